@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
+OLD := .venv/tflite-2.14
+
+.PHONY: install demo test
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(PYTHON) -m venv $(OLD)
+	$(OLD)/bin/python -m pip install --quiet --editable ".[tflite-runtime]" \
+		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python 3.11 at most): its tests will be skipped."
+	touch $@
+
+demo: install
+	$(BIN)/edgeclf demo
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest

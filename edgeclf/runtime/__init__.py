@@ -1,0 +1,1 @@
+"""What a device needs. Imports NumPy, one inference library and nothing else of edgeclf."""

@@ -1,0 +1,34 @@
+"""Errors whose message is meant for the user."""
+
+from importlib.util import find_spec
+
+
+class EdgeclfError(Exception):
+    """Bad input or set-up."""
+
+    exit_status = 2
+
+
+class LimitError(EdgeclfError):
+    """An accuracy or latency limit was missed."""
+
+    exit_status = 1
+
+
+def install_line(extra: str) -> str:
+    return f'pip install "edgeclf[{extra}]"'
+
+
+def require(extra: str, *modules: str) -> None:
+    """Stop with the install line unless all `modules` are installed."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise EdgeclfError(f"Not installed: {', '.join(missing)}. Run: {install_line(extra)}")
+
+
+def brief(error: BaseException) -> str:
+    """The innermost cause of another library's error, in one line."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    lines = str(error).strip().splitlines()
+    return lines[0][:200] if lines else type(error).__name__

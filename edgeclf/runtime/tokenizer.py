@@ -1,0 +1,106 @@
+"""Text to ids, exactly as Keras's Tokenizer and TextVectorization do it."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+
+from edgeclf.runtime.arrays import Array
+
+Side = Literal["pre", "post"]
+
+_ID = struct.Struct("=i")
+_INT32 = np.dtype(np.int32)
+
+
+@dataclass(frozen=True)
+class TextSpec:
+    """How a text becomes ids. The steps apply in the order of the fields."""
+
+    lower: Literal["none", "ascii", "unicode"] = "none"
+    delete: str = ""
+    filters: str = ""  # characters that turn into the separator
+    split: Literal["separator", "whitespace", "character"] = "separator"
+    separator: str = " "
+    unknown_id: int | None = None  # None drops unknown words
+    start_id: int | None = None
+    length: int = 0  # 0 while export has yet to choose it
+    padding: Side = "pre"
+    truncating: Side = "pre"
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _character_map(spec: TextSpec) -> dict[int, str]:
+    """ASCII lower-casing, deleting and filtering as one translation."""
+    replaced = dict.fromkeys(spec.filters, spec.separator) | dict.fromkeys(spec.delete, "")
+    if spec.lower != "none":
+        replaced |= {small.upper(): replaced.get(small, small) for small in "abcdefghijklmnopqrstuvwxyz"}
+    return {ord(old): new for old, new in replaced.items()}
+
+
+class Tokenizer:
+    """Works on UTF-8 bytes and packed ids throughout, so that no Python code runs per word."""
+
+    def __init__(self, spec: TextSpec, vocabulary: Mapping[str, int]) -> None:
+        self.spec = spec
+        self._unicode_lower = spec.lower == "unicode"
+        self._by_character = spec.split == "character"
+        self._separator = _utf8(spec.separator) if spec.split == "separator" else None
+        self._start = b"" if spec.start_id is None else _ID.pack(spec.start_id)
+        self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
+        self._ids: dict[bytes | str, bytes] = {
+            word if self._by_character else _utf8(word): _ID.pack(index) for word, index in vocabulary.items()
+        }
+        self._ids[b""] = b""  # the empty pieces between two separators
+
+        self._size = spec.length * _ID.size
+        self._shape = (1, spec.length)
+        self._pad = bytes.rjust if spec.padding == "pre" else bytes.ljust
+        self._kept = slice(-self._size, None) if spec.truncating == "pre" else slice(self._size)
+
+        # bytes.translate is many times faster than str.translate, but maps single bytes only.
+        self._characters = _character_map(spec)
+        self._bytewise = not self._by_character and all(
+            old < 128 and len(_utf8(new)) <= 1 for old, new in self._characters.items()
+        )
+        if self._bytewise:
+            self._table = bytes(ord(self._characters.get(byte) or chr(byte)) for byte in range(256))
+            self._deleted = bytes(old for old, new in self._characters.items() if not new)
+
+    def _packed_ids(self, text: str) -> bytes:
+        if self._unicode_lower and not text.isascii():
+            text = text.lower()
+        words: Sequence[bytes | str]
+        if self._bytewise:
+            cleaned = text.encode("utf-8", "surrogatepass").translate(self._table, self._deleted)
+            words = cleaned.split(self._separator)
+        else:
+            text = text.translate(self._characters)
+            words = text if self._by_character else _utf8(text).split(self._separator)
+        return self._start + b"".join(map(self._ids.get, words, self._unknown))
+
+    def _fixed(self, packed: bytes) -> bytes:
+        return self._pad(packed[self._kept], self._size, b"\0")
+
+    def whole(self, text: str) -> Array:
+        """The ids of all of `text`, neither cut nor padded."""
+        return np.frombuffer(self._packed_ids(text), _INT32)
+
+    def row(self, text: str) -> Array:
+        """The model's input for one text: int32 `[1, length]`, read-only."""
+        return np.ndarray(self._shape, _INT32, self._fixed(self._packed_ids(text)))
+
+    def rows(self, texts: Sequence[str]) -> Array:
+        """The model's input for many texts: int32 `[len(texts), length]`, read-only."""
+        packed = b"".join([self._fixed(self._packed_ids(text)) for text in texts])
+        return np.frombuffer(packed, _INT32).reshape(len(texts), self.spec.length)
+
+    def fit(self, ids: Array) -> Array:
+        """Cut or pad `ids` to the model's input, `[1, length]`."""
+        return np.ndarray(self._shape, _INT32, self._fixed(ids.astype(_INT32).tobytes()))
