@@ -1,0 +1,58 @@
+"""Keras's activation functions, from primitives."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edgeclf.network.ops import Binary, Ops, T, Unary
+
+
+def _with(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
+    for kind, number in steps:
+        x = ops.binary(kind, x, np.array(number, np.float32))
+    return x
+
+
+def _hard_sigmoid(ops: Ops[T], x: T) -> T:
+    return _with(ops, x, ("mul", 1 / 6), ("add", 0.5), ("max", 0), ("min", 1))
+
+
+def _elu(ops: Ops[T], x: T, alpha: float = 1.0) -> T:
+    below = _with(ops, ops.unary("exp", _with(ops, x, ("min", 0))), ("sub", 1), ("mul", alpha))
+    return ops.binary("add", ops.unary("relu", x), below)
+
+
+def _softplus(ops: Ops[T], x: T) -> T:
+    # In this form exp cannot overflow.
+    small = ops.unary("exp", _with(ops, ops.unary("abs", x), ("mul", -1)))
+    return ops.binary("add", ops.unary("relu", x), ops.unary("log", _with(ops, small, ("add", 1))))
+
+
+_PRIMITIVE: dict[str, Unary] = {
+    "sigmoid": "sigmoid",
+    "tanh": "tanh",
+    "relu": "relu",
+    "softmax": "softmax",
+    "gelu": "gelu",
+    "exponential": "exp",
+}
+_COMPOSED: dict[str, Callable[[Ops[Any], Any], Any]] = {
+    "linear": lambda ops, x: x,
+    "relu6": lambda ops, x: _with(ops, x, ("max", 0), ("min", 6)),
+    "leaky_relu": lambda ops, x: ops.binary("max", x, _with(ops, x, ("mul", 0.2))),
+    "hard_sigmoid": _hard_sigmoid,
+    "silu": lambda ops, x: ops.binary("mul", x, ops.unary("sigmoid", x)),
+    "elu": _elu,
+    "selu": lambda ops, x: _with(ops, _elu(ops, x, 1.6732632423543772), ("mul", 1.0507009873554805)),
+    "softplus": _softplus,
+    "softsign": lambda ops, x: ops.binary("div", x, _with(ops, ops.unary("abs", x), ("add", 1))),
+}
+ACTIVATIONS = (*_PRIMITIVE, *_COMPOSED)
+# Those that ONNX's recurrent operators can apply too.
+CELL_ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "hard_sigmoid", "softsign")
+
+
+def activate(ops: Ops[T], name: str, x: T) -> T:
+    result: T = ops.unary(_PRIMITIVE[name], x) if name in _PRIMITIVE else _COMPOSED[name](ops, x)
+    return result

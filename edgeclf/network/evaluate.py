@@ -1,0 +1,135 @@
+"""The primitives in NumPy: for padding constants, shapes and calibration."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edgeclf.network import cells
+from edgeclf.network.layers import Network, Pool, Recurrent, Reduction
+from edgeclf.network.lowering import Lowering
+from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+
+
+def _softmax(x: Array) -> Array:
+    powers: Array = np.exp(x - x.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+
+_erf = np.vectorize(math.erf, otypes=[np.float32])
+_FUNCTIONS: dict[str, Callable[..., Array]] = {
+    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "softmax": _softmax,
+    "gelu": lambda x: 0.5 * x * (1 + _erf(x * 0.5**0.5)),
+    "exp": np.exp,
+    "log": np.log,
+    "abs": np.abs,
+    "sign": np.sign,
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "max": np.maximum,
+    "min": np.minimum,
+}
+
+
+class NumpyOps(Ops[Any]):
+    """Multiplies in float32, whatever arithmetic a weight asks for."""
+
+    def unary(self, kind: Unary, x: Array) -> Array:
+        return _FUNCTIONS[kind](x)
+
+    def binary(self, kind: Binary, x: Array, y: Array) -> Array:
+        return _FUNCTIONS[kind](x, y)
+
+    def reduce(self, kind: Reduction, x: Array) -> Any:
+        return getattr(x, kind)(axis=1)
+
+    def slice(self, x: Array, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Array:
+        return x.swapaxes(0, axis)[start:stop:stride].swapaxes(0, axis)
+
+    def concat(self, parts: Sequence[Array], axis: int) -> Array:
+        return np.concatenate(parts, axis)
+
+    def pad(self, x: Array, before: int, after: int, value: Array) -> Array:
+        return np.pad(x, [(0, 0), (before, after), (0, 0)][: x.ndim], constant_values=value)
+
+    def flatten(self, x: Array) -> Array:
+        return x.reshape(len(x), -1)
+
+    def as_factor(self, x: Array) -> Array:
+        return x.astype(np.float32)[..., None]
+
+    def lookup(self, table: Weight, ids: Array) -> Array:
+        return table.values[ids]
+
+    def choose(self, table: Array, index: Array) -> Array:
+        return table[index]
+
+    def affine(self, x: Array, kernel: Weight, bias: "Array | None", relu: bool = False) -> Array:
+        result = (x.reshape(-1, x.shape[-1]) @ kernel.values).reshape(*x.shape[:-1], -1)
+        result = result if bias is None else result + bias
+        return self.unary("relu", result) if relu else result
+
+    def pool(self, x: Array, layer: Pool) -> Any:
+        return getattr(sliding_window_view(x, layer.size, axis=1)[:, :: layer.stride], layer.kind)(axis=-1)
+
+    def cumsum(self, x: Array) -> Array:
+        return np.cumsum(x, axis=1)
+
+    def scatter(self, values: Array, slots: Array) -> Array:
+        result = np.zeros((len(values), values.shape[1] + 1), np.int32)
+        np.put_along_axis(result, slots, values, axis=1)
+        return result[:, 1:]
+
+    def take(self, x: Array, index: Array) -> Array:
+        return x[np.arange(len(x))[:, None], index]
+
+    def padding_run(self, ids: Array, at_end: bool) -> Any:
+        return np.argmax((ids[:, ::-1] if at_end else ids) != 0, axis=1)
+
+    def batch_min(self, x: Array) -> Array:
+        return np.full_like(x, x.min())
+
+    def below(
+        self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
+    ) -> Array:
+        return np.where(x[:, None] < limit, compute(self, source), otherwise)
+
+    def states(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Iterator[tuple[int, list[Array]]]:
+        """Each position that is visited, with the state after it."""
+        projected = cells.project(self, layer, steps.all(self))
+        state = list(run.state or np.zeros((layer.state_count, len(projected), layer.units), np.float32))
+        positions = range(steps.count if run.lengths is None else run.lengths.max())
+        skipped = 0 if run.skipped is None else run.skipped[0]
+        for position in (positions[::-1] if layer.backward else positions)[skipped:]:
+            following = cells.step(self, layer, projected[:, position], state)
+            if run.lengths is not None:
+                real = position < run.lengths[:, None]
+                following = [np.where(real, new, old) for new, old in zip(following, state, strict=True)]
+            state = following
+            yield position, state
+
+    def recur(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Array:
+        outputs = np.zeros((len(steps.source), steps.count, layer.units), np.float32)
+        last = 0
+        for last, state in self.states(layer, steps, run):
+            outputs[:, last] = state[0]
+        return outputs if layer.sequences else outputs[:, last]
+
+
+def evaluate(network: Network, ids: Array) -> Array:
+    scores: Array = Lowering(network, NumpyOps(), ids).output
+    return scores
+
+
+def on_padding(network: Network) -> Lowering[Any]:
+    """Every layer's value for an input of nothing but padding."""
+    return Lowering(network, NumpyOps(), np.zeros((1, network.length), np.int32))

@@ -1,0 +1,188 @@
+"""The layers of a text classifier. Sequences are `[batch, steps, channels]`, vectors `[batch, channels]`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Literal
+
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+
+IDS = "<ids>"  # the name of the network's input
+
+Padding = Literal["valid", "same", "causal"]
+Reduction = Literal["mean", "sum", "max"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Layer:
+    name: str
+    inputs: tuple[str, ...]
+
+    def weights(self) -> dict[str, Weight]:
+        """The layer's matrices, by field."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Weight)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Embedding(Layer):
+    table: Weight
+    zero_row: int | None = None  # an extra id whose row is zero: pads a convolution's edges
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Linear(Layer):
+    """A layer that starts by multiplying its input with a matrix."""
+
+    kernel: Weight | None  # None once it is folded into the embedding table
+    bias: Array
+    activation: str = "linear"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dense(Linear):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Window(Layer):
+    """A layer that slides along the sequence."""
+
+    size: int
+    stride: int = 1
+    dilation: int = 1
+    padding: Padding = "valid"
+
+    @property
+    def width(self) -> int:
+        return (self.size - 1) * self.dilation + 1
+
+    def edges(self, steps: int) -> tuple[int, int]:
+        """The positions added before and after an input of `steps`."""
+        if self.padding == "valid":
+            return 0, 0
+        if self.padding == "causal":
+            return self.width - 1, 0
+        total = max((steps - 1) // self.stride * self.stride + self.width - steps, 0)
+        return total // 2, total - total // 2
+
+    def output_steps(self, steps: int) -> int:
+        return (steps + sum(self.edges(steps)) - self.width) // self.stride + 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Conv(Linear, Window):
+    """The kernel is `[size * channels, filters]`."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pool(Window):
+    kind: Literal["mean", "max"]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A stretch of steps whose share of a result is a constant when it holds only padding."""
+
+    first: int
+    count: int
+    min_padding: int | None = None  # the run of padding ids from which on `constant` holds
+    constant: "Array | None" = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Summary(Layer):
+    """A layer that combines a whole sequence into a vector, and can do that block by block."""
+
+    blocks: tuple[Block, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GlobalPool(Summary):
+    kind: Reduction
+    masked: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FlatDense(Linear, Summary):
+    """Flatten, then Dense."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Flatten(Layer):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcut:
+    """Where a recurrence may begin, given the run of padding ids that it would meet first."""
+
+    entries: Array  # by length of that run: a row of `states`
+    spacing: int  # the steps between two rows
+    states: tuple[Array, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Recurrent(Linear):
+    """One direction of an LSTM, GRU or SimpleRNN, with Keras's gate order. Sequences stay in text order."""
+
+    cell: Literal["lstm", "gru", "rnn"]
+    recurrent: Weight
+    recurrent_bias: "Array | None" = None  # marks a GRU with reset_after
+    gate_activation: str = "sigmoid"
+    backward: bool = False
+    sequences: bool = False
+    masked: bool = False  # id 0 leaves the state as it is
+    zero_masked: bool = False  # and puts out zeros, not the latest output
+    shortcut: Shortcut | None = None
+
+    @property
+    def units(self) -> int:
+        return self.recurrent.shape[0]
+
+    @property
+    def state_count(self) -> int:
+        return 2 if self.cell == "lstm" else 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Merge(Layer):
+    kind: Literal["channels", "steps", "add", "mul"]  # the first two concatenate
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scale(Layer):
+    """Per channel, x * factor + shift."""
+
+    factor: Array
+    shift: Array
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Activation(Layer):
+    activation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers in running order, from int32 ids `[batch, length]` to the last layer's output."""
+
+    layers: tuple[Layer, ...]
+    length: int
+    padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
+
+    def __getitem__(self, name: str) -> Layer:
+        return next(layer for layer in self.layers if layer.name == name)
+
+    def readers(self, layer: Layer) -> list[Layer]:
+        return [reader for reader in self.layers if layer.name in reader.inputs]
+
+    def weights(self) -> Iterator[tuple[Layer, str, Weight]]:
+        for layer in self.layers:
+            for field, weight in layer.weights().items():
+                yield layer, field, weight
+
+    def swap(self, old: Layer, *new: Layer) -> "Network":
+        """This network with `new`, any number of layers, in the place of `old`."""
+        layers = [kept for layer in self.layers for kept in (new if layer.name == old.name else [layer])]
+        return replace(self, layers=tuple(layers))

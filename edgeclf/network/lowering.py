@@ -1,0 +1,188 @@
+"""Layers to primitives, once for the evaluator and both writers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Generic
+
+import numpy as np
+
+from edgeclf.network import layers
+from edgeclf.network.activations import activate
+from edgeclf.network.layers import Block, Layer, Network
+from edgeclf.network.masking import Mask
+from edgeclf.network.ops import Ops, Run, Steps, T
+
+_LOWEST = np.array(np.finfo(np.float32).min, np.float32)
+_ZERO = np.array(0, np.float32)
+
+
+class Lowering(Generic[T]):
+    """Sequences stay `Steps` for as long as possible, so that a later layer can leave out the padding."""
+
+    def __init__(self, network: Network, ops: Ops[T], ids: T) -> None:
+        self.network = network
+        self.ops = ops
+        self.ids = ids
+        self.mask = Mask(ops, ids, network.length)
+        self._padding_runs: dict[bool, T] = {}
+        self.values: dict[str, T | Steps[T]] = {layers.IDS: Steps(ids, network.length)}
+        for layer in network.layers:
+            value = self._lower(layer, self.values[layer.inputs[0]])
+            shared = len(network.readers(layer)) > 1 and not isinstance(layer, layers.Embedding)
+            self.values[layer.name] = self._computed(value) if shared and isinstance(value, Steps) else value
+        self.output = self.tensor(network.layers[-1].name)
+
+    def tensor(self, name: str) -> T:
+        value = self.values[name]
+        return value.all(self.ops) if isinstance(value, Steps) else value
+
+    def _computed(self, steps: Steps[T]) -> Steps[T]:
+        return Steps(steps.all(self.ops), steps.count)
+
+    def _padding_run(self, at_end: bool) -> T:
+        if at_end not in self._padding_runs:
+            self._padding_runs[at_end] = self.ops.padding_run(self.ids, at_end)
+        return self._padding_runs[at_end]
+
+    def _lower(self, layer: Layer, x: T | Steps[T]) -> T | Steps[T]:
+        match layer, x:
+            case layers.Merge(), _:
+                return self._merge(layer)
+            case layers.Conv(), Steps():
+                return self._conv(layer, x)
+            case layers.Pool(), Steps():
+                return self._pool(layer, x)
+            case layers.Recurrent(), Steps():
+                output = self._recur(layer, x)
+                return Steps(output, x.count) if layer.sequences else output
+            case layers.GlobalPool(masked=True), Steps():
+                return self.mask.mean(x.all(self.ops))
+            case layers.Summary(), Steps():
+                return self._summary(layer, x)
+            case layers.Flatten(), Steps():
+                return self.ops.flatten(x.all(self.ops))
+            case _, Steps():
+                return _then(x, partial(_pointwise, layer))
+        assert not isinstance(x, Steps)
+        return _pointwise(layer, self.ops, x)
+
+    def _merge(self, layer: layers.Merge) -> T | Steps[T]:
+        parts = [self.tensor(name) for name in layer.inputs]
+        if layer.kind == "add" or layer.kind == "mul":
+            merged = self.ops.combine(layer.kind, parts)
+        else:
+            merged = self.ops.concat(parts, 1 if layer.kind == "steps" else -1)
+        counts = [value.count for name in layer.inputs if isinstance(value := self.values[name], Steps)]
+        return Steps(merged, sum(counts) if layer.kind == "steps" else counts[0]) if counts else merged
+
+    def _padded(self, layer: layers.Window, x: Steps[T], value: "np.ndarray") -> Steps[T]:
+        before, after = layer.edges(x.count)
+        if not before + after:
+            return x
+        producer = self.network[layer.inputs[0]]
+        count = before + x.count + after
+        if value == 0 and isinstance(producer, layers.Embedding) and producer.zero_row is not None:
+            zero_row = np.array(producer.zero_row, np.int32)
+            return replace(x, source=self.ops.pad(x.source, before, after, zero_row), count=count)
+        return Steps(self.ops.pad(x.all(self.ops), before, after, value), count)
+
+    def _conv(self, layer: layers.Conv, x: Steps[T]) -> Steps[T]:
+        padded = self._padded(layer, x, _ZERO)
+        producer = self.network[layer.inputs[0]]
+        on_ids = isinstance(producer, layers.Embedding) and padded.compute is x.compute
+        relu = layer.activation == "relu"
+
+        def compute(ops: Ops[T], window: T) -> T:
+            if layer.kernel is None:
+                products = ops.split(padded.compute(ops, window), layer.size, len(layer.bias))
+                taps = [ops.taps(product, layer)[tap] for tap, product in enumerate(products)]
+                return activate(
+                    ops, layer.activation, ops.binary("add", ops.combine("add", taps), layer.bias)
+                )
+            if on_ids and isinstance(producer, layers.Embedding):
+                result = ops.lookup_conv(producer.table, window, layer.kernel, layer, relu)
+            else:
+                result = ops.conv(padded.compute(ops, window), layer.kernel, layer, relu)
+            return result if relu else activate(ops, layer.activation, result)
+
+        return _slide(replace(padded, compute=compute), layer, x.count)
+
+    def _pool(self, layer: layers.Pool, x: Steps[T]) -> Steps[T]:
+        padded = self._padded(layer, x, _LOWEST if layer.kind == "max" else _ZERO)
+        pooled = _slide(_then(padded, lambda ops, window: ops.pool(window, layer)), layer, x.count)
+        if layer.kind == "max" or padded is x:
+            return pooled
+        # Keras leaves the added positions out of an average.
+        starts = np.arange(pooled.count) * layer.stride - layer.edges(x.count)[0]
+        inside = np.minimum(starts + layer.size, x.count) - np.maximum(starts, 0)
+        correction = (layer.size / inside).astype(np.float32)[:, None]
+        return Steps(self.ops.binary("mul", pooled.all(self.ops), correction), pooled.count)
+
+    def _recur(self, layer: layers.Recurrent, x: Steps[T]) -> T:
+        if layer.masked:
+            return self.mask.recur(layer, x)
+        if layer.shortcut is None:
+            return self.ops.recur(layer, x, Run())
+        ops, shortcut = self.ops, layer.shortcut
+        entry = ops.choose(shortcut.entries, ops.batch_min(self._padding_run(at_end=layer.backward)))
+        skipped = ops.binary("mul", entry, np.array(shortcut.spacing, np.int32))
+        return ops.recur(layer, x, Run(skipped, [ops.choose(table, entry) for table in shortcut.states]))
+
+    def _summary(self, layer: layers.Summary, x: Steps[T]) -> T:
+        ops = self.ops
+        shares = []
+        for block in layer.blocks or [Block(0, x.count)]:
+            compute = partial(block_share, layer, x, block)
+            if block.min_padding is None or block.constant is None:
+                shares.append(compute(ops, x.source))
+            else:
+                run = self._padding_run(at_end=self.network.padding == "post")
+                shares.append(ops.below(run, block.min_padding, x.source, compute, block.constant))
+        total = ops.combine(
+            "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add", shares
+        )
+        return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
+
+
+def block_share(layer: layers.Summary, x: Steps[T], block: Block, ops: Ops[T], source: T) -> T:
+    """What one block adds to a summary of the sequence."""
+    part = x.part(ops, source, block.first, block.count)
+    if isinstance(layer, layers.GlobalPool):
+        share = ops.reduce(layer.kind, part)
+        if layer.kind == "mean" and block.count < x.count:
+            return ops.binary("mul", share, np.array(block.count / x.count, np.float32))
+        return share
+    assert isinstance(layer, layers.FlatDense) and layer.kernel is not None
+    channels = layer.kernel.shape[0] // x.count
+    kernel = layer.kernel.rows(slice(block.first * channels, (block.first + block.count) * channels))
+    return ops.affine(ops.flatten(part), kernel, layer.bias if block.first == 0 else None)
+
+
+def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
+    match layer:
+        case layers.Embedding():
+            return ops.lookup(layer.table, x)
+        case layers.Scale():
+            return ops.binary("add", ops.binary("mul", x, layer.factor), layer.shift)
+        case layers.Activation():
+            return activate(ops, layer.activation, x)
+        case layers.Dense() if layer.kernel is None:
+            return activate(
+                ops, layer.activation, ops.binary("add", x, layer.bias) if layer.bias.any() else x
+            )
+        case layers.Dense() if layer.kernel is not None:
+            relu = layer.activation == "relu"
+            result = ops.affine(x, layer.kernel, layer.bias, relu)
+            return result if relu else activate(ops, layer.activation, result)
+    raise TypeError(f"{layer.name}: {type(layer).__name__} needs a sequence")
+
+
+def _then(x: Steps[T], function: Callable[[Ops[T], T], T]) -> Steps[T]:
+    return replace(x, compute=lambda ops, window: function(ops, x.compute(ops, window)))
+
+
+def _slide(x: Steps[T], layer: layers.Window, unpadded_count: int) -> Steps[T]:
+    """The geometry of `x` once `layer` has slid over it."""
+    count = layer.output_steps(unpadded_count)
+    return replace(x, count=count, stride=x.stride * layer.stride, width=x.span(layer.width))

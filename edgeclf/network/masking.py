@@ -1,0 +1,72 @@
+"""Masks. A masked recurrence is a plain one over the real tokens, packed to the front."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Generic
+
+import numpy as np
+
+from edgeclf.network.layers import Recurrent
+from edgeclf.network.ops import Ops, Run, Steps, T
+
+_ZERO, _ONE = np.array(0, np.int32), np.array(1, np.int32)
+
+
+class Mask(Generic[T]):
+    """Which ids are not 0, wherever they stand. Each tensor is made once, on first use."""
+
+    def __init__(self, ops: Ops[T], ids: T, length: int) -> None:
+        self._ops = ops
+        self._ids = ids
+        self._length = length
+
+    @cached_property
+    def _real(self) -> T:
+        return self._ops.unary("sign", self._ids)
+
+    @cached_property
+    def _count(self) -> T:
+        return self._ops.reduce("sum", self._real)
+
+    @cached_property
+    def _rank(self) -> T:
+        """The real tokens up to and including each position."""
+        return self._ops.cumsum(self._real)
+
+    @cached_property
+    def _slots(self) -> T:
+        return self._ops.binary("mul", self._rank, self._real)
+
+    @cached_property
+    def _packed_ids(self) -> T:
+        return self._ops.scatter(self._ids, self._slots)
+
+    @cached_property
+    def _order(self) -> T:
+        """The position of each real token."""
+        positions = self._ops.binary("mul", self._real, np.arange(self._length, dtype=np.int32))
+        return self._ops.scatter(positions, self._slots)
+
+    @cached_property
+    def _latest(self) -> T:
+        """For each position, the packed step of the latest real token, or 0."""
+        return self._ops.binary("max", self._ops.binary("sub", self._rank, _ONE), _ZERO)
+
+    @cached_property
+    def _factor(self) -> T:
+        return self._ops.as_factor(self._real)
+
+    def mean(self, x: T) -> T:
+        """Over the real tokens. Zero where there are none; Keras gives NaN."""
+        ops = self._ops
+        total = ops.reduce("sum", ops.binary("mul", x, self._factor))
+        return ops.binary("div", total, ops.as_factor(ops.binary("max", self._count, _ONE)))
+
+    def recur(self, layer: Recurrent, steps: Steps[T]) -> T:
+        ops = self._ops
+        source = self._packed_ids if steps.source is self._ids else ops.take(steps.source, self._order)
+        output = ops.recur(layer, replace(steps, source=source), Run(lengths=self._count))
+        if not layer.sequences:
+            return output
+        shown = self._factor if layer.zero_masked else ops.as_factor(ops.unary("sign", self._rank))
+        return ops.binary("mul", ops.take(output, self._latest), shown)

@@ -1,0 +1,67 @@
+"""Which matrices multiply in int8. A rule on shape and target, so the same inputs give the same bytes.
+
+The thresholds and the measurements behind them are in docs/internals.md.
+"""
+
+import numpy as np
+
+from edgeclf.network import layers
+from edgeclf.network.layers import Layer, Network
+from edgeclf.network.quantize import Plan, products
+from edgeclf.network.rounding import Encoding
+from edgeclf.network.weight import Weight
+
+# Whether each target has an int8 dot-product instruction.
+TARGETS = {"pi": False, "pi-zero2": False, "pi3": False, "pi4": False, "pi5": True, "cpu": True}
+
+_LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
+_LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT = 65_536
+_LARGE_CONV = 1_000_000  # products for one text
+
+
+def int8_plan(network: Network, format: str, target: str) -> Plan:
+    plan = {(layer.name, field): Encoding() for layer, field, _ in network.weights()}
+    return plan | (_tflite(network) if format == "tflite" else _onnx(network, TARGETS[target]))
+
+
+def _even(weight: Weight, axis: int = 0) -> bool:
+    """Whether one scale leaves the typical channel at least five of its eight bits."""
+    peaks = np.abs(weight.values).max(axis=axis)
+    return bool(np.median(peaks) * 8 >= peaks.max())
+
+
+def _feeds_recurrence(network: Network, layer: Layer) -> bool:
+    readers = network.readers(layer)
+    return any(isinstance(each, layers.Recurrent) or _feeds_recurrence(network, each) for each in readers)
+
+
+def _tflite(network: Network) -> Plan:
+    plan = {}
+    counts = products(network)
+    for layer, field, weight in network.weights():
+        if isinstance(layer, layers.Conv):
+            # Beside a recurrence a small convolution takes little time, and its errors would add up.
+            large = weight.stored.size >= _LARGE or not _feeds_recurrence(network, layer)
+            if large and counts[layer.name, field] >= _LARGE_CONV:
+                plan[layer.name, field] = Encoding(integer=True)
+                source = network[layer.inputs[0]]
+                if isinstance(source, layers.Embedding) and _even(source.table, axis=1):
+                    plan[source.name, "table"] = Encoding(one_scale=True, integer=True)
+        elif not isinstance(layer, layers.Embedding) and weight.stored.size >= _LARGE:
+            # Scales per channel cost an operator, which counts when it runs at every step.
+            plan[layer.name, field] = Encoding(one_scale=field == "recurrent" and _even(weight), integer=True)
+    return plan
+
+
+def _onnx(network: Network, dot_product: bool) -> Plan:
+    """Integer weights have 7 bits: with 8, onnxruntime's sums saturate on x86 without VNNI."""
+    large = _LARGE if dot_product else _LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT
+    plan = {}
+    for layer, field, weight in network.weights():
+        if isinstance(layer, layers.Recurrent):
+            # onnxruntime has no integer GRU or RNN.
+            if layer.cell == "lstm" and layer.kernel is not None and layer.recurrent.stored.size >= large:
+                plan[layer.name, field] = Encoding(bits=7, one_scale=_even(weight), integer=True)
+        elif not isinstance(layer, layers.Embedding) and weight.stored.size >= large:
+            plan[layer.name, field] = Encoding(bits=7, integer=True)
+    return plan

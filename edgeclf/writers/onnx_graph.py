@@ -1,0 +1,114 @@
+"""A small builder for ONNX graphs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+
+_OPSET, _IR_VERSION = 17, 8
+CONTRIB_DOMAIN = "com.microsoft"
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    name: str
+    rank: int
+    steps: int | None = None  # the size of axis 1, where a full slice is worth leaving out
+
+
+class Graph:
+    """The main graph, or the body of a branch or scan. A body sees the values of the graphs around it."""
+
+    def __init__(self, parent: "Graph | None" = None) -> None:
+        self._numbers: Iterator[int] = parent._numbers if parent else count()
+        self._root: Graph = parent._root if parent else self
+        self._nodes: list[onnx.NodeProto] = []
+        self._initializers: dict[tuple[object, ...], onnx.TensorProto] = {}
+        self._contrib = False
+
+    def new_value(self, rank: int) -> Value:
+        return Value(f"v{next(self._numbers)}", rank)
+
+    def constant(self, array: Array) -> Value:
+        """Stored once, in the main graph."""
+        key = (array.tobytes(), array.shape, array.dtype)
+        initializers = self._root._initializers
+        if key not in initializers:
+            initializers[key] = numpy_helper.from_array(array, self.new_value(array.ndim).name)
+        return Value(initializers[key].name, array.ndim)
+
+    def ints(self, *values: int) -> Value:
+        return self.constant(np.array(values, np.int64))
+
+    def add_many(
+        self,
+        operator: str,
+        inputs: Sequence[Value | None],
+        outputs: Sequence[Value | None],
+        **attributes: Any,
+    ) -> None:
+        reads, writes = [[value.name if value else "" for value in values] for values in (inputs, outputs)]
+        self._nodes.append(helper.make_node(operator, reads, writes, **attributes))
+        self._root._contrib |= attributes.get("domain") == CONTRIB_DOMAIN
+
+    def add(self, operator: str, *inputs: Value | None, rank: int | None = None, **attributes: Any) -> Value:
+        """Append a node with one output, by default of its inputs' highest rank."""
+        result = self.new_value(max(value.rank for value in inputs if value) if rank is None else rank)
+        self.add_many(operator, inputs, [result], **attributes)
+        return result
+
+    def cast(self, x: Value, dtype: str) -> Value:
+        return self.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def unsqueeze(self, x: Value, axis: int) -> Value:
+        return self.add("Unsqueeze", x, self.ints(axis), rank=x.rank + 1)
+
+    def squeeze(self, x: Value, axis: int) -> Value:
+        return self.add("Squeeze", x, self.ints(axis), rank=x.rank - 1)
+
+    def gather(self, table: Value, index: Value) -> Value:
+        return self.add("Gather", table, index, rank=table.rank + index.rank - 1)
+
+    def real(self, weight: Weight) -> Value:
+        """A weight in float32. onnxruntime folds Cast and Mul at load, but not DequantizeLinear."""
+        stored = self.constant(weight.stored)
+        values = stored if weight.stored.dtype == np.float32 else self.cast(stored, "float32")
+        return values if weight.scale is None else self.add("Mul", values, self.constant(weight.scale))
+
+    def to_proto(self, inputs: Sequence[onnx.ValueInfoProto], output: onnx.ValueInfoProto) -> onnx.GraphProto:
+        name = self.new_value(0).name
+        return helper.make_graph(self._nodes, name, inputs, [output], list(self._initializers.values()))
+
+    def to_body(self, output: Value, *inputs: onnx.ValueInfoProto) -> onnx.GraphProto:
+        return self.to_proto(inputs, helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, None))
+
+    def to_bytes(self, input: onnx.ValueInfoProto, output: onnx.ValueInfoProto) -> bytes:
+        opsets = [helper.make_opsetid("", _OPSET)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
+        model = helper.make_model(
+            self.to_proto([input], output),
+            opset_imports=opsets,
+            ir_version=_IR_VERSION,
+            producer_name="edgeclf",
+        )
+        content: bytes = model.SerializeToString()
+        return content
+
+
+def contrib_operators(model: bytes) -> list[str]:
+    """The operators in a file that only onnxruntime has."""
+
+    def walk(graph: onnx.GraphProto) -> Iterator[str]:
+        for node in graph.node:
+            if node.domain == CONTRIB_DOMAIN:
+                yield f"{node.domain}.{node.op_type}"
+            for attribute in node.attribute:
+                yield from walk(attribute.g)
+
+    return sorted(set(walk(onnx.load_from_string(model).graph)))

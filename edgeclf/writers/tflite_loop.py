@@ -1,0 +1,107 @@
+"""A recurrence in TFLite: a WHILE over chunks of unrolled steps, then one over the steps left.
+
+Each chunk looks up and projects its own inputs, so shapes stay static and the body runs on XNNPACK.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from edgeclf.network import cells
+from edgeclf.network.layers import Recurrent
+from edgeclf.network.ops import Ops, Run, Steps
+from edgeclf.writers.tflite_graph import Graph, Tensor
+
+# XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
+_CACHE_BYTES = 512 * 1024
+_MAX_CHUNK = 8
+
+
+def _chunk(layer: Recurrent, count: int) -> int:
+    size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
+    return max(1, min(_MAX_CHUNK, _CACHE_BYTES // size, count // 4))
+
+
+def _int(value: int) -> "np.ndarray":
+    return np.array([value], np.int32)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """Carries: the steps done, the limit for that, the source, the state and any output sequence.
+
+    Going backward, the position falls instead: it is the number of steps still to do.
+    """
+
+    ops_for: Callable[[Graph], Ops[Tensor]]
+    layer: Recurrent
+    steps: Steps[Tensor]
+    chunk: int
+
+    def run(self, graph: Graph, position: Tensor, limit: Tensor, carried: list[Tensor]) -> list[Tensor]:
+        inputs = [position, limit, self.steps.source, *carried]
+        condition, body = Graph(graph.model), Graph(graph.model)
+        position, limit, *_ = [condition.input(tensor) for tensor in inputs]
+        condition.set_outputs(
+            condition.less(limit, position) if self.layer.backward else condition.less(position, limit)
+        )
+        body.set_outputs(*self._body(body, *[body.input(tensor) for tensor in inputs]))
+        outputs = [graph.like(tensor) for tensor in inputs]
+        options = schema.WhileOptionsT(condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+        graph.add("WHILE", inputs, outputs, options)
+        return [outputs[0], *outputs[3:]]
+
+    def _body(
+        self, graph: Graph, position: Tensor, limit: Tensor, source: Tensor, *carried: Tensor
+    ) -> list[Tensor]:
+        layer, steps, chunk, ops = self.layer, self.steps, self.chunk, self.ops_for(graph)
+        following = ops.binary("add", position, _int(-chunk if layer.backward else chunk))
+        first = following if layer.backward else position
+        start = first if steps.stride == 1 else ops.binary("mul", first, _int(steps.stride))
+        span = steps.span(chunk)
+        # SLICE at a computed place would make the shapes dynamic.
+        index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
+        projected = cells.project(ops, layer, steps.compute(ops, graph.gather(source, index, 1)))
+        inputs = graph.split(graph.reshape(projected, chunk, projected.shape[-1]), chunk, 0)
+
+        order = slice(None, None, -1 if layer.backward else 1)
+        state, outputs = list(carried[: layer.state_count]), []
+        for projected in inputs[order]:
+            state = cells.step(ops, layer, projected, state)
+            outputs.append(state[0])
+        if layer.sequences:
+            place = ops.concat([first, graph.ints([0])], 0)
+            update = [carried[-1], ops.concat(outputs[order], 0), place]
+            state.append(graph.add("DYNAMIC_UPDATE_SLICE", update, [graph.like(carried[-1])]))
+        return [following, limit, source, *state]
+
+
+def recur(
+    graph: Graph,
+    ops_for: Callable[[Graph], Ops[Tensor]],
+    layer: Recurrent,
+    steps: Steps[Tensor],
+    run: Run[Tensor],
+) -> Tensor:
+    ops = ops_for(graph)
+    carried = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
+    if layer.sequences:
+        shape, zero = (steps.count, layer.units), graph.constant(np.array(0, np.float32))
+        carried.append(graph.add("FILL", [graph.ints(shape), zero], [graph.tensor(shape)]))
+
+    end = run.lengths or graph.ints([steps.count])
+    if layer.backward:
+        position = end if run.skipped is None else ops.binary("sub", end, run.skipped)
+    else:
+        position = run.skipped or graph.ints([0])
+    for chunk in sorted({_chunk(layer, steps.count), 1}, reverse=True):
+        if layer.backward:
+            limit = graph.ints([chunk - 1])
+        elif run.lengths is None:
+            limit = graph.ints([steps.count - chunk + 1])
+        else:
+            limit = end if chunk == 1 else ops.binary("sub", end, _int(chunk - 1))
+        position, *carried = _Loop(ops_for, layer, steps, chunk).run(graph, position, limit, carried)
+    return graph.reshape(carried[-1], 1, steps.count, layer.units) if layer.sequences else carried[0]
