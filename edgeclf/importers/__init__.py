@@ -1,0 +1,1 @@
+"""Keras files to a Network, and tokenizer files to a TextSpec."""
