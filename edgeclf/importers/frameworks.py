@@ -3,7 +3,7 @@
 import os
 import warnings
 
-from edgeclf.native_logs import silenced
+from edgeclf.processes import silenced
 from edgeclf.runtime.errors import EdgeclfError, require
 
 require("export", "tensorflow", "keras")

@@ -34,6 +34,10 @@ class KerasModel:
     def id_count(self) -> int:
         return min(layer.table.shape[0] for layer in self.layers if isinstance(layer, Embedding))
 
+    @property
+    def outputs(self) -> int:
+        return max(2, int(self.model.outputs[0].shape[-1]))
+
     def on_ids(self, ids: Any) -> Any:
         """The model as it is, with the ids standing in for what its own tokenizer gives."""
         if self.vectorizer is None:

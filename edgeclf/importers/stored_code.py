@@ -14,6 +14,7 @@ import numpy as np
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.keras_archive import Archive, Config
 from edgeclf.network.layers import Reduction
+from edgeclf.processes import module_command
 from edgeclf.runtime.errors import EdgeclfError, brief
 
 _PROBE_SECONDS = 120
@@ -48,7 +49,7 @@ def identify_lambdas(archive: Archive, trust_code: bool) -> dict[str, Reduction]
                 f"{layer} is a Lambda: stored Python code. If you trust the file, pass --trust-code."
             )
         # Bytecode from another Python version can crash the interpreter.
-        command = [sys.executable, "-m", __name__]
+        command = module_command(__name__)
         try:
             child = subprocess.run(
                 command, input=json.dumps(entry), capture_output=True, text=True, timeout=_PROBE_SECONDS

@@ -8,7 +8,7 @@ from typing import Any
 from edgeclf.runtime.errors import EdgeclfError, brief
 from edgeclf.runtime.tokenizer import TextSpec
 
-_TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
+TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 _PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
 
 Words = tuple[TextSpec, dict[str, int]]
@@ -106,7 +106,7 @@ def _from_word_index(path: Path, index: dict[str, int], offsets: Offsets, id_cou
             "pass --index-from 3 --start-id 1 --oov-id 2; if they are the ids, --index-from 0."
         )
     spec = TextSpec(
-        "unicode", filters=_TOKENIZER_FILTERS, unknown_id=offsets.oov_id, start_id=offsets.start_id
+        "unicode", filters=TOKENIZER_FILTERS, unknown_id=offsets.oov_id, start_id=offsets.start_id
     )
     ids = {word: rank + offsets.index_from for word, rank in index.items()}
     return spec, {word: number for word, number in ids.items() if number < id_count}

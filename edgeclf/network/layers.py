@@ -1,6 +1,6 @@
 """The layers of a text classifier. Sequences are `[batch, steps, channels]`, vectors `[batch, channels]`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Literal
 
@@ -186,3 +186,14 @@ class Network:
         """This network with `new`, any number of layers, in the place of `old`."""
         layers = [kept for layer in self.layers for kept in (new if layer.name == old.name else [layer])]
         return replace(self, layers=tuple(layers))
+
+
+def shortest_length(layers: Sequence[Layer]) -> int:
+    """The fewest ids that leave every sliding layer a step."""
+    needed: dict[str, int] = {}
+    for layer in reversed(layers):
+        steps = needed.get(layer.name, 1)
+        if isinstance(layer, Window):
+            steps = (steps - 1) * layer.stride + (layer.width if layer.padding == "valid" else 1)
+        needed |= {name: max(steps, needed.get(name, 1)) for name in layer.inputs}
+    return needed[IDS]

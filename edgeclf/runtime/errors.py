@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user."""
 
+from collections.abc import Collection
 from importlib.util import find_spec
 
 
@@ -13,6 +14,11 @@ class LimitError(EdgeclfError):
     """An accuracy or latency limit was missed."""
 
     exit_status = 1
+
+
+def check_choice(option: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise EdgeclfError(f"{option} takes {', '.join(choices)}; not {value!r}.")
 
 
 def install_line(extra: str) -> str:

@@ -10,12 +10,11 @@ from edgeclf.network.layers import Layer, Network
 from edgeclf.network.quantize import Plan, products
 from edgeclf.network.rounding import Encoding
 from edgeclf.network.weight import Weight
-
-# Whether each target has an int8 dot-product instruction.
-TARGETS = {"pi": False, "pi-zero2": False, "pi3": False, "pi4": False, "pi5": True, "cpu": True}
+from edgeclf.writers.targets import TARGETS
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
 _LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT = 65_536
+_MANY_STEPS = 48
 _LARGE_CONV = 1_000_000  # products for one text
 
 
@@ -65,3 +64,14 @@ def _onnx(network: Network, dot_product: bool) -> Plan:
         elif not isinstance(layer, layers.Embedding) and weight.stored.size >= large:
             plan[layer.name, field] = Encoding(bits=7, integer=True)
     return plan
+
+
+def faster_format(network: Network) -> str:
+    """TFLite has the cheaper call, but ONNX's fused recurrence wins over many steps of a small cell."""
+    counts = products(network)
+    for layer in network.layers:
+        if isinstance(layer, layers.Recurrent):
+            size = layer.recurrent.stored.size
+            if size < _LARGE and counts[layer.name, "recurrent"] // size >= _MANY_STEPS:
+                return "onnx"
+    return "tflite"

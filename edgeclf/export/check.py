@@ -1,0 +1,92 @@
+"""The check: a file, run on its real runtime, beside Keras itself."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeclf.bench.statistics import compare, recall_drops
+from edgeclf.processes import silenced
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import open_backend
+
+FLOAT_TOLERANCE = 1e-4
+_MIN_CLASS_ROWS = 30
+_ROWS_PER_THREAD = 200
+# On generated ids: the share of the probability that may move, at most and as a part of what the ids move.
+_BROKEN_ABOVE, _BROKEN_PART, _NEGLIGIBLE = 0.05, 0.5, 0.002
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_drop: float
+    max_class_drop: float
+    min_agreement: float
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Ids, with the scores that Keras gives them."""
+
+    ids: Array
+    scores: Array
+    truth: "Array | None"
+    labels: list[str]
+    real_text: bool
+
+    def first(self, rows: int) -> "Reference":
+        truth = None if self.truth is None else self.truth[:rows]
+        return replace(self, ids=self.ids[:rows], scores=self.scores[:rows], truth=truth)
+
+    def error(self, scores: Array) -> float:
+        """The mean share of the probability that is on other labels than in Keras."""
+        known = np.isfinite(self.scores).all(axis=1)
+        return float(np.abs(self.scores - scores)[known].sum(axis=1).mean() / 2)
+
+    def small_classes(self) -> list[str]:
+        if self.truth is None:
+            return []
+        counts = np.bincount(self.truth, minlength=len(self.labels))
+        return [
+            f"{name} ({rows})"
+            for name, rows in zip(self.labels, counts, strict=True)
+            if rows < _MIN_CLASS_ROWS
+        ]
+
+    def misses(self, scores: Array, limits: Limits) -> list[str]:
+        """The limits that a quantized file with these scores does not keep."""
+        if not np.isfinite(scores).all():
+            return ["some scores are not numbers"]
+        if not self.real_text:
+            # Generated ids say nothing of accuracy, but a broken file is no closer to Keras than a constant.
+            error, of_constant = self.error(scores), self.error(np.nanmean(self.scores, axis=0))
+            broken = error > np.clip(_BROKEN_PART * of_constant, _NEGLIGIBLE, _BROKEN_ABOVE)
+            return [f"on generated ids it moves {error:.1%} of the probability"] if broken else []
+        result, found = compare(self.scores, scores, self.truth), []
+        if result.agreement < limits.min_agreement:
+            found.append(
+                f"it agrees with Keras on {result.agreement:.2f}% of {result.rows:,} labels "
+                f"(--min-agreement {limits.min_agreement:g})"
+            )
+        if result.drop and result.drop.points > limits.max_drop:
+            found.append(f"it loses {result.drop} points, where --max-drop leaves it {limits.max_drop:.2f}")
+        drops = {} if self.truth is None else recall_drops(self.scores, scores, self.truth)
+        return found + [
+            f"class {self.labels[index]!r} loses {drop} points of recall "
+            f"(--max-class-drop {limits.max_class_drop:g})"
+            for index, drop in drops.items()
+            if drop.low > limits.max_class_drop
+        ]
+
+
+def run_file(format: str, content: bytes, ids: Array) -> Array:
+    """Both runtimes let go of the GIL, so each core takes a share of the rows."""
+    threads = min(os.cpu_count() or 1, 8, len(ids) // _ROWS_PER_THREAD + 1)
+    with silenced():
+        backends = [open_backend(format, content) for _ in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        shares = pool.map(
+            lambda backend, rows: backend.run_batch(rows), backends, np.array_split(ids, threads)
+        )
+        return np.concatenate(list(shares))

@@ -1,0 +1,88 @@
+"""The files of a bundle besides the models. docs/bundle.md specifies them."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from edgeclf.data import Data
+from edgeclf.export.check import run_file
+from edgeclf.export.files import ModelFile
+from edgeclf.export.made_up import example_texts
+from edgeclf.export.options import ExportOptions
+from edgeclf.export.sample import Sample
+from edgeclf.runtime import bundle
+from edgeclf.runtime.tokenizer import Tokenizer
+from edgeclf.writers.onnx_graph import contrib_operators
+
+
+def _json(value: Any, indent: int | None = None) -> bytes:
+    return json.dumps(value, indent=indent, separators=None if indent else (",", ":")).encode() + b"\n"
+
+
+def _self_check(sample: Sample, formats: list[str], files: Mapping[str, bytes]) -> bytes:
+    texts = example_texts(sample.spec, sample.vocabulary)
+    ids = Tokenizer(sample.spec, sample.vocabulary).rows(texts)
+    scores = {format: run_file(format, files[bundle.model_file(format)], ids).tolist() for format in formats}
+    return _json(
+        [
+            {
+                "text": text,
+                "ids": ids[row].tolist(),
+                "scores": {format: scores[format][row] for format in formats},
+            }
+            for row, text in enumerate(texts)
+        ]
+    )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return path.name
+
+
+def bundle_files(
+    options: ExportOptions,
+    data: Data | None,
+    sample: Sample,
+    id_count: int,
+    formats: list[str],
+    models: Mapping[str, ModelFile],
+) -> dict[str, bytes]:
+    """Everything in the bundle, by name. It holds no timing, so the same inputs give the same bytes."""
+    files = {name: file.content for name, file in models.items()}
+    files[bundle.VOCABULARY] = _json(sample.vocabulary)
+    files[bundle.SELF_CHECK] = _self_check(sample, formats, files)
+    onnx_file = files.get(bundle.model_file("onnx"))
+    manifest = {
+        "format": bundle.FORMAT,
+        "format_version": bundle.FORMAT_VERSION,
+        "edgeclf": version("edgeclf"),
+        "labels": sample.reference.labels,
+        "text": asdict(sample.spec),
+        "id_count": id_count,
+        "backends": formats,
+        "quantize": options.quantize,
+        "device": options.device,
+        "onnx_contrib_operators": contrib_operators(onnx_file) if onnx_file else [],
+        "checksums": {name: bundle.checksum(content) for name, content in files.items()},
+        "keras": {
+            "path": _relative(options.model, options.out),
+            "checksum": bundle.checksum(options.model.read_bytes()),
+        },
+        "check": {
+            "on": "real text" if data else "generated ids only: unchecked on real text",
+            "data_digest": data and data.digest,
+            "limits": {
+                name: getattr(options, name) for name in ("max_drop", "max_class_drop", "min_agreement")
+            },
+            "cut": sample.cut and asdict(sample.cut),
+            "files": {name: asdict(file.report) for name, file in models.items()},
+        },
+    }
+    return files | {bundle.MANIFEST: _json(manifest, indent=2)}

@@ -1,0 +1,100 @@
+"""The steps of an export, in order. Everything stays in memory until all of it has passed the check."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from edgeclf.bench.timing import time_calls
+from edgeclf.data import Data
+from edgeclf.export.check import Limits, Reference
+from edgeclf.export.files import ModelFile, Quantizer, float_file
+from edgeclf.export.made_up import edge_ids
+from edgeclf.export.manifest import bundle_files
+from edgeclf.export.options import ExportOptions
+from edgeclf.export.publish import publish
+from edgeclf.export.report import Cut, ExportReport
+from edgeclf.export.sample import draw_sample
+from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.network.fold import fold
+from edgeclf.network.layers import Network
+from edgeclf.network.quantize import calibrate
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import open_backend
+from edgeclf.runtime.bundle import model_file
+from edgeclf.runtime.errors import LimitError
+from edgeclf.writers.arithmetic import faster_format
+
+_TIMED_ROWS, _TIMED_ROUNDS = 60, 3
+
+
+def run(options: ExportOptions, data: Data | None, progress: Callable[[str], None]) -> ExportReport:
+    model = load_keras_model(options.model, options.trust_code)
+    progress("Running Keras")
+    notes: list[str] = []
+    sample = draw_sample(options, model, data, notes)
+    spec, reference = sample.spec, sample.reference
+    chosen = sample.cut if not (model.length or options.length) else None
+    if chosen:
+        notes.append(f"Chose --length {spec.length} from the data.")
+    limits = _limits(options, chosen)
+    network = fold(Network(model.layers, spec.length, spec.padding))
+    ids = edge_ids(spec.length, model.id_count)
+    edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
+    calibration = calibrate(network, reference.ids) if options.quantize == "int8" else {}
+    quantizer = Quantizer(network, reference, limits, calibration)
+
+    preferred = faster_format(network)
+    formats = sorted(set(options.format), key=lambda format: format != preferred)
+    models = {}
+    for format in formats:
+        progress(f"Writing and checking {format}")
+        baseline = model_file(format, baseline=options.quantize != "none")
+        models[baseline] = float_file(network, format, reference, edges)
+        if options.quantize == "int8":
+            models[model_file(format)] = quantizer.int8_file(format, options.device)
+        elif options.quantize == "fp16":
+            models[model_file(format)] = quantizer.fp16_file(format)
+
+    reports = {name: file.report for name, file in models.items()}
+    for name, report in reports.items():
+        if report.raised_layers:
+            notes.append(f"Plain int8 missed the limits, so in {name} {' and '.join(report.raised_layers)}.")
+    if options.quantize != "none":
+        notes += _what_is_unchecked(options.quantize, reference)
+    latency = _latency(models, reference.ids)
+    publish(bundle_files(options, data, sample, model.id_count, formats, models), options.out)
+    return ExportReport(options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes)
+
+
+def _limits(options: ExportOptions, chosen: Cut | None) -> Limits:
+    """A length that export chose shares --max-drop with quantizing."""
+    limits = Limits(options.max_drop, options.max_class_drop, options.min_agreement)
+    if chosen is None:
+        return limits
+    if chosen.points > limits.max_drop:
+        raise LimitError(
+            f"At the longest length, padding costs {chosen.points:.2f} points beside Keras on whole texts "
+            f"(--max-drop {limits.max_drop:g}).\nNothing was written. Pass the --length used in training."
+        )
+    return replace(limits, max_drop=limits.max_drop - max(chosen.points, 0))
+
+
+def _what_is_unchecked(quantize: str, reference: Reference) -> list[str]:
+    if not reference.real_text:
+        return [
+            f"{quantize} is unchecked on real text. Pass --data with texts that the model was not trained on."
+        ]
+    if reference.truth is None:
+        return ["The data has no labels, so only agreement is checked."]
+    small = reference.small_classes()
+    return [f"Classes with too few rows to judge their recall: {', '.join(small)}."] if small else []
+
+
+def _latency(models: Mapping[str, ModelFile], ids: Array) -> dict[str, float]:
+    backends = {name: open_backend(file.report.format, file.content) for name, file in models.items()}
+    rows = list(ids[:_TIMED_ROWS, None])
+    rounds = [
+        [np.mean(time_calls(each.run, rows)[0]) for each in backends.values()] for _ in range(_TIMED_ROUNDS)
+    ]
+    return dict(zip(backends, (np.median(rounds, axis=0) * 1e6).tolist(), strict=True))

@@ -1,0 +1,43 @@
+"""What an export found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeclf.bench.statistics import Comparison, Drop
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What the fixed length costs, beside Keras on whole texts."""
+
+    rows: int
+    texts_cut: int
+    agreement: float | None = None  # None where Keras cannot take longer texts either
+    drop: Drop | None = None
+
+    @property
+    def points(self) -> float:
+        """Without labels, every changed label counts as lost."""
+        return self.drop.points if self.drop else 100 - (100 if self.agreement is None else self.agreement)
+
+
+@dataclass(frozen=True)
+class FileReport:
+    format: str
+    quantize: str
+    size: int
+    check: Comparison  # with Keras, on the same ids
+    int8_weights: float = 0  # percent
+    int8_arithmetic: float = 0
+    raised_layers: tuple[str, ...] = ()  # what got finer scales or more bits, in words
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    folder: Path
+    length: int
+    real_text: bool  # else the files were checked on generated ids only
+    cut: Cut | None
+    files: dict[str, FileReport]  # by name in the bundle
+    latency: dict[str, float]  # mean microseconds on this machine, by name
+    notes: list[str]

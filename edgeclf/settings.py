@@ -1,0 +1,35 @@
+"""edgeclf.toml: one table a command, with that command's flags as keys."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from edgeclf.runtime.errors import EdgeclfError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+DEFAULT_FILE = Path("edgeclf.toml")
+_PATHS = {"model", "out", "data", "tokenizer", "bundle", "bundles", "json", "input"}
+
+
+def read_settings(file: Path, command: str) -> dict[str, Any]:
+    """One command's table, with underscores in its keys and with paths that start at the file's folder."""
+    try:
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EdgeclfError(f"Cannot read {file}: {error.strerror}.") from None
+    except ValueError as error:
+        raise EdgeclfError(f"{file} is not valid TOML: {error}.") from None
+    if loose := [key for key, table in tables.items() if not isinstance(table, dict)]:
+        raise EdgeclfError(f"{file}: {loose[0]} must stand in a command's table, such as [{command}].")
+
+    def located(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(located, value))
+        return file.parent / Path(value).expanduser() if isinstance(value, str) and value != "-" else value
+
+    settings = {key.replace("-", "_"): value for key, value in tables.get(command, {}).items()}
+    return {key: located(value) if key in _PATHS else value for key, value in settings.items()}
