@@ -1,0 +1,18 @@
+"""Accuracy and speed of bundles beside full precision: `bench(BenchOptions(data=Path("test.csv")))`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from edgeclf.bench.options import BenchOptions
+
+if TYPE_CHECKING:
+    from edgeclf.bench.report import BenchReport
+
+__all__ = ["BenchOptions", "bench"]
+
+
+def bench(options: BenchOptions, progress: Callable[[str], None] = lambda step: None) -> "BenchReport":
+    """Limits that were missed are in the report's `misses`."""
+    from edgeclf.bench.measure import measure  # the measured processes import this package too
+
+    return measure(options, progress)

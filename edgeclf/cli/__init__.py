@@ -1,0 +1,29 @@
+"""The command line. Commands parse, call the library and print; heavy imports wait until one runs."""
+
+import signal
+import sys
+
+import typer
+
+from edgeclf.cli import bench, demo, export, predict
+from edgeclf.runtime.errors import EdgeclfError
+
+app = typer.Typer(
+    help="Put trained Keras text classifiers on small devices.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, export.export, bench.bench, predict.predict):
+    app.command()(command)
+
+
+def main() -> None:
+    # As an exception, so that an export that is told to stop puts the earlier bundle back.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="edgeclf")
+    except EdgeclfError as error:
+        print(f"edgeclf: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

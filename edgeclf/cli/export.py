@@ -1,0 +1,85 @@
+"""edgeclf export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeclf.cli import flags
+from edgeclf.cli.flags import option
+from edgeclf.cli.printing import micros, percent, print_table, show_progress, size
+from edgeclf.export import ExportOptions, ExportReport
+from edgeclf.export import export as write_bundle
+
+
+def export(
+    model: Annotated[Path, typer.Argument(help="A .keras file.")],
+    quantize: Annotated[str, option("How to store the weights.", "int8|fp16|none")] = ExportOptions.quantize,
+    format: Annotated[str, option("The files to write.", "LIST")] = ",".join(ExportOptions.format),
+    out: Annotated[Path, option("The bundle's folder.", "DIR")] = ExportOptions.out,
+    data: flags.DataFile = None,
+    text_column: flags.TextColumn = None,
+    label_column: flags.LabelColumn = None,
+    encoding: flags.Encoding = None,
+    labels: Annotated[str | None, option("The outputs' names, in order.", "A,B,C")] = None,
+    tokenizer: Annotated[Path | None, option("A Tokenizer.to_json() file or a word index.", "FILE")] = None,
+    length: Annotated[int | None, option("Ids a text, for a model of open length.", "N")] = None,
+    padding: Annotated[str | None, option("The side that training padded.", "pre|post")] = None,
+    truncating: Annotated[str | None, option("The side that long texts lose.", "pre|post")] = None,
+    index_from: Annotated[int | None, option("Added to a word index's numbers.", "N")] = None,
+    start_id: Annotated[int | None, option("With a word index: the id before each text.", "N")] = None,
+    oov_id: Annotated[int | None, option("With a word index: the id of unknown words.", "N")] = None,
+    trust_code: flags.TrustCode = False,
+    device: Annotated[
+        str, option("What to tune for: pi-zero2, pi3, pi4, pi5 or cpu.", "NAME")
+    ] = ExportOptions.device,
+    max_drop: Annotated[float, option("The accuracy that may be lost.", "POINTS")] = ExportOptions.max_drop,
+    max_class_drop: Annotated[
+        float, option("The recall that a class may lose, beyond noise.", "POINTS")
+    ] = ExportOptions.max_class_drop,
+    min_agreement: Annotated[
+        float, option("The labels that must equal Keras's.", "PERCENT")
+    ] = ExportOptions.min_agreement,
+    config: flags.Config = None,
+) -> None:
+    """Write a model as TFLite and ONNX files with its tokenizer, and check them against Keras."""
+    given = dict(locals())
+    del given["config"]
+    given |= {"format": flags.split_list(format), "labels": labels and flags.split_list(labels)}
+    run_export(ExportOptions(**given))
+
+
+def run_export(options: ExportOptions) -> None:
+    _print(write_bundle(options, show_progress))
+
+
+def _print(report: ExportReport) -> None:
+    print_table(
+        ["file", "weights", "size", "rows", "agreement", "drop, points (95%)", "latency, us"],
+        [
+            [
+                name,
+                "float32" if file.quantize == "none" else file.quantize,
+                size(file.size),
+                f"{file.check.rows:,}",
+                percent(file.check.agreement) if report.real_text else "unchecked",
+                str(file.check.drop or "-"),
+                micros(report.latency[name]),
+            ]
+            for name, file in report.files.items()
+        ],
+    )
+    difference = max(file.check.max_difference for file in report.files.values() if file.quantize == "none")
+    rows = "texts of --data" if report.real_text else "generated ids"
+    print(f"\nCompared with Keras on {rows}. Float32 scores differ by {difference:.0e} at most.")
+    print("Latency is the mean for one text on this machine, ids in.")
+    for name, file in report.files.items():
+        if file.quantize == "int8":
+            shares = f"{file.int8_weights:.0f}% of weights and {file.int8_arithmetic:.0f}% of arithmetic"
+            print(f"{name}: {shares} in int8.")
+    if cut := report.cut:
+        print(f"Length {report.length} cuts {cut.texts_cut:,} of {cut.rows:,} texts.")
+        if cut.agreement is not None:
+            loss = f" and loses {cut.drop} points" if cut.drop else ""
+            print(f"Beside Keras on whole texts, that alone keeps {percent(cut.agreement)} of labels{loss}.")
+    print(*report.notes, f"Wrote {report.folder}", sep="\n")
