@@ -1,0 +1,1 @@
+"""edgeclf beside the stock converters. See docs/benchmarks.md."""

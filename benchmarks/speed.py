@@ -1,0 +1,110 @@
+"""Our files beside the fastest stock ones: one thread, interleaved, in one process."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmarks import stock
+from benchmarks.subjects import Subject
+from edgeclf import Classifier
+from edgeclf.bench.timing import time_calls
+from edgeclf.importers.frameworks import keras, tf
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import FORMATS, open_backend
+from edgeclf.runtime.bundle import model_file
+
+_TEXTS, _RUNS, _TURN = 1000, 5, 100
+_CHECKED_ROWS, _FINALISTS = 100, 3
+_SAME_MODEL = 90  # percent of labels: a stock file below this computes something else
+
+Job = tuple[Callable[[Any], Any], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Microseconds by contestant: a stock route, or DEVICE.FORMAT for ours."""
+
+    mean: dict[str, float]
+    full_length: dict[str, float]
+    stock: list[str]
+    stock_text_in: float
+    text_in: dict[str, float]  # by device
+
+    def fastest_stock(self, *formats: str) -> str:
+        return min((route for route in self.stock if route.endswith(formats)), key=self.mean.__getitem__)
+
+
+def _interleaved(jobs: Mapping[str, Job], runs: int = _RUNS) -> dict[str, float]:
+    """The median over the runs of the mean time of a call. The jobs take turns within each run too."""
+    totals = {name: np.zeros(runs) for name in jobs}
+    for run in range(runs):
+        for at in range(0, max(len(items) for _, items in jobs.values()), _TURN):
+            for name, (call, items) in jobs.items():
+                totals[name][run] += sum(time_calls(call, items[at : at + _TURN])[0]) / len(items)
+    return {name: float(np.median(total)) * 1e6 for name, total in totals.items()}
+
+
+def _stock_calls(subject: Subject, ids: Array) -> dict[str, Callable[[Array], Array]]:
+    """The fastest few of each format, among the stock files that convert, run and are right."""
+    ids = ids[:_CHECKED_ROWS]
+    expected, calls = subject.model.scores(ids).argmax(axis=1), {}
+    (subject.work / "stock").mkdir(exist_ok=True)
+    for route in stock.ROUTES:
+        file = subject.work / "stock" / route
+        scores = stock.convert(subject.folder / "model.keras", ids, file, "--trust-code" in subject.flags)
+        if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _SAME_MODEL:
+            calls[route] = open_backend(file.suffix[1:], file.read_bytes()).run
+    times = _interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
+    ranked = sorted(times, key=times.__getitem__)
+    finalists = [[route for route in ranked if route.endswith(format)][:_FINALISTS] for format in FORMATS]
+    # A file that takes over twice as long as the best of its format cannot win.
+    return {route: calls[route] for few in finalists for route in few if times[route] < 2 * times[few[0]]}
+
+
+def _keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
+    """Text to a batch of one list of ids, with Keras's own code."""
+    from tf_keras.preprocessing import text as keras_text
+
+    if (vectorizer := subject.model.vectorizer) is not None:
+        traced = tf.function(vectorizer).get_concrete_function(tf.TensorSpec([1], tf.string))
+        return lambda text: traced(tf.constant([text])).numpy()
+    saved = (subject.folder / subject.flags[subject.flags.index("--tokenizer") + 1]).read_text()
+    if json.loads(saved).get("class_name") == "Tokenizer":
+        tokenizer = keras_text.tokenizer_from_json(saved)
+        return lambda text: tokenizer.texts_to_sequences([text])
+    bundle = subject.bundle(device)
+    index, start, unknown = bundle.vocabulary(), bundle.text.start_id, bundle.text.unknown_id
+    return lambda text: [
+        [start] + [index.get(word, unknown) for word in keras_text.text_to_word_sequence(text)]
+    ]
+
+
+def measure_speed(subject: Subject, devices: Sequence[str]) -> Speed:
+    bundle, texts = subject.bundle(devices[0]), subject.test_data.sample(_TEXTS).texts
+    spec, ids = bundle.text, bundle.tokenizer().rows(texts)
+    stock_calls = _stock_calls(subject, ids)
+    calls = stock_calls | {
+        f"{device}.{format}": open_backend(format, subject.bundle(device).read(model_file(format))).run
+        for device in devices
+        for format in FORMATS
+    }
+    full = np.resize(ids[ids != 0], (3 * _TURN, 1, spec.length))
+    mean, full_length = (
+        _interleaved({name: (call, list(rows)) for name, call in calls.items()})
+        for rows in (ids[:, None], full)
+    )
+
+    tokenize, fastest = _keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
+
+    def stock_predict(text: str) -> Array:
+        return fastest(
+            keras.utils.pad_sequences(tokenize(text), spec.length, "int32", spec.padding, spec.truncating)
+        )
+
+    predictors: dict[str, Callable[[str], Any]] = {"stock": stock_predict}
+    predictors |= {device: Classifier.load(subject.work / device).predict for device in devices}
+    text_in = _interleaved({name: (call, texts) for name, call in predictors.items()})
+    return Speed(mean, full_length, list(stock_calls), text_in.pop("stock"), text_in)
