@@ -75,13 +75,13 @@ def doubt_about_order(predicted: Array, truth: Array, names: Sequence[str]) -> s
         straight = counts[label, label] + counts[output, output]
         if (
             rates[:, output].argmax() == label
-            and rates[label, output] + rates[output, label] > 4 * (recall[label] + recall[output])
+            and rates[label, output] + rates[output, label] > 2.5 * (recall[label] + recall[output])
             and crossed - straight > 3 * np.sqrt(crossed + straight)
         ):
             return f"texts labelled {names[label]!r} mostly get the output of {names[output]!r}"
     # Under chance, each output is predicted as often for its own label as for any text.
     chance = (counts.sum(axis=0) / len(truth))[present]
     noise = np.sqrt((chance * (1 - chance) / rows[present]).sum())
-    if recall.sum() - chance.sum() <= 2 * noise:
+    if recall.sum() - chance.sum() <= 2.5 * noise:
         return f"its balanced accuracy, {recall[present].mean():.0%}, is not clearly above chance"
     return None

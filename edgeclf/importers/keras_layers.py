@@ -139,12 +139,14 @@ def _bidirectional(call: Call) -> list[Layer]:
     both = [_direction(replace(call, layer=half, name=f"{call.name}/{way}")) for way, half in halves.items()]
     kinds: dict[str, Literal["channels", "mul"]] = {"concat": "channels", "mul": "mul"}
     merge = layers.Merge(name=call.name, inputs=(both[0].name, both[1].name), kind=kinds.get(mode, "add"))
-    return [*both, *(_averaged(merge) if mode == "ave" else [merge])]
-
-
-def _averaged(total: layers.Merge) -> list[Layer]:
-    factor, shift = np.array([1 / len(total.inputs)], np.float32), np.zeros(1, np.float32)
-    return [total, layers.Scale(name=f"{total.name}/mean", inputs=(total.name,), factor=factor, shift=shift)]
+    if mode != "ave":
+        return [*both, merge]
+    half = np.full(both[0].units, 0.5, np.float32)
+    return [
+        *both,
+        merge,
+        layers.Scale(name=f"{call.name}/mean", inputs=(call.name,), factor=half, shift=0 * half),
+    ]
 
 
 def _concatenate(call: Call) -> list[Layer]:

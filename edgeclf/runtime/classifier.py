@@ -64,7 +64,10 @@ class Classifier:
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's ids, cut or padded to the fixed length as the bundle says."""
-        array = np.asarray(ids)
+        try:
+            array = np.asarray(ids)
+        except ValueError:
+            raise EdgeclfError("predict_ids takes one row of integers, not several rows.") from None
         if array.ndim == 2 and len(array) == 1:
             array = array[0]
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError
 
 Side = Literal["pre", "post"]
 
@@ -74,6 +75,8 @@ class Tokenizer:
             self._deleted = bytes(old for old, new in self._characters.items() if not new)
 
     def _packed_ids(self, text: str) -> bytes:
+        if not isinstance(text, str):
+            raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
         if self._unicode_lower and not text.isascii():
             text = text.lower()
         words: Sequence[bytes | str]

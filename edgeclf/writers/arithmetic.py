@@ -14,12 +14,16 @@ from edgeclf.writers.targets import TARGETS
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
 _LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT = 65_536
+_NARROW_TABLE = 16  # columns: below this, a scale per row adds a quarter or more to the table
 _MANY_STEPS = 48
 _LARGE_CONV = 1_000_000  # products for one text
 
 
 def int8_plan(network: Network, format: str, target: str) -> Plan:
     plan = {(layer.name, field): Encoding() for layer, field, _ in network.weights()}
+    for layer in network.layers:
+        if isinstance(layer, layers.Embedding) and layer.table.shape[1] < _NARROW_TABLE:
+            plan[layer.name, "table"] = Encoding(one_scale=_even(layer.table, axis=1))
     return plan | (_tflite(network) if format == "tflite" else _onnx(network, TARGETS[target]))
 
 

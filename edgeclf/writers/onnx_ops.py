@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from edgeclf.network.evaluate import on_padding
-from edgeclf.network.layers import Conv, Network, Pool, Recurrent, Reduction
+from edgeclf.network.layers import Conv, Dense, Network, Pool, Recurrent, Reduction, Summary
 from edgeclf.network.lowering import Lowering
 from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
 from edgeclf.network.weight import Weight
@@ -21,8 +21,7 @@ _EXPANDED_AT_LOAD = 1_000_000  # entries: the largest table that is kept in memo
 
 def write_onnx(network: Network) -> bytes:
     graph, ids = Graph(), Value("ids", 2, network.length)
-    if any(isinstance(layer, Recurrent) and layer.recurrent.integer for layer in network.layers):
-        # The integer LSTM takes one scale for its whole batch, so it must see one row at a time.
+    if _batch_would_matter(network):
         body = Graph(graph)
         row = body.new_value(1)
         batch_of_one = replace(body.unsqueeze(row, 0), steps=network.length)
@@ -38,6 +37,21 @@ def write_onnx(network: Network) -> bytes:
             "scores", TensorProto.FLOAT, ["batch", on_padding(network).output.shape[1]]
         ),
     )
+
+
+def _batch_would_matter(network: Network) -> bool:
+    """Whether the graph must take one row at a time to give each the same result in any batch.
+
+    The integer LSTM has one scale for its whole batch. And float sums over a text differ in their last
+    bit with the batch size, which a later rounding to int8 can magnify.
+    """
+    summed = False
+    for layer in network.layers:
+        integer = any(weight.integer for weight in layer.weights().values())
+        if integer and (summed or isinstance(layer, Recurrent)):
+            return True
+        summed |= not integer and isinstance(layer, Recurrent | Dense | Summary)
+    return False
 
 
 def _float(value: float) -> Array:
@@ -92,7 +106,9 @@ class OnnxOps(Ops[Value]):
         else:
             rows = graph.cast(self.choose(table.stored, ids), "float32")
             if table.scale is not None:
-                rows = self.binary("mul", rows, self.choose(table.scale, ids))
+                rows = self.binary(
+                    "mul", rows, self.choose(table.scale, ids) if table.scale.size > 1 else table.scale
+                )
         return rows
 
     def choose(self, table: Array, index: Value) -> Value:

@@ -1,0 +1,61 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edgeclf import Classifier, EdgeclfError
+from edgeclf.bench import BenchOptions, bench
+from tests import models
+
+
+@pytest.fixture
+def shipped(topics, tmp_path):
+    """The bundle away from its Keras model, with other texts than export saw."""
+    bundle = shutil.copytree(topics.out, tmp_path / "bundle")
+    return BenchOptions(
+        bundles=[bundle], data=models.write_csv(tmp_path / "test.csv", models.topic_texts(90, 1))
+    )
+
+
+def test_every_variant_is_measured_in_its_own_process(topics):
+    (report,) = bench(BenchOptions(bundles=[topics.out], data=topics.data)).bundles
+    variants = {each.name: each for each in report.variants}
+    assert list(variants) == ["keras float32", "tflite float32", "tflite int8", "onnx float32", "onnx int8"]
+    assert report.tuned_on_this_data
+    assert report.reference == "keras float32"
+    texts, labels = zip(*models.topic_texts(600), strict=True)
+    predicted = [result.label for result in Classifier.load(topics.out, "onnx").predict_batch(texts)]
+    assert variants["onnx int8"].scores.accuracy == pytest.approx(
+        100 * np.mean(np.array(labels) == predicted)
+    )
+    assert 1e-4 < variants["onnx int8"].scores.max_difference < 0.1
+    assert variants["onnx float32"].scores.max_difference < 1e-4
+    assert variants["tflite int8"].size_bytes == (topics.out / "model.tflite").stat().st_size
+    assert 3 * variants["tflite int8"].peak_memory_bytes < variants["keras float32"].peak_memory_bytes
+    assert all(0 < each.ids_in_us.p50 <= each.ids_in_us.p90 <= each.ids_in_us.p99 for each in report.variants)
+
+
+def test_without_keras_the_float_file_is_the_reference(shipped):
+    report = bench(replace(shipped, limit=40, max_drop=50, max_latency=1e4))
+    (bundle,) = report.bundles
+    assert (bundle.rows, bundle.reference, bundle.tuned_on_this_data) == (40, "tflite float32", False)
+    assert "is not there" in bundle.skipped["keras float32"]
+    assert report.misses == []
+
+
+def test_limits_apply_to_the_shipped_files(shipped):
+    misses = bench(replace(shipped, max_drop=-50, max_latency=1e-6)).misses
+    assert len(misses) == 4
+    assert all("int8" in miss for miss in misses)
+
+
+def test_a_drop_limit_needs_something_to_drop_from(shipped):
+    shutil.rmtree(shipped.bundles[0] / "baseline")
+    with pytest.raises(EdgeclfError, match="baseline"):
+        bench(replace(shipped, max_drop=1))
+
+
+def test_another_device_never_gets_this_machines_figures():
+    with pytest.raises(EdgeclfError, match="--device gpu"):
+        BenchOptions(device=["cpu", "gpu"])

@@ -1,0 +1,113 @@
+"""The installed command, as a user runs it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests import models
+
+
+def edgeclf(*arguments, python=sys.executable, **settings):
+    command = [python, "-m", "edgeclf", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **settings)
+
+
+def assert_refused(result, message, status=2):
+    assert result.returncode == status
+    lines = [line for line in result.stderr.splitlines() if not line.endswith("...")]
+    assert len(lines) <= 2, result.stderr
+    assert message in result.stderr
+
+
+@pytest.fixture
+def project(topics, tmp_path):
+    (tmp_path / "edgeclf.toml").write_text(
+        f"[export]\nmodel = '{topics.model}'\ntokenizer = '{topics.tokenizer}'\nindex-from = 0\n"
+        "padding = 'pre'\nmax_drop = 1\nout = 'out/bundle'\ndata = 'data.csv'\nquantize = 'fp16'\n"
+        "labels = ['pots, pans', 'football', 'music']\n[predict]\nbundle = 'out/bundle'\njson = true\n"
+    )
+    rows = [(text, models.TOPICS.index(label)) for text, label in models.topic_texts(200)]
+    models.write_csv(tmp_path / "data.csv", rows)
+    return tmp_path
+
+
+def test_a_settings_file_supplies_the_flags_and_flags_win(project):
+    result = edgeclf("export", "--config", project / "edgeclf.toml", "--quantize", "int8", "--format", "onnx")
+    assert result.returncode == 0, result.stderr
+    assert all(line.endswith("...") for line in result.stderr.splitlines()), "only progress belongs here"
+    row = next(line for line in result.stdout.splitlines() if line.startswith("model.onnx"))
+    assert row.split()[1] == "int8"
+    answer = edgeclf("predict", "--input", "-", cwd=project, input="w3 w6\n")
+    assert json.loads(answer.stdout)["label"] == "pots, pans"
+
+
+def test_a_missed_limit_exits_with_1(project):
+    assert_refused(edgeclf("export", "--max-drop", "-5", cwd=project), "misses the limits", status=1)
+
+
+def test_a_settings_file_that_was_only_found_cannot_consent_to_stored_code(project):
+    model = models.save(models.classifier(models.layers.Lambda(lambda x: x[:, 0])), project)
+    (project / "edgeclf.toml").write_text("[export]\ntrust-code = true\n")
+    assert_refused(edgeclf("export", model, cwd=project), "--trust-code")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [("[export]\nlenght = 3", "'lenght'"), ("length = 3", "[export]"), ("[export", "not valid TOML")],
+)
+def test_a_bad_settings_file_is_named(tmp_path, settings, message):
+    (tmp_path / "edgeclf.toml").write_text(settings)
+    assert_refused(edgeclf("export", "model.keras", cwd=tmp_path), message)
+
+
+def test_predict_prints_a_line_a_text(topics, tmp_path):
+    result = edgeclf("predict", topics.out, "w4 w7", "w5 w8")
+    assert [line.split("\t")[0] for line in result.stdout.splitlines()] == ["football", "music"]
+    assert result.stderr == ""
+    (tmp_path / "texts.txt").write_bytes("\ufeffw4\r\n\r\nw5".encode())
+    lines = edgeclf("predict", topics.out, "--input", tmp_path / "texts.txt", "--json").stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == ["football", "cooking", "music"]
+    assert list(json.loads(lines[0])) == ["label", "score", "scores"]
+
+
+def test_predict_names_what_is_wrong(topics, tmp_path):
+    assert_refused(edgeclf("predict", tmp_path, "text"), "not a bundle")
+    assert_refused(edgeclf("predict", topics.out), "--input")
+    assert_refused(edgeclf("predict", topics.out, "--input", tmp_path / "none.txt"), "none.txt")
+
+
+def test_a_device_with_only_tflite_runtime_predicts_and_benchmarks(topics, old_python, tmp_path):
+    assert edgeclf("predict", topics.out, "w4 w7", python=old_python).stdout.startswith("football")
+    result = edgeclf(
+        "bench", topics.out, "--data", topics.data, "--json", tmp_path / "out.json", python=old_python
+    )
+    assert "tuned on this same data" in result.stdout
+    (report,) = json.loads((tmp_path / "out.json").read_text())["bundles"]
+    assert [each["runtime"] for each in report["variants"]] == ["tflite_runtime 2.14.0"] * 2
+    assert "edgeclf[onnx]" in report["skipped"]["onnx int8"]
+
+
+def test_a_missing_extra_gives_its_install_line(topics, old_python, tmp_path):
+    assert_refused(edgeclf("export", topics.model, python=old_python, cwd=tmp_path), "edgeclf[export]")
+    assert_refused(edgeclf("demo", python=old_python, cwd=tmp_path), "edgeclf[demo]")
+    assert_refused(
+        edgeclf("predict", topics.out, "w1", "--backend", "onnx", python=old_python), "edgeclf[onnx]"
+    )
+
+
+def test_the_demo_learns_and_leaves_a_folder_that_needs_no_flags(tmp_path):
+    result = edgeclf("demo", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    labels = [line.split()[0] for line in result.stdout.splitlines() if line.startswith(("posi", "nega"))]
+    assert labels == ["positive", "negative"] * 2
+    assert edgeclf("export", "--quantize", "int8", cwd=tmp_path / "demo").returncode == 0
+    check = json.loads((tmp_path / "demo/bundle/manifest.json").read_text())["check"]
+    assert check["files"]["model.tflite"]["check"]["accuracy"] > 85
+
+
+def test_the_demo_leaves_other_folders_alone(tmp_path):
+    (tmp_path / "model.keras").write_text("mine")
+    assert_refused(edgeclf("demo", "--out", tmp_path), "other files")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,150 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from edgeclf import EdgeclfError
+from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.importers.tokenizers import from_vectorizer
+from edgeclf.network.evaluate import evaluate
+from edgeclf.network.layers import Network
+from tests.models import classifier, layers, randomize, save
+
+Mean = layers.GlobalAveragePooling1D
+IDS = np.array([[3, 9, 4, 0, 0, 0], [0, 0, 7, 0, 5, 1], [2, 2, 8, 6, 1, 9]], np.int32)
+
+
+def edit(path, name, change):
+    with zipfile.ZipFile(path) as file:
+        members = {each: file.read(each) for each in file.namelist()}
+    with zipfile.ZipFile(path, "w") as file:
+        for each, content in members.items():
+            file.writestr(each, change(content) if each.endswith(name) else content)
+    return path
+
+
+def saved_by(version):
+    return lambda content: json.dumps({"keras_version": version})
+
+
+def assert_both_give(model, expected):
+    np.testing.assert_allclose(model.scores(IDS), expected, atol=1e-5)
+    np.testing.assert_allclose(evaluate(Network(model.layers, 6), IDS), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("head", "loss", "probabilities"),
+    [
+        ((1, "sigmoid"), None, lambda y: np.hstack([1 - y, y])),
+        ((1,), "hinge", lambda y: 1 / (1 + np.exp(np.hstack([y, -y])))),
+        ((3,), None, lambda y: np.exp(y) / np.exp(y).sum(axis=1, keepdims=True)),
+        ((3,), keras.losses.BinaryCrossentropy(from_logits=True), lambda y: 1 / (1 + np.exp(-y))),
+        ((3, "sigmoid"), None, lambda y: y),
+    ],
+)
+def test_every_head_gives_one_probability_per_label(tmp_path, head, loss, probabilities):
+    model = classifier(Mean(), head=head, length=6)
+    model.compile(loss=loss)
+    assert_both_give(load_keras_model(save(model, tmp_path)), probabilities(model(IDS).numpy()))
+
+
+def test_a_lambda_runs_only_with_consent(tmp_path):
+    mark = tmp_path / "ran"
+    function = eval(f"lambda x: [open({str(mark)!r}, 'w').close(), tf.reduce_sum(x, axis=1)][1]", {"tf": tf})
+    model = classifier(layers.Lambda(function, name="total"), length=6)
+    path, expected = save(model, tmp_path), model(IDS).numpy()
+    mark.unlink()
+    with pytest.raises(EdgeclfError, match=r"'total'.*--trust-code"):
+        load_keras_model(path)
+    assert not mark.exists()
+    assert_both_give(load_keras_model(path, trust_code=True), expected)
+
+
+def test_a_lambda_that_computes_something_else_is_refused(tmp_path):
+    path = save(classifier(layers.Lambda(lambda x: x[:, -1], name="last")), tmp_path)
+    with pytest.raises(EdgeclfError, match=r"'last'.*not a mean, sum or maximum"):
+        load_keras_model(path, trust_code=True)
+
+
+def test_files_of_earlier_keras_keep_their_mask_through_a_stack(tmp_path):
+    model = classifier(layers.LSTM(4, return_sequences=True), layers.GRU(3), mask=True, length=None)
+    unpadded = np.concatenate([model(row[row != 0][None]) for row in IDS])
+    assert np.abs(model(IDS) - unpadded).max() > 1e-3, "this Keras keeps the mask by itself"
+    assert_both_give(
+        load_keras_model(edit(save(model, tmp_path), "metadata.json", saved_by("3.10.0"))), unpadded
+    )
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_vectorizer_around_a_nested_model_is_lifted_out(tmp_path, line_end):
+    texts = ["one two\x85three Été", "two two 猫 a\u2028b five six seven"]
+    vectorizer = layers.TextVectorization(output_sequence_length=6)
+    vectorizer.adapt(texts)
+    inner = classifier(Mean(), head=(1,), length=None)
+    model = keras.Sequential(
+        [keras.Input((1,), dtype="string"), vectorizer, inner, layers.Activation("sigmoid")]
+    )
+    path = edit(save(model, tmp_path), "vocabulary.txt", lambda content: content.replace(b"\n", line_end))
+    loaded = load_keras_model(path)
+    assert loaded.length == 6
+    assert from_vectorizer(loaded.vectorizer) == from_vectorizer(vectorizer)
+    positive = keras.ops.sigmoid(inner(IDS)).numpy()
+    assert_both_give(loaded, np.hstack([1 - positive, positive]))
+
+
+class Custom(keras.Layer):
+    def call(self, x):
+        return x
+
+
+def diverged():
+    model = classifier(Mean())
+    model.weights[0].assign(model.weights[0] * np.nan)
+    return model
+
+
+def regression():
+    model = classifier(Mean(), head=(1,))
+    model.compile(loss="mse")
+    return model
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: classifier(layers.SeparableConv1D(3, 2, name="odd"), Mean()), "'odd'.*not supported"),
+        (lambda: classifier(Custom(name="mine"), Mean()), "'mine'.*custom"),
+        (lambda: classifier(layers.Conv1D(4, 2, groups=2), Mean()), "groups=2"),
+        (lambda: classifier(layers.LSTM(3, "gelu")), "gelu"),
+        (lambda: classifier(lambda x: layers.LSTM(3, return_state=True)(x)[2]), "its state"),
+        (lambda: classifier(lambda x: layers.Dropout(0.5)(x, training=True), Mean()), "training=True"),
+        (lambda: classifier(), "every word"),
+        (lambda: classifier(Mean(), head=(1, "softmax")), "one unit"),
+        (lambda: classifier(Mean(), head=(2, "relu")), "must end in"),
+        (lambda: randomize(keras.Sequential([keras.Input((5,)), layers.Dense(2)])), "Embedding"),
+        (diverged, "NaN"),
+        (regression, "regression"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_by_name(tmp_path, build, message):
+    with pytest.raises(EdgeclfError, match=message):
+        load_keras_model(save(build(), tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.unlink(), "Cannot read"),
+        (lambda path: path.write_bytes(path.read_bytes()[:999]), "damaged"),
+        (lambda path: edit(path, "weights.h5", lambda content: content[:999]), "cannot load"),
+        (lambda path: edit(path, "metadata.json", saved_by("2.15.0")), "Keras 2.15.0"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, damage, message):
+    path = save(classifier(Mean()), tmp_path)
+    damage(path)
+    with pytest.raises(EdgeclfError, match=message) as refusal:
+        load_keras_model(path)
+    assert str(path) in str(refusal.value)

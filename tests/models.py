@@ -1,0 +1,72 @@
+"""Small Keras models and data that the tests make for themselves."""
+
+import csv
+import json
+
+import numpy as np
+
+from edgeclf.importers.frameworks import keras
+
+layers = keras.layers
+WORDS = 60
+TOPICS = ("cooking", "football", "music")
+
+
+def randomize(model, seed=0):
+    """Biases too: with Keras's zeros, padding would leave the state at zero and hide faults."""
+    random = np.random.default_rng(seed)
+    for variable in model.weights:
+        spread = 1.0 if variable.name == "embeddings" else 0.4 if variable.ndim == 1 else 1.2
+        fan_in = np.prod(variable.shape[:-1]) if variable.ndim > 1 and variable.name != "embeddings" else 1
+        values = random.normal(0, spread / np.sqrt(fan_in), variable.shape)
+        variable.assign(np.abs(values) + 0.5 if "variance" in variable.name else values)
+    return model
+
+
+def classifier(*body, length=40, mask=False, head=(3, "softmax"), words=WORDS, columns=6):
+    """An embedding, `body` and a Dense head. Sequential if `body` is all layers, else Functional."""
+    steps = [layers.Embedding(words, columns, mask_zero=mask), *body]
+    steps += [layers.Dense(*head)] if head else []
+    x = ids = keras.Input((length,), dtype="int32")
+    if all(isinstance(step, keras.Layer) for step in steps):
+        return randomize(keras.Sequential([ids, *steps]))
+    for step in steps:
+        x = step(x)
+    return randomize(keras.Model(ids, x))
+
+
+def save(model, folder):
+    model.save(folder / "model.keras")
+    return folder / "model.keras"
+
+
+def write_word_index(folder, words=WORDS):
+    """Word wN has id N."""
+    (folder / "words.json").write_text(json.dumps({f"w{number}": number for number in range(1, words)}))
+    return folder / "words.json"
+
+
+def topic_texts(count, seed=0, longest=12):
+    """Texts in which most words have the number of their topic as their remainder by three."""
+    random, rows = np.random.default_rng(seed), []
+    for topic in random.integers(3, size=count):
+        size = random.integers(1, longest + 1)
+        remainders = np.where(random.random(size) < 0.75, topic, random.integers(3, size=size))
+        numbers = 3 * random.integers(1, WORDS // 3, size) + remainders
+        rows.append((" ".join(f"w{number}" for number in numbers), TOPICS[topic]))
+    return rows
+
+
+def topic_model(length=12):
+    """Built by hand to solve `topic_texts`. It forgets, so it fails when padding follows the text."""
+    model = classifier(layers.SimpleRNN(3, activation="linear"), length=length, columns=3)
+    table = np.eye(3)[np.arange(WORDS) % 3] + np.random.default_rng(0).normal(0, 0.1, (WORDS, 3))
+    table[0] = [0.3, 0, 0]
+    model.set_weights([table, np.eye(3), 0.7 * np.eye(3), np.zeros(3), 3 * np.eye(3), np.zeros(3)])
+    return model
+
+
+def write_csv(path, rows, header=("text", "label")):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path

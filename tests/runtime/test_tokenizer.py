@@ -1,0 +1,97 @@
+"""Our ids against the real Tokenizer, TextVectorization and pad_sequences."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from tf_keras.preprocessing.text import Tokenizer as KerasTokenizer
+from tf_keras.preprocessing.text import text_to_word_sequence
+
+from edgeclf.importers.frameworks import keras
+from edgeclf.importers.tokenizers import Offsets, from_vectorizer, read_tokenizer
+from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+
+PIECES = [
+    *"aAbBzZ09 \t\n\r\v\f\x1c\x85\xa0\u2003\u2028.,'’-_!\\[]|~",
+    *"éÉßẞİıIΣσςПпKǅ猫🙂",
+    "the",
+    "The ",
+    "  ",
+]
+PIECES += ["[UNK]", "<OOV>", "\x00", "\ufeff"]
+tricky = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+texts = st.one_of(tricky, st.text(max_size=20))
+random = np.random.default_rng(0)
+CORPUS = ["".join(PIECES[at] for at in random.integers(len(PIECES), size=size % 5)) for size in range(6000)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"num_words": 40},
+        {"num_words": 40, "oov_token": "<OOV>"},
+        {"lower": False, "oov_token": "the"},
+        {"filters": ""},
+        {"filters": "é’A-"},
+        {"filters": "a.", "split": "\t"},
+        {"split": "--"},
+        {"split": "猫"},
+        {"char_level": True},
+        {"char_level": True, "lower": False, "num_words": 20, "oov_token": "<OOV>"},
+    ],
+    ids=str,
+)
+def test_ids_equal_the_keras_tokenizers(settings, tmp_path):
+    theirs = KerasTokenizer(**settings)
+    theirs.fit_on_texts(CORPUS)
+    (tmp_path / "tokenizer.json").write_text(theirs.to_json())
+    ours = Tokenizer(*read_tokenizer(tmp_path / "tokenizer.json", Offsets(), 10_000))
+
+    @given(texts)
+    @example("lone \ud800 surrogate")
+    def same(text):
+        assert ours.whole(text).tolist() == theirs.texts_to_sequences([text])[0]
+
+    same()
+    assert [ours.whole(text).tolist() for text in CORPUS] == theirs.texts_to_sequences(CORPUS)
+
+
+@pytest.mark.parametrize("split", ["whitespace", "character"])
+@pytest.mark.parametrize("standardize", ["lower_and_strip_punctuation", "lower", "strip_punctuation", None])
+def test_ids_equal_text_vectorizations(standardize, split):
+    theirs = keras.layers.TextVectorization(300, standardize, split, ragged=True)
+    theirs.adapt([text for text in CORPUS if "[UNK]" not in text and "\x00" not in text])
+    ours = Tokenizer(*from_vectorizer(theirs))
+
+    @given(st.lists(texts, min_size=1, max_size=10))
+    @example(CORPUS)
+    def same(batch):
+        expected = theirs([text.encode() for text in batch]).to_list()
+        assert [ours.whole(text).tolist() for text in batch] == expected
+
+    same()
+
+
+def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path):
+    words = dict.fromkeys(word for text in CORPUS for word in text_to_word_sequence(text))
+    ranks = {word: rank for rank, word in enumerate(words, 1)}
+    (tmp_path / "index.json").write_text(json.dumps(ranks))
+    ours = Tokenizer(*read_tokenizer(tmp_path / "index.json", Offsets(3, 1, 2), 50))
+    for text in CORPUS:
+        ids = [ranks[word] + 3 for word in text_to_word_sequence(text)]
+        assert ours.whole(text).tolist() == [1] + [number if number < 50 else 2 for number in ids]
+
+
+@given(
+    st.lists(st.integers(0, 70_000), max_size=9), st.integers(1, 6), *[st.sampled_from(["pre", "post"])] * 2
+)
+def test_cutting_and_padding_equal_pad_sequences(ids, length, padding, truncating):
+    spec = replace(TextSpec(), length=length, padding=padding, truncating=truncating)
+    tokenizer, text = Tokenizer(spec, {str(each): each for each in ids}), " ".join(map(str, ids))
+    expected = keras.utils.pad_sequences([ids], length, "int32", padding, truncating)
+    for row in (tokenizer.row(text), tokenizer.rows([text]), tokenizer.fit(np.array(ids))):
+        np.testing.assert_array_equal(row, expected, strict=True)
