@@ -15,7 +15,7 @@ from benchmarks.subjects import Subject, find_subjects
 from edgeclf.bench.local import describe_machine
 from edgeclf.runtime.backends import FORMATS
 
-DEVICES = ("pi4", "cpu")  # the default target, and the machine that measures
+DEVICES = ("any", "pi4")  # the default, which the targets apply to, and a board whose ONNX file can differ
 SPEED_UP: dict[str, dict[str, float]] = {
     "imdb_lstm": {"tflite": 2.5, "onnx": 2.2},
     "imdb_cnn_lstm": {"tflite": 2.5, "onnx": 2.2},
@@ -29,6 +29,10 @@ def held(text: str, met: bool) -> str:
     return text if met else f"**{text}**"
 
 
+def ratio(value: float, target: float = 0) -> str:
+    return held(f"{value:.2f}x", value >= target)
+
+
 def table(title: str, header: list[str], rows: list[list[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
     return "\n".join([f"## {title}\n", *lines])
@@ -40,40 +44,31 @@ def speed_table(subjects: list[Subject], speeds: list[Speed], format: str) -> st
         # Stock ONNX is so slow on a masked recurrence that it would flatter us.
         masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
         peer = speed.fastest_stock(*(FORMATS if masked else [format]))
-        row = [subject.name, peer, f"{speed.mean[peer]:,.1f}"]
         ratios.append([speed.mean[peer] / speed.mean[f"{device}.{format}"] for device in DEVICES])
-        for device, ratio in zip(DEVICES, ratios[-1], strict=True):
-            full = speed.full_length[peer] / speed.full_length[f"{device}.{format}"]
-            row.append(held(f"{ratio:.2f}x", ratio >= SPEED_UP.get(subject.name, {}).get(format, 1)))
-            row.append(held(f"{full:.2f}x", full >= 1 / 1.1))
-        rows.append(row)
-    means = map(geometric_mean, zip(*ratios, strict=True))
-    rows.append(
-        [
-            "geometric mean",
-            "",
-            "",
-            *(cell for mean in means for cell in (held(f"{mean:.2f}x", mean >= 2), "")),
-        ]
-    )
-    columns = [column for device in DEVICES for column in (f"ours, {device}", "full length")]
-    return table(
-        f"Speed of the {format} file, ids in", ["model", "fastest stock file", "its us", *columns], rows
-    )
+        full = speed.full_length[peer] / speed.full_length[f"{DEVICES[0]}.{format}"]
+        target = SPEED_UP.get(subject.name, {}).get(format, 1)
+        cells = [ratio(ratios[-1][0], target), f"{target:g}x", ratio(full, 1 / 1.1), ratio(ratios[-1][1])]
+        rows.append([subject.name, peer, f"{speed.mean[peer]:,.1f}", *cells])
+    default, board = map(geometric_mean, zip(*ratios, strict=True))
+    rows.append(["geometric mean", "", "", ratio(default, 2), "2x", "", ratio(board)])
+    header = [
+        "model",
+        "fastest stock file",
+        "its us",
+        "ours",
+        "target",
+        "full length",
+        f"--device {DEVICES[1]}",
+    ]
+    return table(f"Speed of model.{format}, ids in", header, rows)
 
 
 def predict_table(subjects: list[Subject], speeds: list[Speed]) -> str:
-    rows = []
-    for subject, speed in zip(subjects, speeds, strict=True):
-        ratios = [speed.stock_text_in / speed.text_in[device] for device in DEVICES]
-        rows.append(
-            [subject.name, f"{speed.stock_text_in:,.1f}", *(held(f"{r:.2f}x", r >= 2) for r in ratios)]
-        )
-    header = [
-        "model",
-        "Keras's tokenizer and the fastest stock file, us",
-        *(f"ours, {each}" for each in DEVICES),
+    rows = [
+        [subject.name, f"{speed.stock_text_in:,.1f}", ratio(speed.stock_text_in / speed.text_in, 2)]
+        for subject, speed in zip(subjects, speeds, strict=True)
     ]
+    header = ["model", "Keras's tokenizer and the fastest stock file, us", "ours (target 2x)"]
     return table("Speed of Classifier.predict, text in", header, rows)
 
 

@@ -31,7 +31,7 @@ class Speed:
     full_length: dict[str, float]
     stock: list[str]
     stock_text_in: float
-    text_in: dict[str, float]  # by device
+    text_in: float  # of the first device
 
     def fastest_stock(self, *formats: str) -> str:
         return min((route for route in self.stock if route.endswith(formats)), key=self.mean.__getitem__)
@@ -104,7 +104,6 @@ def measure_speed(subject: Subject, devices: Sequence[str]) -> Speed:
             keras.utils.pad_sequences(tokenize(text), spec.length, "int32", spec.padding, spec.truncating)
         )
 
-    predictors: dict[str, Callable[[str], Any]] = {"stock": stock_predict}
-    predictors |= {device: Classifier.load(subject.work / device).predict for device in devices}
-    text_in = _interleaved({name: (call, texts) for name, call in predictors.items()})
-    return Speed(mean, full_length, list(stock_calls), text_in.pop("stock"), text_in)
+    predict = Classifier.load(bundle.folder).predict
+    text_in = _interleaved({"stock": (stock_predict, texts), "ours": (predict, texts)})
+    return Speed(mean, full_length, list(stock_calls), text_in["stock"], text_in["ours"])

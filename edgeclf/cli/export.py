@@ -31,7 +31,7 @@ def export(
     oov_id: Annotated[int | None, option("With a word index: the id of unknown words.", "N")] = None,
     trust_code: flags.TrustCode = False,
     device: Annotated[
-        str, option("What to tune for: pi-zero2, pi3, pi4, pi5 or cpu.", "NAME")
+        str, option("Tune for any, cpu, pi5, pi4, pi3 or pi-zero2.", "NAME")
     ] = ExportOptions.device,
     max_drop: Annotated[float, option("The accuracy that may be lost.", "POINTS")] = ExportOptions.max_drop,
     max_class_drop: Annotated[

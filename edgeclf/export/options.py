@@ -23,7 +23,7 @@ class ExportOptions(DataOptions):
     out: Path = Path("bundle")
     quantize: Literal["int8", "fp16", "none"] = "int8"
     format: Sequence[str] = FORMATS
-    device: str = "pi4"
+    device: str = "any"
     labels: Sequence[str] | None = None
     tokenizer: Path | None = None
     length: int | None = None

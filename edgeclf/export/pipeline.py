@@ -44,7 +44,7 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     calibration = calibrate(network, reference.ids) if options.quantize == "int8" else {}
     quantizer = Quantizer(network, reference, limits, calibration)
 
-    preferred = faster_format(network)
+    preferred = faster_format(network, options.device)
     formats = sorted(set(options.format), key=lambda format: format != preferred)
     models = {}
     for format in formats:

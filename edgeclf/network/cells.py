@@ -21,8 +21,9 @@ def step(ops: Ops[T], layer: Recurrent, projected: T, state: Sequence[T]) -> lis
     gates = ops.binary("add", ops.affine(state[0], layer.recurrent, None), projected)
     if layer.cell == "rnn":
         return [activate(ops, layer.activation, gates)]
-    write, keep, candidate, show = ops.split(gates, 4, layer.units)
-    write, keep, show = (activate(ops, layer.gate_activation, gate) for gate in (write, keep, show))
+    # One operator over all the gates costs less than one for each, though a quarter of its result is unused.
+    write, keep, _, show = ops.split(activate(ops, layer.gate_activation, gates), 4, layer.units)
+    candidate = ops.slice(gates, 2 * layer.units, 3 * layer.units, axis=-1)
     written = ops.binary("mul", write, activate(ops, layer.activation, candidate))
     memory = ops.binary("add", ops.binary("mul", keep, state[1]), written)
     return [ops.binary("mul", show, activate(ops, layer.activation, memory)), memory]
@@ -30,18 +31,17 @@ def step(ops: Ops[T], layer: Recurrent, projected: T, state: Sequence[T]) -> lis
 
 def _gru(ops: Ops[T], layer: Recurrent, projected: T, output: T) -> T:
     units = layer.units
-    reset_after = layer.recurrent_bias is not None
-    kernel = layer.recurrent if reset_after else layer.recurrent.columns(slice(2 * units))
-    from_input = ops.split(projected, 3, units)
-    from_state = ops.split(ops.affine(output, kernel, layer.recurrent_bias), 3 if reset_after else 2, units)
-    keep, reset = (
-        activate(ops, layer.gate_activation, ops.binary("add", from_input[gate], from_state[gate]))
-        for gate in (0, 1)
-    )
-    if reset_after:
-        recalled = ops.binary("mul", reset, from_state[2])
+    for_gates, for_candidate = slice(2 * units), slice(2 * units, None)
+    if layer.recurrent_bias is not None:
+        from_state = ops.affine(output, layer.recurrent, layer.recurrent_bias)
+        gates = activate(ops, layer.gate_activation, ops.binary("add", projected, from_state))
+        keep, reset, _ = ops.split(gates, 3, units)
+        recalled = ops.binary("mul", reset, ops.slice(from_state, 2 * units, None, axis=-1))
     else:
-        kernel = layer.recurrent.columns(slice(2 * units, None))
-        recalled = ops.affine(ops.binary("mul", reset, output), kernel, None)
-    candidate = activate(ops, layer.activation, ops.binary("add", from_input[2], recalled))
+        from_state = ops.affine(output, layer.recurrent.columns(for_gates), None)
+        gates = ops.binary("add", ops.slice(projected, 0, 2 * units, axis=-1), from_state)
+        keep, reset = ops.split(activate(ops, layer.gate_activation, gates), 2, units)
+        recalled = ops.affine(ops.binary("mul", reset, output), layer.recurrent.columns(for_candidate), None)
+    candidate = ops.binary("add", ops.slice(projected, 2 * units, None, axis=-1), recalled)
+    candidate = activate(ops, layer.activation, candidate)
     return ops.binary("add", candidate, ops.binary("mul", keep, ops.binary("sub", output, candidate)))

@@ -134,20 +134,21 @@ class Lowering(Generic[T]):
         shares = []
         for block in layer.blocks or [Block(0, x.count)]:
             compute = partial(block_share, layer, x, block)
+            window = x.window(ops, block.first, block.count)
             if block.min_padding is None or block.constant is None:
-                shares.append(compute(ops, x.source))
+                shares.append(compute(ops, window))
             else:
                 run = self._padding_run(at_end=self.network.padding == "post")
-                shares.append(ops.below(run, block.min_padding, x.source, compute, block.constant))
+                shares.append(ops.below(run, block.min_padding, window, compute, block.constant))
         total = ops.combine(
             "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add", shares
         )
         return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
 
 
-def block_share(layer: layers.Summary, x: Steps[T], block: Block, ops: Ops[T], source: T) -> T:
+def block_share(layer: layers.Summary, x: Steps[T], block: Block, ops: Ops[T], window: T) -> T:
     """What one block adds to a summary of the sequence."""
-    part = x.part(ops, source, block.first, block.count)
+    part = x.compute(ops, window)
     if isinstance(layer, layers.GlobalPool):
         share = ops.reduce(layer.kind, part)
         if layer.kind == "mean" and block.count < x.count:

@@ -33,13 +33,13 @@ class Steps(Generic[T]):
         """The positions of `source` that `count` steps read."""
         return (count - 1) * self.stride + self.width
 
-    def part(self, ops: "Ops[T]", source: T, first: int, count: int) -> T:
-        """Some steps, from `source` as `ops` sees it."""
+    def window(self, ops: "Ops[T]", first: int, count: int) -> T:
+        """What `compute` needs for some of the steps."""
         start = first * self.stride
-        return self.compute(ops, ops.slice(source, start, start + self.span(count)))
+        return ops.slice(self.source, start, start + self.span(count))
 
     def all(self, ops: "Ops[T]") -> T:
-        return self.part(ops, self.source, 0, self.count)
+        return self.compute(ops, self.window(ops, 0, self.count))
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,8 @@ def _blocks(layer: layers.Summary, values: Lowering[Any], needed: Array) -> tupl
     for near, far in pairwise(np.linspace(0, steps.count, count + 1).astype(int).tolist()):
         block = Block(steps.count - far if network.padding == "post" else near, far - near)
         if needed[far - 1] < network.length:
-            constant = block_share(layer, steps, block, NumpyOps(), steps.source)[0]
+            window = steps.window(NumpyOps(), block.first, block.count)
+            constant = block_share(layer, steps, block, NumpyOps(), window)[0]
             block = replace(block, min_padding=int(needed[far - 1]), constant=constant)
         blocks.append(block)
     return tuple(blocks)

@@ -43,12 +43,15 @@ def _tflite(network: Network) -> Plan:
     counts = products(network)
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Conv):
-            # Beside a recurrence a small convolution takes little time, and its errors would add up.
-            large = weight.stored.size >= _LARGE or not _feeds_recurrence(network, layer)
-            if large and counts[layer.name, field] >= _LARGE_CONV:
+            if counts[layer.name, field] >= _LARGE_CONV:
                 plan[layer.name, field] = Encoding(integer=True)
                 source = network[layer.inputs[0]]
-                if isinstance(source, layers.Embedding) and _even(source.table, axis=1):
+                # An int8 result is faster still, but a recurrence would add its errors up.
+                if (
+                    isinstance(source, layers.Embedding)
+                    and _even(source.table, axis=1)
+                    and not _feeds_recurrence(network, layer)
+                ):
                     plan[source.name, "table"] = Encoding(one_scale=True, integer=True)
         elif not isinstance(layer, layers.Embedding) and weight.stored.size >= _LARGE:
             # Scales per channel cost an operator, which counts when it runs at every step.
@@ -70,12 +73,12 @@ def _onnx(network: Network, dot_product: bool) -> Plan:
     return plan
 
 
-def faster_format(network: Network) -> str:
-    """TFLite has the cheaper call, but ONNX's fused recurrence wins over many steps of a small cell."""
-    counts = products(network)
+def faster_format(network: Network, target: str) -> str:
+    """TFLite has the cheaper call. ONNX's recurrence wins over many steps, unless only TFLite's is int8."""
+    counts, in_onnx = products(network), _onnx(network, TARGETS[target])
     for layer in network.layers:
         if isinstance(layer, layers.Recurrent):
-            size = layer.recurrent.stored.size
-            if size < _LARGE and counts[layer.name, "recurrent"] // size >= _MANY_STEPS:
+            size, matrix = layer.recurrent.stored.size, (layer.name, "recurrent")
+            if counts[matrix] // size >= _MANY_STEPS and (size < _LARGE or matrix in in_onnx):
                 return "onnx"
     return "tflite"

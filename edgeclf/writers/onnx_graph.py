@@ -1,7 +1,7 @@
 """A small builder for ONNX graphs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -21,6 +21,7 @@ class Value:
     name: str
     rank: int
     steps: int | None = None  # the size of axis 1, where a full slice is worth leaving out
+    constant: bool = False
 
 
 class Graph:
@@ -31,6 +32,7 @@ class Graph:
         self._root: Graph = parent._root if parent else self
         self._nodes: list[onnx.NodeProto] = []
         self._initializers: dict[tuple[object, ...], onnx.TensorProto] = {}
+        self._folded: dict[str, Value] = {}
         self._contrib = False
 
     def new_value(self, rank: int) -> Value:
@@ -42,7 +44,7 @@ class Graph:
         initializers = self._root._initializers
         if key not in initializers:
             initializers[key] = numpy_helper.from_array(array, self.new_value(array.ndim).name)
-        return Value(initializers[key].name, array.ndim)
+        return Value(initializers[key].name, array.ndim, constant=True)
 
     def ints(self, *values: int) -> Value:
         return self.constant(np.array(values, np.int64))
@@ -61,8 +63,15 @@ class Graph:
     def add(self, operator: str, *inputs: Value | None, rank: int | None = None, **attributes: Any) -> Value:
         """Append a node with one output, by default of its inputs' highest rank."""
         result = self.new_value(max(value.rank for value in inputs if value) if rank is None else rank)
-        self.add_many(operator, inputs, [result], **attributes)
-        return result
+        if operator == "Identity" or not all(value and value.constant for value in inputs):
+            self.add_many(operator, inputs, [result], **attributes)
+            return result
+        # onnxruntime computes this at load. In the main graph, all bodies share that one copy.
+        key, folded = repr((operator, inputs, attributes)), self._root._folded
+        if key not in folded:
+            self._root.add_many(operator, inputs, [result], **attributes)
+            folded[key] = replace(result, constant=True)
+        return folded[key]
 
     def cast(self, x: Value, dtype: str) -> Value:
         return self.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))

@@ -152,7 +152,7 @@ class OnnxOps(Ops[Value]):
             terms.append(
                 graph.gather(self.binary("add", products, layer.bias) if tap == 0 else products, tap_ids)
             )
-        total = graph.add("Sum", *terms)
+        total = self.combine("add", terms)
         return self.unary("relu", total) if relu else total
 
     def pool(self, x: Value, layer: Pool) -> Value:
@@ -177,8 +177,8 @@ class OnnxOps(Ops[Value]):
 
     def padding_run(self, ids: Value, at_end: bool) -> Value:
         ordered = self.slice(ids, -1, -_END, -1) if at_end else ids
-        run = self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
-        return self.graph.cast(run, "int32")
+        # Left as int64: it is only compared and used as an index.
+        return self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
 
     def batch_min(self, x: Value) -> Value:
         return self.binary("min", x, self.graph.add("ReduceMin", x))
@@ -195,7 +195,7 @@ class OnnxOps(Ops[Value]):
         otherwise: Array,
     ) -> Value:
         graph, then, other = self.graph, Graph(self.graph), Graph(self.graph)
-        bound, constant = graph.constant(np.array(limit, np.int32)), graph.constant(otherwise[None])
+        bound, constant = graph.constant(np.array(limit, np.int64)), graph.constant(otherwise[None])
         result = graph.add(
             "If",
             graph.add("Less", graph.add("ReduceMin", x), bound),

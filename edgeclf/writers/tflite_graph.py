@@ -79,6 +79,7 @@ class Graph:
         self.index = len(model.graphs)
         self.proto = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
         self._constants: dict[tuple[object, ...], Tensor] = {}
+        self._reshaped_from: dict[Tensor, Tensor] = {}
         model.graphs.append(self)
 
     def tensor(
@@ -102,7 +103,14 @@ class Graph:
         return tensor
 
     def set_outputs(self, *tensors: Tensor) -> None:
+        """Ends the graph, and drops the operators that nothing reads."""
         self.proto.outputs = [tensor.index for tensor in tensors]
+        needed, kept = set(self.proto.outputs), []
+        for operator in reversed(self.proto.operators):
+            if needed.intersection(operator.outputs):
+                needed.update(operator.inputs)
+                kept.append(operator)
+        self.proto.operators = kept[::-1]
 
     def constant(self, array: Array, quantization: Quantization | None = None) -> Tensor:
         buffer = self.model.buffers.setdefault(array.tobytes(), len(self.model.buffers) + 1)
@@ -138,7 +146,13 @@ class Graph:
         return outputs[0]
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
-        return x if x.shape == shape else self.add("RESHAPE", [x, self.ints(shape)], [self.like(x, shape)])
+        """Each RESHAPE is a copy, so two in a row become one or none."""
+        original = x if x.shape == shape else self._reshaped_from.get(x, x)
+        if original.shape == shape:
+            return original
+        result = self.add("RESHAPE", [original, self.ints(shape)], [self.like(x, shape)])
+        self._reshaped_from[result] = original
+        return result
 
     def cast(self, x: Tensor, dtype: str) -> Tensor:
         return self.add("CAST", [x], [self.tensor(x.shape, dtype)])

@@ -16,12 +16,12 @@ from edgeclf.writers.tflite_graph import Graph, Tensor
 
 # XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
 _CACHE_BYTES = 512 * 1024
-_MAX_CHUNK = 8
+_CHUNKS = (8, 4, 2)  # each divides the steps between two stored states
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
-    return max(1, min(_MAX_CHUNK, _CACHE_BYTES // size, count // 4))
+    return next((chunk for chunk in _CHUNKS if chunk * size <= _CACHE_BYTES and 4 * chunk <= count), 1)
 
 
 def _int(value: int) -> "np.ndarray":
@@ -96,7 +96,9 @@ def recur(
         position = end if run.skipped is None else ops.binary("sub", end, run.skipped)
     else:
         position = run.skipped or graph.ints([0])
-    for chunk in sorted({_chunk(layer, steps.count), 1}, reverse=True):
+    largest = _chunk(layer, steps.count)
+    left_over = 1 if run.lengths else steps.count % largest
+    for chunk in sorted({largest, left_over} - {0}, reverse=True):
         if layer.backward:
             limit = graph.ints([chunk - 1])
         elif run.lengths is None:

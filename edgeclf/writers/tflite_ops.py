@@ -88,7 +88,7 @@ class TFLiteOps(Ops[Tensor]):
         return self.concat([*edge(before), x, *edge(after)], 1)
 
     def flatten(self, x: Tensor) -> Tensor:
-        return self.graph.reshape(self.graph.real(x), 1, x.shape[1] * x.shape[2])
+        return self.graph.real(self.graph.reshape(x, 1, x.shape[1] * x.shape[2]))
 
     def as_factor(self, x: Tensor) -> Tensor:
         return self.graph.reshape(self.graph.cast(x, "float32"), *x.shape, 1)
