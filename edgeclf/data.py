@@ -84,11 +84,19 @@ def read_data(options: DataOptions) -> Data | None:
 
     columns = f"Its columns are: {', '.join(map(repr, header))[:300]}."
     text = _find(header, text_names)
-    label = _find(header, [options.label_column] if options.label_column else _LABEL_NAMES)
+    unlabelled = options.label_column == "" or (not options.label_column and sum(map(bool, header)) == 1)
+    label = (
+        None
+        if unlabelled
+        else _find(header, [options.label_column] if options.label_column else _LABEL_NAMES)
+    )
     if text is None:
         raise EdgeclfError(f"Cannot tell which column of {path} is the text: pass --text-column. {columns}")
-    if label is None and (options.label_column or sum(map(bool, header)) > 1):
-        raise EdgeclfError(f"Cannot tell which column of {path} is the label: pass --label-column. {columns}")
+    if label is None and not unlabelled:
+        raise EdgeclfError(
+            f"Cannot tell which column of {path} is the label: pass --label-column, or "
+            f"--label-column '' for none. {columns}"
+        )
 
     texts, labels = [], []
     named = max(index for index, name in enumerate(header) if name.strip()) + 1

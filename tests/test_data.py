@@ -42,6 +42,7 @@ def test_gzip_encodings_and_named_columns(tmp_path):
 
 def test_texts_need_no_labels(tmp_path):
     assert read(tmp_path, "text\none\ntwo\n").labels is None
+    assert read(tmp_path, "id,text\n1,one\n", label_column="").labels is None
 
 
 @pytest.mark.parametrize(

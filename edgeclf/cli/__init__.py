@@ -1,5 +1,6 @@
 """The command line. Commands parse, call the library and print; heavy imports wait until one runs."""
 
+import io
 import signal
 import sys
 
@@ -22,6 +23,8 @@ for command in (demo.demo, export.export, bench.bench, predict.predict):
 def main() -> None:
     # As an exception, so that an export that is told to stop puts the earlier bundle back.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     try:
         app(prog_name="edgeclf")
     except EdgeclfError as error:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from typing import Literal
 
@@ -10,11 +11,14 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
 
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
+_WHITESPACE = b" \t\n\v\f\r"
+_LONG_TEXT = 600  # bytes: from here on, the word table is faster
 
 
 @dataclass(frozen=True)
@@ -67,12 +71,28 @@ class Tokenizer:
 
         # bytes.translate is many times faster than str.translate, but maps single bytes only.
         self._characters = _character_map(spec)
-        self._bytewise = not self._by_character and all(
-            old < 128 and len(_utf8(new)) <= 1 for old, new in self._characters.items()
+        self._bytewise = (
+            not self._by_character
+            and (self._separator is None or len(self._separator) == 1)
+            and all(old < 128 and len(_utf8(new)) <= 1 for old, new in self._characters.items())
         )
         if self._bytewise:
             self._table = bytes(ord(self._characters.get(byte) or chr(byte)) for byte in range(256))
             self._deleted = bytes(old for old, new in self._characters.items() if not new)
+            # For the word table, separators become zero bytes, and those a byte that UTF-8 never has.
+            separators = self._separator or _WHITESPACE
+            self._zeroing = bytes.maketrans(b"\0" + separators, b"\xff" + bytes(len(separators)))
+            self._table_and_zeroing = self._table.translate(self._zeroing)
+
+    @cached_property
+    def _word_table(self) -> WordTable:
+        words = {
+            word.translate(self._zeroing): packed
+            for word, packed in self._ids.items()
+            if isinstance(word, bytes)
+        }
+        ids = {word: _ID.unpack(packed)[0] for word, packed in words.items() if word and 0 not in word}
+        return WordTable(ids, self.spec.unknown_id)
 
     def _packed_ids(self, text: str) -> bytes:
         if not isinstance(text, str):
@@ -81,8 +101,14 @@ class Tokenizer:
             text = text.lower()
         words: Sequence[bytes | str]
         if self._bytewise:
-            cleaned = text.encode("utf-8", "surrogatepass").translate(self._table, self._deleted)
-            words = cleaned.split(self._separator)
+            encoded = text.encode("utf-8", "surrogatepass")
+            if len(encoded) > _LONG_TEXT:
+                packed = self._word_table.packed_ids(
+                    encoded.translate(self._table_and_zeroing, self._deleted)
+                )
+                if packed is not None:
+                    return self._start + packed
+            words = encoded.translate(self._table, self._deleted).split(self._separator)
         else:
             text = text.translate(self._characters)
             words = text if self._by_character else _utf8(text).split(self._separator)

@@ -14,16 +14,12 @@ from edgeclf.writers.targets import TARGETS
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
 _LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT = 65_536
-_NARROW_TABLE = 16  # columns: below this, a scale per row adds a quarter or more to the table
 _MANY_STEPS = 48
 _LARGE_CONV = 1_000_000  # products for one text
 
 
 def int8_plan(network: Network, format: str, target: str) -> Plan:
     plan = {(layer.name, field): Encoding() for layer, field, _ in network.weights()}
-    for layer in network.layers:
-        if isinstance(layer, layers.Embedding) and layer.table.shape[1] < _NARROW_TABLE:
-            plan[layer.name, "table"] = Encoding(one_scale=_even(layer.table, axis=1))
     return plan | (_tflite(network) if format == "tflite" else _onnx(network, TARGETS[target]))
 
 
@@ -54,8 +50,9 @@ def _tflite(network: Network) -> Plan:
                 ):
                     plan[source.name, "table"] = Encoding(one_scale=True, integer=True)
         elif not isinstance(layer, layers.Embedding) and weight.stored.size >= _LARGE:
-            # Scales per channel cost an operator, which counts when it runs at every step.
-            plan[layer.name, field] = Encoding(one_scale=field == "recurrent" and _even(weight), integer=True)
+            # Scales per channel cost an operator, which counts when it runs in a loop.
+            one_scale = isinstance(layer, layers.Recurrent) and _even(weight)
+            plan[layer.name, field] = Encoding(one_scale=one_scale, integer=True)
     return plan
 
 

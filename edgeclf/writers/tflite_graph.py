@@ -41,6 +41,18 @@ class _Buffer:
         return schema.BufferEnd(builder)
 
 
+class _Shared:
+    """A table that is stored once, however often it is referred to."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self._offset = None
+
+    def Pack(self, builder: Any) -> Any:
+        self._offset = self._offset or self._table.Pack(builder)
+        return self._offset
+
+
 class Model:
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
@@ -50,6 +62,15 @@ class Model:
     def to_bytes(self) -> bytes:
         main = self.graphs[0].proto
         main.tensors[main.inputs[0]].name, main.tensors[main.outputs[0]].name = "ids", "scores"
+        # An unrolled loop has hundreds of tensors that differ in nothing but their index.
+        plain: dict[tuple[int, ...], _Shared] = {}
+        for graph in self.graphs:
+            graph.proto.tensors = [
+                each
+                if each.name or each.buffer or each.quantization
+                else plain.setdefault((each.type, *each.shape), _Shared(each))
+                for each in graph.proto.tensors
+            ]
         inputs = [schema.TensorMapT(name="ids", tensorIndex=main.inputs[0])]
         outputs = [schema.TensorMapT(name="scores", tensorIndex=main.outputs[0])]
         codes = [(getattr(schema.BuiltinOperator, name), version) for name, version in self.opcodes]

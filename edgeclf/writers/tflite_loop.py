@@ -16,12 +16,15 @@ from edgeclf.writers.tflite_graph import Graph, Tensor
 
 # XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
 _CACHE_BYTES = 512 * 1024
-_CHUNKS = (8, 4, 2)  # each divides the steps between two stored states
+# A body is prepared again at each call, at the price of two or three steps for each one unrolled. So a chunk
+# size needs this many steps to pay. Each size divides the steps between two stored states.
+_STEPS_FOR_CHUNK = {8: 256, 4: 48, 2: 32}
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
-    return next((chunk for chunk in _CHUNKS if chunk * size <= _CACHE_BYTES and 4 * chunk <= count), 1)
+    paying = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
+    return max((chunk for chunk in paying if chunk * size <= _CACHE_BYTES), default=1)
 
 
 def _int(value: int) -> "np.ndarray":

@@ -25,14 +25,14 @@ def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
 
 
 def lookup(ops: Ops[Tensor], graph: Graph, table: Weight, ids: Tensor) -> Tensor:
-    if table.scale is not None and table.scale.size > 1:
-        # EMBEDDING_LOOKUP with a scale per row would return zeros on 2.14.
-        codes = graph.gather(graph.constant(table.stored, Quantization(np.ones(1, np.float32))), ids)
-        return ops.binary("mul", codes, ops.choose(table.scale, ids))
     # A constant is dequantized once, but only in the main graph: bodies are prepared again at each call.
     if table.scale is None or (graph.index == 0 and table.stored.size <= _SMALL_TABLE):
         return graph.gather(graph.real(_stored(graph, table)), ids)
-    return graph.real(graph.gather(_stored(graph, table), ids))
+    if table.scale.size == 1:
+        return graph.real(graph.gather(_stored(graph, table), ids))
+    # EMBEDDING_LOOKUP with a scale per row would return zeros on 2.14.
+    codes = graph.gather(graph.constant(table.stored, Quantization(np.ones(1, np.float32))), ids)
+    return ops.binary("mul", codes, ops.choose(table.scale, ids))
 
 
 def affine(

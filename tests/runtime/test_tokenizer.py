@@ -12,6 +12,7 @@ from tf_keras.preprocessing.text import text_to_word_sequence
 
 from edgeclf.importers.frameworks import keras
 from edgeclf.importers.tokenizers import Offsets, from_vectorizer, read_tokenizer
+from edgeclf.runtime import tokenizer as module
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
 PIECES = [
@@ -21,11 +22,16 @@ PIECES = [
     "The ",
     "  ",
 ]
-PIECES += ["[UNK]", "<OOV>", "\x00", "\ufeff"]
+PIECES += ["fifteenlettersx", "eightish", "[UNK]", "<OOV>", "\x00", "\ufeff"]
 tricky = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 texts = st.one_of(tricky, st.text(max_size=20))
 random = np.random.default_rng(0)
 CORPUS = ["".join(PIECES[at] for at in random.integers(len(PIECES), size=size % 5)) for size in range(6000)]
+
+
+@pytest.fixture(params=["dictionary", "word table"])
+def lookup(request, monkeypatch):
+    monkeypatch.setattr(module, "_LONG_TEXT", 0 if request.param == "word table" else 10**9)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +51,7 @@ CORPUS = ["".join(PIECES[at] for at in random.integers(len(PIECES), size=size % 
     ],
     ids=str,
 )
-def test_ids_equal_the_keras_tokenizers(settings, tmp_path):
+def test_ids_equal_the_keras_tokenizers(settings, tmp_path, lookup):
     theirs = KerasTokenizer(**settings)
     theirs.fit_on_texts(CORPUS)
     (tmp_path / "tokenizer.json").write_text(theirs.to_json())
@@ -62,7 +68,7 @@ def test_ids_equal_the_keras_tokenizers(settings, tmp_path):
 
 @pytest.mark.parametrize("split", ["whitespace", "character"])
 @pytest.mark.parametrize("standardize", ["lower_and_strip_punctuation", "lower", "strip_punctuation", None])
-def test_ids_equal_text_vectorizations(standardize, split):
+def test_ids_equal_text_vectorizations(standardize, split, lookup):
     theirs = keras.layers.TextVectorization(300, standardize, split, ragged=True)
     theirs.adapt([text for text in CORPUS if "[UNK]" not in text and "\x00" not in text])
     ours = Tokenizer(*from_vectorizer(theirs))
@@ -76,7 +82,7 @@ def test_ids_equal_text_vectorizations(standardize, split):
     same()
 
 
-def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path):
+def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path, lookup):
     words = dict.fromkeys(word for text in CORPUS for word in text_to_word_sequence(text))
     ranks = {word: rank for rank, word in enumerate(words, 1)}
     (tmp_path / "index.json").write_text(json.dumps(ranks))

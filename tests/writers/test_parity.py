@@ -17,7 +17,7 @@ from edgeclf.network.layers import Network
 from edgeclf.network.quantize import quantize
 from edgeclf.network.rounding import Encoding
 from edgeclf.runtime.backends import FORMATS, open_backend
-from edgeclf.writers import arithmetic, onnx_ops, tflite_weights
+from edgeclf.writers import arithmetic, onnx_ops, tflite_loop, tflite_weights
 from edgeclf.writers.formats import write
 from tests import models
 from tests.writers.patterns import PATTERNS
@@ -53,6 +53,7 @@ def variants(case, format):
                     patch.setattr(onnx_ops, "_EXPANDED_AT_LOAD", 0)
                     patch.setattr(tflite_weights, "_SMALL_TABLE", 0)
                 if name != "int8":
+                    patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
                     patch.setattr(skip_padding, "_WORK_PER_BLOCK", 100)
                 if name.startswith("integer"):
                     patch.setattr(arithmetic, "_LARGE", 0)
