@@ -116,7 +116,8 @@ def _measure_bundle(
             for each in measured:
                 each.time_singles(texts, chosen, full_text)
         for at in range(0, len(texts), _TEXTS_A_BATCH):
-            progress(f"Classifying: {at:,} of {len(texts):,} texts")
+            if at % (10 * _TEXTS_A_BATCH) == 0:
+                progress(f"Classifying: {at:,} of {len(texts):,} texts")
             for each in measured:
                 each.time_batch(texts[at : at + _TEXTS_A_BATCH])
 

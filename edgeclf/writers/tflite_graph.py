@@ -54,7 +54,8 @@ class _Shared:
 
 
 class Model:
-    def __init__(self) -> None:
+    def __init__(self, has_bodies: bool) -> None:
+        self.has_bodies = has_bodies  # whether it will have loops or branches
         self.graphs: list[Graph] = []
         self.buffers: dict[bytes, int] = {}  # equal constants are stored once
         self.opcodes: dict[tuple[str, int], int] = {}

@@ -29,7 +29,8 @@ _OPTIONS = {
 
 
 def write_tflite(network: Network) -> bytes:
-    graph = Graph(Model())
+    has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
+    graph = Graph(Model(has_bodies))
     ids = graph.input(Tensor(0, (1, network.length), "int32"))
     graph.set_outputs(Lowering(network, TFLiteOps(graph), ids).output)
     return graph.model.to_bytes()

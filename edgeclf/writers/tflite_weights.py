@@ -40,8 +40,10 @@ def affine(
 ) -> Tensor:
     inputs, outputs = kernel.shape
     by_output = kernel.transposed()
-    if not kernel.integer and len(x.shape) == 2 and outputs <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS:
-        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle.
+    narrow = len(x.shape) == 2 and outputs <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
+    if narrow and not kernel.integer and not graph.model.has_bodies:
+        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only in a model of one
+        # graph: otherwise, XNNPACK in 2.14 gives MUL other values than the dequantized constant's.
         terms = ops.binary("mul", graph.real(_stored(graph, by_output, outputs, inputs)), x)
         sums = graph.add("SUM", [terms, graph.ints([1])], [graph.tensor([outputs])], schema.ReducerOptionsT())
         result = graph.reshape(sums, 1, outputs)

@@ -74,7 +74,7 @@ PATTERNS = {
     "conv, then both ways": lambda: classifier(Conv(8, 5), layers.MaxPooling1D(4), Both(GRU(6)), length=99),
     "kernels side by side": lambda: classifier(joined([Conv(4, 2), Largest()], [Conv(5, 3), Largest()])),
     "kernels end to end": lambda: classifier(joined([Conv(4, 2)], [Conv(4, 3)], axis=1), GRU(4)),
-    "flattened and joined": lambda: classifier(joined([Flatten()], [LSTM(3)]), length=12),
+    "flattened and joined": lambda: classifier(joined([Flatten()], [LSTM(30)]), length=50),
     "batch normalization": lambda: classifier(
         layers.BatchNormalization(),
         layers.SpatialDropout1D(0.3),

@@ -97,13 +97,17 @@ def test_files_give_the_right_scores_and_keep_no_state(case, format):
             assert not any(tensor.isVariable for graph in model.subgraphs for tensor in graph.tensors)
 
 
+# Both ways, because the signature runner of 2.14 goes without XNNPACK.
 RUN_FILES = """
 import pathlib, sys, numpy as np
 from tflite_runtime.interpreter import Interpreter
+from edgeclf.runtime.backends import open_backend
 folder = pathlib.Path(sys.argv[1])
+ids = np.load(folder / "ids.npy")
 for file in folder.glob("*.tflite"):
     run = Interpreter(str(file)).get_signature_runner()
-    np.save(f"{file}.npy", [run(ids=row)["scores"][0] for row in np.load(folder / "ids.npy")[:, None]])
+    by_signature = [run(ids=row)["scores"][0] for row in ids[:, None]]
+    np.save(f"{file}.npy", [by_signature, open_backend("tflite", file.read_bytes()).run_batch(ids)])
 """
 
 
@@ -114,6 +118,7 @@ def test_tflite_runtime_2_14_gives_the_same_scores(case, old_python, tmp_path):
         (tmp_path / f"{name}.tflite").write_bytes(content)
     subprocess.run([old_python, "-c", RUN_FILES, tmp_path], check=True)
     for name, content, expected, tolerance in files:
-        scores = np.load(tmp_path / f"{name}.tflite.npy")
-        assert_close(scores, expected, tolerance, name)
-        assert_close(scores, open_backend("tflite", content).run_batch(case.ids), tolerance, name)
+        on_litert = open_backend("tflite", content).run_batch(case.ids)
+        for scores in np.load(tmp_path / f"{name}.tflite.npy"):
+            assert_close(scores, expected, tolerance, name)
+            assert_close(scores, on_litert, tolerance, name)
