@@ -6,6 +6,7 @@ from edgeclf.data import read_data
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
+from edgeclf.importers.keras_archive import read_archive
 from edgeclf.runtime.errors import require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
@@ -15,6 +16,7 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
     """Raises LimitError if an accuracy limit is missed and EdgeclfError for bad input, and writes nothing."""
     require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime")
     check_destination(options.out)
+    read_archive(options.model)
     data = read_data(options)
     progress("Loading the model")
     from edgeclf.export.pipeline import run  # TensorFlow takes seconds, so it comes after the quick checks

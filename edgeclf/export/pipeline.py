@@ -37,7 +37,7 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     chosen = sample.cut if not (model.length or options.length) else None
     if chosen:
         notes.append(f"Chose --length {spec.length} from the data.")
-    limits = _limits(options, chosen)
+    limits = _limits(options, chosen, spec.length)
     network = fold(Network(model.layers, spec.length, spec.padding))
     ids = edge_ids(spec.length, model.id_count)
     edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
@@ -67,15 +67,16 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     return ExportReport(options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes)
 
 
-def _limits(options: ExportOptions, chosen: Cut | None) -> Limits:
+def _limits(options: ExportOptions, chosen: Cut | None, length: int) -> Limits:
     """A length that export chose shares --max-drop with quantizing."""
     limits = Limits(options.max_drop, options.max_class_drop, options.min_agreement)
     if chosen is None:
         return limits
     if chosen.points > limits.max_drop:
         raise LimitError(
-            f"At the longest length, padding costs {chosen.points:.2f} points beside Keras on whole texts "
-            f"(--max-drop {limits.max_drop:g}).\nNothing was written. Pass the --length used in training."
+            f"Even the best length, {length}, loses {chosen.points:.2f} points beside Keras on whole texts "
+            f"(--max-drop {limits.max_drop:g}): padding changes this model's scores.\n"
+            "Nothing was written. Pass --length to accept that, or the length used in training."
         )
     return replace(limits, max_drop=limits.max_drop - max(chosen.points, 0))
 

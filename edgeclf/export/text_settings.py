@@ -122,8 +122,9 @@ def _choose_side(
 def choose_length(
     spec: TextSpec, lengths: list[int], texts: Texts, allowed: float
 ) -> tuple[TextSpec, Array, Cut]:
-    """The first of `lengths` that loses at most `allowed` points, else the last; and Keras's scores there."""
+    """The first of `lengths` that loses at most `allowed` points, else the best; and Keras's scores there."""
     whole_scores = None if texts.model.length else texts.whole_scores(spec)
+    tried: list[tuple[TextSpec, Array, Cut]] = []
     for length in lengths:
         spec = replace(spec, length=length)
         scores = texts.model.scores(texts.ids(spec))
@@ -131,6 +132,8 @@ def choose_length(
         if whole_scores is not None:
             comparison = compare(whole_scores, scores, texts.truth)
             cut = replace(cut, agreement=comparison.agreement, drop=comparison.drop)
-        if cut.points <= allowed:
+        tried.append((spec, scores, cut))
+        # Without a mask, more padding can cost more than less cutting gains.
+        if cut.points <= allowed or (cut.points > tried[0][2].points + allowed):
             break
-    return spec, scores, cut
+    return min(tried, key=lambda each: each[2].points)

@@ -45,12 +45,18 @@ class Archive:
         return loss.replace("_", "").lower() if isinstance(loss, str) else ""
 
 
+def _without_training_settings(settings: Config) -> Config:
+    """They change no score, and may name classes that are custom, or that Keras has since renamed."""
+    unused = ("_initializer", "_regularizer", "_constraint")
+    return {key: value for key, value in settings.items() if not key.endswith(unused)}
+
+
 def read_archive(path: Path) -> Archive:
     try:
         with zipfile.ZipFile(path) as file:
             saved_by = json.loads(file.read("metadata.json"))["keras_version"]
             version = tuple(map(int, saved_by.split(".")[:2]))
-            config = dict(json.loads(file.read("config.json")))
+            config = dict(json.loads(file.read("config.json"), object_hook=_without_training_settings))
             vocabularies = [file.read(name) for name in file.namelist() if name.endswith("vocabulary.txt")]
     except OSError as error:
         raise EdgeclfError(f"Cannot read the model {path}: {error.strerror}.") from None

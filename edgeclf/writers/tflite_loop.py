@@ -19,6 +19,8 @@ _CACHE_BYTES = 512 * 1024
 # A body is prepared again at each call, at the price of two or three steps for each one unrolled. So a chunk
 # size needs this many steps to pay. Each size divides the steps between two stored states.
 _STEPS_FOR_CHUNK = {8: 256, 4: 48, 2: 32}
+# Each chunk copies the whole of the output sequence that its loop carries, so a long one is made in pieces.
+_SEGMENT = 640
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
@@ -42,9 +44,26 @@ class _Loop:
     layer: Recurrent
     steps: Steps[Tensor]
     chunk: int
+    segment: range  # the steps that it may take
 
-    def run(self, graph: Graph, position: Tensor, limit: Tensor, carried: list[Tensor]) -> list[Tensor]:
-        inputs = [position, limit, self.steps.source, *carried]
+    def _limit(self, graph: Graph, length: Tensor | None) -> Tensor:
+        """The nearest position from which a whole chunk no longer fits."""
+        if self.layer.backward:
+            return graph.ints([self.segment.start + self.chunk - 1])
+        if length is None:
+            return graph.ints([self.segment.stop - self.chunk + 1])
+        ops = self.ops_for(graph)
+        end = (
+            length
+            if self.segment.stop == self.steps.count
+            else ops.binary("min", length, _int(self.segment.stop))
+        )
+        return end if self.chunk == 1 else ops.binary("sub", end, _int(self.chunk - 1))
+
+    def run(
+        self, graph: Graph, position: Tensor, length: Tensor | None, carried: list[Tensor]
+    ) -> list[Tensor]:
+        inputs = [position, self._limit(graph, length), self.steps.source, *carried]
         condition, body = Graph(graph.model), Graph(graph.model)
         position, limit, *_ = [condition.input(tensor) for tensor in inputs]
         condition.set_outputs(
@@ -75,7 +94,8 @@ class _Loop:
             state = cells.step(ops, layer, projected, state)
             outputs.append(state[0])
         if layer.sequences:
-            place = ops.concat([first, graph.ints([0])], 0)
+            row = ops.binary("sub", first, _int(self.segment.start)) if self.segment.start else first
+            place = ops.concat([row, graph.ints([0])], 0)
             update = [carried[-1], ops.concat(outputs[order], 0), place]
             state.append(graph.add("DYNAMIC_UPDATE_SLICE", update, [graph.like(carried[-1])]))
         return [following, limit, source, *state]
@@ -89,24 +109,28 @@ def recur(
     run: Run[Tensor],
 ) -> Tensor:
     ops = ops_for(graph)
-    carried = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
-    if layer.sequences:
-        shape, zero = (steps.count, layer.units), graph.constant(np.array(0, np.float32))
-        carried.append(graph.add("FILL", [graph.ints(shape), zero], [graph.tensor(shape)]))
-
-    end = run.lengths or graph.ints([steps.count])
+    state = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
     if layer.backward:
+        end = run.lengths or graph.ints([steps.count])
         position = end if run.skipped is None else ops.binary("sub", end, run.skipped)
     else:
         position = run.skipped or graph.ints([0])
-    largest = _chunk(layer, steps.count)
-    left_over = 1 if run.lengths else steps.count % largest
-    for chunk in sorted({largest, left_over} - {0}, reverse=True):
-        if layer.backward:
-            limit = graph.ints([chunk - 1])
-        elif run.lengths is None:
-            limit = graph.ints([steps.count - chunk + 1])
-        else:
-            limit = end if chunk == 1 else ops.binary("sub", end, _int(chunk - 1))
-        position, *carried = _Loop(ops_for, layer, steps, chunk).run(graph, position, limit, carried)
-    return graph.reshape(carried[-1], 1, steps.count, layer.units) if layer.sequences else carried[0]
+
+    order = slice(None, None, -1 if layer.backward else 1)
+    size = _SEGMENT if layer.sequences else steps.count
+    largest, sequence = _chunk(layer, steps.count), []
+    for done in range(0, steps.count, size):
+        segment = range(steps.count)[order][done : done + size][order]
+        if layer.sequences:
+            shape, zero = (len(segment), layer.units), graph.constant(np.array(0, np.float32))
+            state.append(graph.add("FILL", [graph.ints(shape), zero], [graph.tensor(shape)]))
+        left_over = 1 if run.lengths else len(segment) % largest
+        for chunk in sorted({largest, left_over} - {0}, reverse=True):
+            if chunk <= len(segment):
+                loop = _Loop(ops_for, layer, steps, chunk, segment)
+                position, *state = loop.run(graph, position, run.lengths, state)
+        if layer.sequences:
+            sequence.append(state.pop())
+    return (
+        graph.reshape(ops.concat(sequence[order], 0), 1, steps.count, layer.units) if sequence else state[0]
+    )

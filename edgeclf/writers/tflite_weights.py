@@ -42,7 +42,7 @@ def affine(
     by_output = kernel.transposed()
     narrow = len(x.shape) == 2 and outputs <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
     if narrow and not kernel.integer and not graph.model.has_bodies:
-        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only in a model of one
+        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only with a single
         # graph: otherwise, XNNPACK in 2.14 gives MUL other values than the dequantized constant's.
         terms = ops.binary("mul", graph.real(_stored(graph, by_output, outputs, inputs)), x)
         sums = graph.add("SUM", [terms, graph.ints([1])], [graph.tensor([outputs])], schema.ReducerOptionsT())

@@ -156,6 +156,15 @@ def test_a_chosen_length_keeps_the_drop_limit(open_length, max_drop, length):
     assert Classifier.load(open_length.out).predict("so, yes").label == "1"
 
 
+def test_no_length_is_chosen_where_padding_costs_too_much(open_length):
+    model = keras.saving.load_model(open_length.model)
+    model.layers[1].mask_zero = False
+    model.layers[1].set_weights([np.array([[-1], [0], [1], [-1], [0]])])
+    model.save(open_length.model)
+    with pytest.raises(LimitError, match="padding changes"):
+        export(open_length)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

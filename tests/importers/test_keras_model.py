@@ -94,6 +94,15 @@ def test_a_vectorizer_around_a_nested_model_is_lifted_out(tmp_path, line_end):
     assert_both_give(loaded, np.hstack([1 - positive, positive]))
 
 
+def test_training_settings_that_keras_no_longer_knows_do_no_harm(tmp_path):
+    model = classifier(layers.LSTM(3, kernel_regularizer="l2"), length=6)
+
+    def renamed(content):
+        return content.replace(b'"Orthogonal"', b'"OrthogonalInitializer"').replace(b'"L2"', b'"Mine"')
+
+    assert_both_give(load_keras_model(edit(save(model, tmp_path), "config.json", renamed)), model(IDS))
+
+
 class Custom(keras.Layer):
     def call(self, x):
         return x

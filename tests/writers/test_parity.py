@@ -54,6 +54,7 @@ def variants(case, format):
                     patch.setattr(tflite_weights, "_SMALL_TABLE", 0)
                 if name != "int8":
                     patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
+                    patch.setattr(tflite_loop, "_SEGMENT", 16)
                     patch.setattr(skip_padding, "_WORK_PER_BLOCK", 100)
                 if name.startswith("integer"):
                     patch.setattr(arithmetic, "_LARGE", 0)
