@@ -127,7 +127,10 @@ def main() -> None:
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     tables = [speed_table(subjects, speeds, format) for format in FORMATS]
     tables += [predict_table(subjects, speeds), accuracy_table(subjects, seconds)]
-    print("# Results", f"Measured on {describe_machine()}, with {libraries}.", *tables, sep="\n\n")
+    about = (
+        "The method is in [docs/benchmarks.md](../docs/benchmarks.md). A figure in bold misses its target."
+    )
+    print("# Results", f"Measured on {describe_machine()}, with {libraries}.", about, *tables, sep="\n\n")
     sys.exit(any("**" in each for each in tables))
 
 

@@ -26,6 +26,7 @@ class Result:
 class Classifier:
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         self.labels = bundle.labels
+        self._no_scores = dict.fromkeys(bundle.labels, 0.0)
         self._id_count = bundle.id_count
         self._tokenizer = bundle.tokenizer()
         self._backend = backend
@@ -50,7 +51,7 @@ class Classifier:
         return ids
 
     def predict(self, text: str) -> Result:
-        return self._result(self._backend.run(self._tokenizer.row(text)).tolist()[0])
+        return self._result(self._backend.run(self._tokenizer.row(text)))
 
     def predict_batch(self, texts: Iterable[str]) -> list[Result]:
         """One result a text, in order."""
@@ -59,7 +60,7 @@ class Classifier:
         results: list[Result] = []
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-            results += map(self._result, self._backend.run_batch(self._tokenizer.rows(batch)).tolist())
+            results += map(self._result, self._backend.run_batch(self._tokenizer.rows(batch)))
         return results
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
@@ -78,8 +79,11 @@ class Classifier:
             raise EdgeclfError(
                 f"This model takes ids from 0 to {self._id_count - 1}; got {array.min()} to {array.max()}."
             )
-        return self._result(self._backend.run(self._tokenizer.fit(array)).tolist()[0])
+        return self._result(self._backend.run(self._tokenizer.fit(array)))
 
-    def _result(self, scores: list[float]) -> Result:
-        best = max(scores)
-        return Result(self.labels[scores.index(best)], best, dict(zip(self.labels, scores)))  # noqa: B905
+    def _result(self, row: Array) -> Result:
+        """From one text's scores, with or without a batch axis."""
+        scores = self._no_scores.copy()  # quicker than growing a new dictionary
+        scores.update(zip(self.labels, row.ravel().tolist()))  # noqa: B905
+        label = self.labels[row.argmax()]
+        return Result(label, scores[label], scores)
