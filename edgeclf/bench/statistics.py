@@ -54,11 +54,16 @@ def macro_f1(truth: Array, predicted: Array, classes: int) -> float:
     return float(100 * np.mean(2 * np.diag(counts)[totals > 0] / totals[totals > 0]))
 
 
+def _where_defined(reference: Array, scores: Array) -> Array:
+    """Keras gives NaN for the masked mean of an empty text. Any answer there counts as the same."""
+    return np.where(np.isnan(reference), np.nan_to_num(scores), reference)
+
+
 def compare(reference: Array, scores: Array, truth: "Array | None") -> Comparison:
+    difference = float(np.abs(reference - scores)[~np.isnan(reference)].max(initial=0))
+    reference = _where_defined(reference, scores)
     expected, predicted = reference.argmax(axis=1), scores.argmax(axis=1)
     agreement = 100 * int((expected == predicted).sum()) / len(scores)
-    # Keras gives NaN for the masked mean of an empty text, and nothing can match that.
-    difference = float(np.abs(reference - scores)[np.isfinite(reference)].max(initial=0))
     if truth is None:
         return Comparison(len(scores), agreement, difference)
     return Comparison(
@@ -73,5 +78,5 @@ def compare(reference: Array, scores: Array, truth: "Array | None") -> Compariso
 
 def recall_drops(reference: Array, scores: Array, truth: Array) -> dict[int, Drop]:
     """For each class that occurs."""
-    before, after = reference.argmax(axis=1) == truth, scores.argmax(axis=1) == truth
+    before, after = _where_defined(reference, scores).argmax(axis=1) == truth, scores.argmax(axis=1) == truth
     return {int(each): paired_drop(before[truth == each], after[truth == each]) for each in np.unique(truth)}

@@ -101,6 +101,16 @@ def test_a_missed_limit_keeps_the_earlier_bundle(options):
     assert contents(options.out) == before
 
 
+def test_texts_for_which_keras_has_no_answer_do_not_count_against_a_file(options, tmp_path):
+    model = models.classifier(layers.GlobalAveragePooling1D(), mask=True, length=12, columns=3)
+    model.set_weights([np.eye(3)[np.arange(models.WORDS) % 3], np.eye(3), np.array([0, 0.01, 0.02])])
+    assert np.isnan(model(np.zeros((1, 12)))).all()
+    data = models.write_csv(tmp_path / "data.csv", models.topic_texts(200) + [("unknown", "cooking")] * 50)
+    report = export(replace(options, model=models.save(model, tmp_path), data=data))
+    assert report.files["model.tflite"].check.agreement == 100
+    assert Classifier.load(options.out).predict("unknown").label == "music"
+
+
 def test_a_rare_class_cannot_vanish_but_noise_is_allowed():
     truth = np.array([0] * 4980 + [1] * 20)
     reference = Reference(np.zeros((5000, 1)), np.eye(2)[truth], truth, ["common", "rare"], real_text=True)
