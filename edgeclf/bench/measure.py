@@ -19,6 +19,7 @@ from edgeclf.labels import output_indices
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import SELF_CHECK, Bundle
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import Tokenizer
 
 _ROUNDS, _TEXTS_A_ROUND, _SECONDS_A_ROUND = 10, 100, 0.3
 _TEXTS_A_BATCH = 512
@@ -128,7 +129,8 @@ def _measure_bundle(
         notes.append(
             "No full-precision variant ran, so drop and agreement do not show what quantizing costs."
         )
-    reports = [each.report(np.array(reference.scores), truth) for each in measured]
+    reference_scores = np.array(reference.scores)
+    reports = [each.report(reference_scores, truth) for each in measured]
     return BundleReport(
         str(bundle.folder), len(texts), reference.variant.name, reports, skipped, tuned, notes
     )
@@ -136,10 +138,9 @@ def _measure_bundle(
 
 def _full_length_text(bundle: Bundle, texts: list[str]) -> str:
     """The texts, joined, up to about where they fill the model's input."""
-    spec, tokenizer = bundle.text, bundle.tokenizer()
-    joint = "" if spec.split == "character" else spec.separator
-    common = min(bundle.vocabulary().items(), key=lambda item: item[1])[0]
-    source = joint.join([*texts[:1000], *[common] * spec.length])
+    spec, vocabulary = bundle.text, bundle.vocabulary()
+    tokenizer, common = Tokenizer(spec, vocabulary), min(vocabulary, key=vocabulary.__getitem__)
+    source = spec.joint.join([*texts[:1000], *[common] * spec.length])
     size = spec.length
     while size < len(source) and len(tokenizer.whole(source[:size])) < spec.length:
         size += size // 20 + 1

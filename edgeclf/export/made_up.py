@@ -35,7 +35,7 @@ def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
     common = sorted(vocabulary, key=vocabulary.__getitem__)[:200]
     random = np.random.default_rng(2)
 
-    def words(count: int, joint: str = "" if spec.split == "character" else spec.separator) -> str:
+    def words(count: int, joint: str = spec.joint) -> str:
         return joint.join(common[index] for index in random.integers(len(common), size=count))
 
     return [

@@ -36,6 +36,11 @@ class TextSpec:
     padding: Side = "pre"
     truncating: Side = "pre"
 
+    @property
+    def joint(self) -> str:
+        """What goes between two words of the vocabulary to make a text of them."""
+        return "" if self.split == "character" else self.separator
+
 
 def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")

@@ -13,7 +13,7 @@ from edgeclf.network.weight import Weight
 from edgeclf.writers.targets import TARGETS
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
-_LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT = 65_536
+_VERY_LARGE = 65_536  # the same for ONNX, on the targets where medium sizes do not pay
 _MANY_STEPS = 48
 _LARGE_CONV = 1_000_000  # products for one text
 
@@ -56,9 +56,9 @@ def _tflite(network: Network) -> Plan:
     return plan
 
 
-def _onnx(network: Network, dot_product: bool) -> Plan:
+def _onnx(network: Network, medium_pays: bool) -> Plan:
     """Integer weights have 7 bits: with 8, onnxruntime's sums saturate on x86 without VNNI."""
-    large = _LARGE if dot_product else _LARGE_FOR_ONNX_WITHOUT_DOT_PRODUCT
+    large = _LARGE if medium_pays else _VERY_LARGE
     plan = {}
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Recurrent):
