@@ -3,7 +3,7 @@ BIN := .venv/bin
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 
-.PHONY: install demo test
+.PHONY: install demo test test-wild
 
 install: .venv/installed
 
@@ -23,3 +23,7 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Other people's model files, which are not part of this repository.
+test-wild: install
+	$(BIN)/pytest tests/wild

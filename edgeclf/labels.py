@@ -1,12 +1,13 @@
 """Which output of a model each label in the data stands for."""
 
+import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from edgeclf.bench.statistics import confusion
 from edgeclf.data import Data
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
@@ -20,9 +21,33 @@ def are_indices(labels: Sequence[str]) -> bool:
 
 def checked_names(names: Sequence[str], outputs: int) -> list[str]:
     names = [name.strip() for name in names]
-    if len(names) != outputs or len(set(names) - {""}) != outputs:
-        raise EdgeclfError(f"--labels must give {outputs} different names, one per output: got {names}.")
+    if not 2 <= len(set(names) - {""}) == len(names) <= outputs:
+        raise EdgeclfError(
+            f"--labels takes 2 to {outputs} different names, in the order of the outputs, or a file of them: "
+            f"got {str(names)[:200]}."
+        )
     return names
+
+
+def unnamed(output: int) -> str:
+    return f"output_{output}"
+
+
+def is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"output_\d+", name) is not None
+
+
+def with_unnamed(names: Sequence[str], outputs: int) -> list[str]:
+    """A model may have more outputs than there are names for."""
+    every = [*names, *map(unnamed, range(len(names), outputs))]
+    return checked_names(every, outputs)
+
+
+def joined(names: Sequence[object]) -> str:
+    """As --labels takes them."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
 
 
 def sorted_names(data: Data, outputs: int) -> list[str]:
@@ -31,9 +56,10 @@ def sorted_names(data: Data, outputs: int) -> list[str]:
     names = [name for name, _ in spellings]
     if len(names) != outputs:
         names = list({name.casefold(): name for name in reversed(names)}.values())
-    if len(names) != outputs:
+    if len(names) > outputs:
         raise EdgeclfError(
-            f"{data.path} has {len(names)} different labels, and the model has {outputs} outputs. "
+            f"{data.path} has {len(names)} different labels, and the model has {outputs} outputs; "
+            f"the rarest is {spellings[-1][0][:80]!r}. "
             "Name the outputs in order with --labels."
         )
     return sorted(names)
@@ -53,7 +79,8 @@ def output_indices(data: Data, names: Sequence[str]) -> "Array | None":
     unknown = sorted(set(data.labels) - set(outputs))
     if unknown and are_indices(data.labels):
         # Where the names are numbers too, such as ratings from 1 to 5, a label is one of those.
-        numbers = [int(float(name)) for name in names] if are_indices(names) else list(range(len(names)))
+        given = [name for name in names if not is_unnamed(name)]
+        numbers = [int(float(name)) for name in given] if are_indices(given) else list(range(len(names)))
         unknown = [label for label in set(data.labels) if int(float(label)) not in numbers]
         outputs = {label: numbers.index(int(float(label))) for label in set(data.labels) - set(unknown)}
     if unknown:
@@ -62,26 +89,3 @@ def output_indices(data: Data, names: Sequence[str]) -> "Array | None":
             f"{', '.join(names)[:200]}. Export names them in order with --labels."
         )
     return np.array([outputs[label] for label in data.labels])
-
-
-def doubt_about_order(predicted: Array, truth: Array, names: Sequence[str]) -> str | None:
-    """What in the model's predictions speaks against `names` being the order of its outputs."""
-    counts = confusion(truth, predicted, len(names))
-    rows = counts.sum(axis=1)
-    rates, present = counts / np.maximum(rows, 1)[:, None], rows > 0
-    recall = np.diag(rates)
-    for label, output in enumerate(rates.argmax(axis=1)):
-        crossed = counts[label, output] + counts[output, label]
-        straight = counts[label, label] + counts[output, output]
-        if (
-            rates[:, output].argmax() == label
-            and rates[label, output] + rates[output, label] > 2.5 * (recall[label] + recall[output])
-            and crossed - straight > 3 * np.sqrt(crossed + straight)
-        ):
-            return f"texts labelled {names[label]!r} mostly get the output of {names[output]!r}"
-    # Under chance, each output is predicted as often for its own label as for any text.
-    chance = (counts.sum(axis=0) / len(truth))[present]
-    noise = np.sqrt((chance * (1 - chance) / rows[present]).sum())
-    if recall.sum() - chance.sum() <= 2.5 * noise:
-        return f"its balanced accuracy, {recall[present].mean():.0%}, is not clearly above chance"
-    return None

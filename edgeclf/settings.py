@@ -1,5 +1,6 @@
 """edgeclf.toml: one table a command, with that command's flags as keys."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ else:
     import tomli as tomllib
 
 DEFAULT_FILE = Path("edgeclf.toml")
-_PATHS = {"model", "out", "data", "tokenizer", "bundle", "bundles", "json", "input"}
+_PATHS = {"model", "path", "weights", "out", "data", "tokenizer", "bundle", "bundles", "json", "input"}
 
 
 def read_settings(file: Path, command: str) -> dict[str, Any]:
@@ -32,4 +33,17 @@ def read_settings(file: Path, command: str) -> dict[str, Any]:
         return file.parent / Path(value).expanduser() if isinstance(value, str) and value != "-" else value
 
     settings = {key.replace("-", "_"): value for key, value in tables.get(command, {}).items()}
-    return {key: located(value) if key in _PATHS else value for key, value in settings.items()}
+    settings = {key: located(value) if key in _PATHS else value for key, value in settings.items()}
+    if isinstance(labels := settings.get("labels"), str) and os.path.isfile(located(labels)):  # noqa: PTH113
+        settings["labels"] = located(labels)
+    if isinstance(rules := settings.get("cleaning"), dict):
+        settings["cleaning"] = {
+            key: located(value) if key.startswith("stop") and isinstance(value, str) else value
+            for key, value in rules.items()
+        }
+    if references := settings.get("custom_objects"):
+        settings["custom_objects"] = [
+            str(located(each)) if ".py:" in str(each) else each
+            for each in (references if isinstance(references, list) else [references])
+        ]
+    return settings

@@ -5,7 +5,8 @@ import json
 
 import numpy as np
 
-from edgeclf.importers.frameworks import keras
+from edgeclf.importers.frameworks import keras, keras2
+from edgeclf.runtime.tokenizer import Tokenizer
 
 layers = keras.layers
 WORDS = 60
@@ -23,16 +24,34 @@ def randomize(model, seed=0):
     return model
 
 
-def classifier(*body, length=40, mask=False, head=(3, "softmax"), words=WORDS, columns=6):
+def classifier(*body, length=40, mask=False, head=(3, "softmax"), words=WORDS, columns=6, batch=None):
     """An embedding, `body` and a Dense head. Sequential if `body` is all layers, else Functional."""
     steps = [layers.Embedding(words, columns, mask_zero=mask), *body]
     steps += [layers.Dense(*head)] if head else []
-    x = ids = keras.Input((length,), dtype="int32")
+    x = ids = keras.Input((length,), batch, dtype="int32")
     if all(isinstance(step, keras.Layer) for step in steps):
         return randomize(keras.Sequential([ids, *steps]))
     for step in steps:
         x = step(x)
     return randomize(keras.Model(ids, x))
+
+
+def old_classifier(*body, length=12, mask=False):
+    """In Keras 2. `body` holds functions from its layers module to a layer."""
+    old = keras2()
+    x = ids = old.Input((length,))
+    for make in (lambda kinds: kinds.Embedding(WORDS, 6, mask_zero=mask), *body):
+        x = make(old.layers)(x)
+    model = old.Model(ids, old.layers.Dense(3, "softmax")(x))
+    random = np.random.default_rng(0)
+    model.set_weights(
+        [random.normal(0, 0.7, each.shape) ** (2 if each.ndim == 1 else 1) for each in model.get_weights()]
+    )
+    return model
+
+
+def tokenizer(words):
+    return Tokenizer(words.spec, words.vocabulary)
 
 
 def save(model, folder):

@@ -1,20 +1,27 @@
 """Keras behind the runtime's interface, so that one loop measures it and the exported files."""
 
-from pathlib import Path
+import json
+from dataclasses import replace
 
+from edgeclf.importers.bag import Bag
 from edgeclf.importers.frameworks import tf
 from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.importers.source import find_source
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
+from edgeclf.runtime.bundle import BAG, Bundle
 
 
 class KerasBackend(Backend):
     """A traced graph on one thread, which is far faster for a single text than `model.predict`."""
 
-    def __init__(self, path: Path, trust_code: bool) -> None:
+    def __init__(self, bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> None:
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        self._model = load_keras_model(path, trust_code)
+        path, weights, _ = find_source(bundle)
+        self._model = load_keras_model(path, trust_code, weights, custom_objects)
+        if self._model.bag:
+            self._model = replace(self._model, bag=Bag(**json.loads(bundle.read(BAG))))
 
     def run(self, row: Array) -> Array:
         return self._model.scores(row)

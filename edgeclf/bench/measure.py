@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from edgeclf.bench.report import BenchReport, BundleReport, VariantReport
 from edgeclf.bench.statistics import compare
 from edgeclf.bench.timing import Latency
 from edgeclf.bench.variants import Variant, find_variants
+from edgeclf.bench.worker import Input
 from edgeclf.data import Data, read_data
 from edgeclf.labels import output_indices
 from edgeclf.runtime.arrays import Array
@@ -29,16 +31,18 @@ _SAME_SCORES = 1e-4
 class _Measured:
     """A variant's worker, and what it has reported so far."""
 
-    def __init__(self, variant: Variant, ask: Ask, bundle: Bundle, trust_code: bool) -> None:
+    def __init__(self, variant: Variant, ask: Ask, bundle: Bundle, options: BenchOptions) -> None:
         self.variant, self._ask = variant, ask
         where = {"folder": str(bundle.folder), "format": variant.format, "file": variant.file}
-        self._loaded = ask("load", **where, trust_code=trust_code)
+        self._loaded = ask(
+            "load", **where, trust_code=options.trust_code, custom_objects=list(options.custom_objects)
+        )
         self._seconds: dict[str, list[float]] = defaultdict(list)
         self._single_scores: dict[int, list[float]] = {}
         self._peak_memory: int | None = None
         self.scores: list[list[float]] = []
 
-    def time_singles(self, texts: list[str], rows: list[int], full_text: str) -> None:
+    def time_singles(self, texts: list[Input], rows: list[int], full_text: Input) -> None:
         chosen = [texts[row] for row in rows]
         answer = self._ask("singles", texts=chosen, full_text=full_text, seconds=_SECONDS_A_ROUND)
         self._single_scores.update(zip(rows, answer.pop("scores"), strict=False))
@@ -46,7 +50,7 @@ class _Measured:
             self._seconds[kind] += seconds
         self._peak_memory = self._ask("memory")["peak"]
 
-    def time_batch(self, texts: list[str]) -> None:
+    def time_batch(self, texts: list[Input]) -> None:
         answer = self._ask("batch", texts=texts)
         self._seconds["batch"].append(answer["seconds"])
         self.scores += answer["scores"]
@@ -86,14 +90,23 @@ def measure(options: BenchOptions, progress: Callable[[str], None]) -> BenchRepo
 def _measure_bundle(
     bundle: Bundle, data: Data | None, options: BenchOptions, progress: Callable[[str], None]
 ) -> BundleReport:
-    notes, truth = [], None
+    notes, truth = list(data.notes if data else ()), None
+    texts: list[Input]
     tuned = data is not None and data.digest == bundle.manifest["check"]["data_digest"]
     if data is None:
-        texts = [example["text"] for example in json.loads(bundle.read(SELF_CHECK))]
+        texts = [
+            example["ids" if bundle.text.split == "none" else "text"]
+            for example in json.loads(bundle.read(SELF_CHECK))
+        ]
         notes.append("These are the bundle's made-up texts. For accuracy and real latency, pass --data.")
     else:
+        data.check_ids(bundle.id_count)
         data = data.sample(options.limit)
-        texts, truth = data.texts, output_indices(data, bundle.labels)
+        texts = [row.tolist() for row in data.ids.rows] if data.ids else list(data.texts)
+        truth = output_indices(data, bundle.labels)
+    if not isinstance(texts[0], str):
+        notes.append("The inputs are ids, so 'text in' is predict_ids, with no tokenizing.")
+    full_text = _full_length_text(bundle, texts)
     if tuned:
         notes.append("Export checked and tuned on this same data, so the figures may flatter.")
 
@@ -103,15 +116,13 @@ def _measure_bundle(
         for variant in variants:
             progress(f"Loading {variant.name}")
             try:
-                measured.append(
-                    _Measured(variant, workers.enter_context(local_worker()), bundle, options.trust_code)
-                )
+                measured.append(_Measured(variant, workers.enter_context(local_worker()), bundle, options))
             except EdgeclfError as error:
                 skipped[variant.name] = str(error)
         if not any(each.variant.shipped for each in measured):
             raise EdgeclfError(f"Cannot run {bundle.folder}. {skipped[variants[-1].name]}")
         progress("Timing single texts")
-        rows, full_text = cycle(range(len(texts))), _full_length_text(bundle, texts)
+        rows = cycle(range(len(texts)))
         for _ in range(_ROUNDS):
             chosen = list(islice(rows, _TEXTS_A_ROUND))
             for each in measured:
@@ -136,10 +147,13 @@ def _measure_bundle(
     )
 
 
-def _full_length_text(bundle: Bundle, texts: list[str]) -> str:
+def _full_length_text(bundle: Bundle, texts: list[Any]) -> Input:
     """The texts, joined, up to about where they fill the model's input."""
     spec, vocabulary = bundle.text, bundle.vocabulary()
-    tokenizer, common = Tokenizer(spec, vocabulary), min(vocabulary, key=vocabulary.__getitem__)
+    if not isinstance(texts[0], str):
+        return list(islice(cycle([each for ids in texts[:1000] for each in ids if each] or [1]), spec.length))
+    tokenizer, common = Tokenizer(spec, vocabulary), min(vocabulary, key=vocabulary.__getitem__, default="")
+    tokenizer.whole("")  # raises if the bundle takes only ids
     source = spec.joint.join([*texts[:1000], *[common] * spec.length])
     size = spec.length
     while size < len(source) and len(tokenizer.whole(source[:size])) < spec.length:

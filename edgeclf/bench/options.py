@@ -18,6 +18,7 @@ class BenchOptions(DataOptions):
     limit: int | None = None
     max_drop: float | None = None
     max_latency: float | None = None
+    custom_objects: Sequence[str] = ()
     trust_code: bool = False
 
     def __post_init__(self) -> None:

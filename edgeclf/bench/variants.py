@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from edgeclf.runtime.bundle import Bundle, checksum, model_file
+from edgeclf.importers.source import find_source
+from edgeclf.runtime.bundle import Bundle, model_file
+from edgeclf.runtime.errors import EdgeclfError
 
 KERAS = "keras float32"
 
@@ -19,13 +21,11 @@ class Variant:
 def find_variants(bundle: Bundle) -> tuple[list[Variant], dict[str, str]]:
     """Those that are there, full precision first; and by name, why the others are not."""
     variants, skipped = [], {}
-    path = bundle.folder / bundle.manifest["keras"]["path"]
-    if not path.is_file():
-        skipped[KERAS] = f"{path} is not there."
-    elif checksum(path.read_bytes()) != bundle.manifest["keras"]["checksum"]:
-        skipped[KERAS] = f"{path} has changed since the export."
-    else:
-        variants.append(Variant(KERAS, "keras", str(path), path.stat().st_size, shipped=False))
+    try:
+        path, _, size = find_source(bundle)
+        variants.append(Variant(KERAS, "keras", str(path), size, shipped=False))
+    except EdgeclfError as error:
+        skipped[KERAS] = str(error)
     quantize = bundle.manifest["quantize"]
     for format in sorted(bundle.formats, reverse=True):
         for baseline in [False] if quantize == "none" else [True, False]:

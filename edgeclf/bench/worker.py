@@ -12,11 +12,17 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from edgeclf.bench.timing import time_calls
+from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier, Result
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import Tokenizer
+
+Input = str | list[int]  # a text, or its ids
 
 _FULL_LENGTH_CALLS = 10
 
@@ -26,7 +32,9 @@ def _scores(results: list[Result]) -> list[list[float]]:
 
 
 class Worker:
-    def load(self, folder: str, format: str, file: str, trust_code: bool) -> dict[str, Any]:
+    def load(
+        self, folder: str, format: str, file: str, trust_code: bool, custom_objects: list[str]
+    ) -> dict[str, Any]:
         """The load time leaves out importing the library, and includes the first answer."""
         if format == "keras":
             from edgeclf.bench.keras_backend import KerasBackend
@@ -42,30 +50,38 @@ class Worker:
         start = perf_counter()
         bundle = Bundle(folder)
         self._backend: Backend = (
-            KerasBackend(Path(file), trust_code)
+            KerasBackend(bundle, trust_code, custom_objects)
             if format == "keras"
             else open_backend(format, bundle.read(file))
         )
         self._classifier = Classifier(bundle, self._backend)
-        self._classifier.predict("")
+        self._fit = Tokenizer(bundle.text, {}).fit
+        self._classifier.predict_ids([])
         return {"seconds": perf_counter() - start, "runtime": f"{library} {version}"}
 
-    def singles(self, texts: list[str], full_text: str, seconds: float) -> dict[str, Any]:
+    def singles(self, texts: list[Input], full_text: Input, seconds: float) -> dict[str, Any]:
         """One text a call. Each of the four timings stops after `seconds`."""
         classifier, run = self._classifier, self._backend.run
-        text_in, results = time_calls(classifier.predict, texts, seconds)
+        predict: Any = classifier.predict if isinstance(full_text, str) else classifier.predict_ids
+        text_in, results = time_calls(predict, texts, seconds)
         full = [full_text] * _FULL_LENGTH_CALLS
-        rows, full_rows = ([classifier.encode(text)[None] for text in each] for each in (texts, full))
+        rows, full_rows = (list(map(self._row, each)) for each in (texts, full))
         return {
             "text_in": text_in,
             "ids_in": time_calls(run, rows, seconds)[0],
-            "full_text_in": time_calls(classifier.predict, full, seconds)[0],
+            "full_text_in": time_calls(predict, full, seconds)[0],
             "full_ids_in": time_calls(run, full_rows, seconds)[0],
             "scores": _scores(results),
         }
 
-    def batch(self, texts: list[str]) -> dict[str, Any]:
+    def _row(self, text: Input) -> Array:
+        return self._classifier.encode(text)[None] if isinstance(text, str) else self._fit(np.array(text))
+
+    def batch(self, texts: list[Any]) -> dict[str, Any]:
         start = perf_counter()
+        if not isinstance(texts[0], str):
+            scores = self._backend.run_batch(np.concatenate(list(map(self._row, texts))))
+            return {"seconds": perf_counter() - start, "scores": scores.tolist()}
         results = self._classifier.predict_batch(texts)
         return {"seconds": perf_counter() - start, "scores": _scores(results)}
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from edgeclf.cli import bench, demo, export, predict
+from edgeclf.cli import bench, demo, export, inspect, predict
+from edgeclf.cli.printing import printable
 from edgeclf.runtime.errors import EdgeclfError
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, export.export, bench.bench, predict.predict):
+for command in (demo.demo, inspect.inspect, export.export, bench.bench, predict.predict):
     app.command()(command)
 
 
@@ -46,5 +47,5 @@ def main() -> None:
     try:
         app(prog_name="edgeclf")
     except EdgeclfError as error:
-        print(f"edgeclf: {error}", file=sys.stderr)
+        print(printable(f"edgeclf: {error}"), file=sys.stderr)
         sys.exit(error.exit_status)

@@ -31,6 +31,7 @@ def bench(
     max_latency: Annotated[
         float | None, option("Exit 1 if a model file's p99, text in, is higher.", "MS")
     ] = None,
+    custom_objects: flags.CustomObjects = None,
     trust_code: flags.TrustCode = False,
     config: flags.Config = None,
 ) -> None:

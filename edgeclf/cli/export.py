@@ -1,5 +1,6 @@
 """edgeclf export"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,13 +8,14 @@ import typer
 
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
-from edgeclf.cli.printing import micros, percent, print_table, show_progress, size
+from edgeclf.cli.printing import micros, percent, print_table, printable, show_progress, size
 from edgeclf.export import ExportOptions, ExportReport
 from edgeclf.export import export as write_bundle
 
 
 def export(
-    model: Annotated[Path, typer.Argument(help="A .keras file.")],
+    context: typer.Context,
+    model: Annotated[Path, typer.Argument(help="A .keras, .h5 or JSON file, or a SavedModel folder.")],
     quantize: Annotated[str, option("How to store the weights.", "int8|fp16|none")] = ExportOptions.quantize,
     format: Annotated[str, option("The files to write.", "LIST")] = ",".join(ExportOptions.format),
     out: Annotated[Path, option("The bundle's folder.", "DIR")] = ExportOptions.out,
@@ -21,14 +23,28 @@ def export(
     text_column: flags.TextColumn = None,
     label_column: flags.LabelColumn = None,
     encoding: flags.Encoding = None,
-    labels: Annotated[str | None, option("The outputs' names, in order.", "A,B,C")] = None,
-    tokenizer: Annotated[Path | None, option("A Tokenizer.to_json() file or a word index.", "FILE")] = None,
+    labels: Annotated[str | None, option("The outputs' names in order, or a file of them.", "A,B,C")] = None,
+    tokenizer: Annotated[Path | None, option("A Tokenizer, a word index or a word list.", "FILE")] = None,
     length: Annotated[int | None, option("Ids a text, for a model of open length.", "N")] = None,
     padding: Annotated[str | None, option("The side that training padded.", "pre|post")] = None,
     truncating: Annotated[str | None, option("The side that long texts lose.", "pre|post")] = None,
     index_from: Annotated[int | None, option("Added to a word index's numbers.", "N")] = None,
     start_id: Annotated[int | None, option("With a word index: the id before each text.", "N")] = None,
     oov_id: Annotated[int | None, option("With a word index: the id of unknown words.", "N")] = None,
+    split: Annotated[
+        str | None, option("With a word index: what a text is split into.", "words|whitespace|characters")
+    ] = None,
+    case: Annotated[str | None, option("With a word index: what happens to capitals.", "lower|keep")] = None,
+    bag: Annotated[str | None, option("How a bag-of-words model counts.", "binary|count|tfidf|freq")] = None,
+    ids_only: Annotated[
+        bool, option("Write no tokenizer: the app calls predict_ids.", None, "--ids-only")
+    ] = False,
+    insist: Annotated[
+        bool,
+        option("Keep the padding and labels given, though the data speaks against them.", None, "--insist"),
+    ] = False,
+    weights: flags.Weights = None,
+    custom_objects: flags.CustomObjects = None,
     trust_code: flags.TrustCode = False,
     device: Annotated[
         str, option("Tune for any, cpu, pi5, pi4, pi3 or pi-zero2.", "NAME")
@@ -44,9 +60,11 @@ def export(
 ) -> None:
     """Write a model as TFLite and ONNX files with its tokenizer, and check them against Keras."""
     given = dict(locals())
-    del given["config"]
-    given |= {"format": flags.split_list(format), "labels": labels and flags.split_list(labels)}
-    run_export(ExportOptions(**given))
+    del given["config"], given["context"]
+    is_file = labels and os.path.isfile(labels)  # noqa: PTH113 - Path.is_file fails on a long list of names
+    given["labels"] = Path(labels) if labels and is_file else labels and flags.split_list(labels)
+    given |= {"format": flags.split_list(format), "custom_objects": custom_objects or ()}
+    run_export(ExportOptions(**given, cleaning=context.meta.get("cleaning")))
 
 
 def run_export(options: ExportOptions) -> None:
@@ -75,11 +93,13 @@ def _print(report: ExportReport) -> None:
     print("Latency is the mean for one text on this machine, ids in.")
     for name, file in report.files.items():
         if file.quantize == "int8":
-            shares = f"{file.int8_weights:.0f}% of weights and {file.int8_arithmetic:.0f}% of arithmetic"
-            print(f"{name}: {shares} in int8.")
+            arithmetic = (
+                "" if file.int8_arithmetic is None else f" and {file.int8_arithmetic:.0f}% of arithmetic"
+            )
+            print(f"{name}: {file.int8_weights:.0f}% of weights{arithmetic} in int8.")
     if cut := report.cut:
         print(f"Length {report.length} cuts {cut.texts_cut:,} of {cut.rows:,} texts.")
         if cut.agreement is not None:
             loss = f" and loses {cut.drop} points" if cut.drop else ""
             print(f"Beside Keras on whole texts, that alone keeps {percent(cut.agreement)} of labels{loss}.")
-    print(*report.notes, f"Wrote {report.folder}", sep="\n")
+    print(*map(printable, report.notes), f"Wrote {report.folder}", sep="\n")

@@ -1,12 +1,12 @@
 """Flags that several commands share, and the settings file behind all of them."""
 
 import csv
-import io
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from edgeclf.labels import joined
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.settings import DEFAULT_FILE, read_settings
 
@@ -19,6 +19,9 @@ def _apply_settings(context: typer.Context, named: Path | None) -> None:
     if named is None:
         # A folder that came with a stranger's model must not be able to vouch for it.
         settings.pop("trust_code", None)
+        settings.pop("custom_objects", None)
+    if command == "export" and "cleaning" in settings:
+        context.meta["cleaning"] = settings.pop("cleaning")  # the one setting that is no flag
     parameters = {str(parameter.name): parameter for parameter in context.command.params}
     context.default_map = {}
     for key, value in settings.items():
@@ -30,13 +33,7 @@ def _apply_settings(context: typer.Context, named: Path | None) -> None:
         if parameters[key].multiple or parameters[key].nargs == -1:
             context.default_map[key] = list(map(str, values))
         else:
-            context.default_map[key] = _joined(values) if isinstance(value, list) else str(value)
-
-
-def _joined(values: list[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(values)
-    return line.getvalue()
+            context.default_map[key] = joined(values) if isinstance(value, list) else str(value)
 
 
 def split_list(text: str) -> list[str]:
@@ -58,9 +55,15 @@ Config = Annotated[
     ),
 ]
 DataFile = Annotated[
-    Path | None, option("Texts that the model was not trained on: CSV, TSV or JSON Lines.", "FILE")
+    Path | None, option("Texts that the model was not trained on: a table, JSON, a folder, or ids.", "FILE")
 ]
-TextColumn = Annotated[str | None, option("The data's column of texts.", "NAME")]
-LabelColumn = Annotated[str | None, option("The data's column of labels.", "NAME")]
+TextColumn = Annotated[str | None, option("The data's column of texts, by name or number.", "NAME")]
+LabelColumn = Annotated[str | None, option("The data's column of labels, by name or number.", "NAME")]
 Encoding = Annotated[str | None, option("The file's encoding, if it is not UTF-8.", "NAME")]
-TrustCode = Annotated[bool, option("Run the code stored in the model's Lambda layers.", None, "--trust-code")]
+TrustCode = Annotated[
+    bool, option("Run the code that the model file holds, as in Lambda layers.", None, "--trust-code")
+]
+Weights = Annotated[Path | None, option("The weights, for a model that is JSON.", "FILE")]
+CustomObjects = Annotated[
+    list[str] | None, option("A custom layer or function, or a dict of them. May be repeated.", "MODULE:NAME")
+]

@@ -10,7 +10,7 @@ import typer
 
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
-from edgeclf.data import unreadable
+from edgeclf.files import unreadable
 from edgeclf.processes import silenced
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError

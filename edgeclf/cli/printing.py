@@ -1,5 +1,6 @@
 """Progress and tables."""
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -8,8 +9,14 @@ def show_progress(step: str) -> None:
     print(f"{step}...", file=sys.stderr, flush=True)
 
 
+def printable(text: str) -> str:
+    """Names from a stranger's file must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is aligned left and the others right."""
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     print()
     for first, *others in (header, ["-" * width for width in widths], *rows):

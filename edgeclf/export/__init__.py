@@ -1,12 +1,13 @@
 """A Keras file to a checked bundle: `export(ExportOptions(model=Path("model.keras")))`."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from edgeclf.data import read_data
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
-from edgeclf.importers.keras_archive import read_archive
+from edgeclf.importers.cleaning_rules import read_cleaning
 from edgeclf.runtime.errors import require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
@@ -14,9 +15,14 @@ __all__ = ["ExportOptions", "ExportReport", "export"]
 
 def export(options: ExportOptions, progress: Callable[[str], None] = lambda step: None) -> ExportReport:
     """Raises LimitError if an accuracy limit is missed and EdgeclfError for bad input, and writes nothing."""
-    require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime")
+    require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime", "h5py")
+    from edgeclf.importers.model_files import read_model
+
     check_destination(options.out)
-    read_archive(options.model)
+    if isinstance(options.model, Path):
+        read_model(options.model, options.weights)
+    if options.cleaning is not None:
+        read_cleaning(options.cleaning)
     data = read_data(options)
     progress("Loading the model")
     from edgeclf.export.pipeline import run  # TensorFlow takes seconds, so it comes after the quick checks

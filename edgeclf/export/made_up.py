@@ -46,4 +46,9 @@ def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
         f"{words(2, chr(9))}\r\n{words(2, '  ')} {words(2, chr(0xA0))}",
         f"qzxjvk {words(2)} ÉCOLE école İ ПРИВЕТ 猫 🙂",
         words(spec.length + 9),
+        *(
+            [f"<br />{' '.join(spec.cleaning.stop_words[:3])} 42 {words(2)} #{words(1)}"]
+            if spec.cleaning
+            else []
+        ),
     ]

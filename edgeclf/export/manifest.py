@@ -1,22 +1,23 @@
 """The files of a bundle besides the models. docs/bundle.md specifies them."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from edgeclf.data import Data
 from edgeclf.export.check import run_file
 from edgeclf.export.files import ModelFile
-from edgeclf.export.made_up import example_texts
+from edgeclf.export.made_up import example_texts, random_ids
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.sample import Sample
+from edgeclf.importers.source import source_record
 from edgeclf.runtime import bundle
 from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.writers.onnx_graph import contrib_operators
+
+_ID_EXAMPLES = 7
 
 
 def _json(value: Any, indent: int | None = None) -> bytes:
@@ -24,8 +25,12 @@ def _json(value: Any, indent: int | None = None) -> bytes:
 
 
 def _self_check(sample: Sample, formats: list[str], files: Mapping[str, bytes]) -> bytes:
-    texts = example_texts(sample.spec, sample.vocabulary)
-    ids = Tokenizer(sample.spec, sample.vocabulary).rows(texts)
+    if sample.spec.split == "none":
+        ids = random_ids(sample.spec, sample.model.id_count, _ID_EXAMPLES)
+        texts: list[Any] = [None] * len(ids)
+    else:
+        texts = example_texts(sample.spec, sample.vocabulary)
+        ids = Tokenizer(sample.spec, sample.vocabulary).rows(texts)
     scores = {format: run_file(format, files[bundle.model_file(format)], ids).tolist() for format in formats}
     return _json(
         [
@@ -39,18 +44,10 @@ def _self_check(sample: Sample, formats: list[str], files: Mapping[str, bytes]) 
     )
 
 
-def _relative(path: Path, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:  # on another Windows drive
-        return path.name
-
-
 def bundle_files(
     options: ExportOptions,
     data: Data | None,
     sample: Sample,
-    id_count: int,
     formats: list[str],
     models: Mapping[str, ModelFile],
 ) -> dict[str, bytes]:
@@ -58,23 +55,24 @@ def bundle_files(
     files = {name: file.content for name, file in models.items()}
     files[bundle.VOCABULARY] = _json(sample.vocabulary)
     files[bundle.SELF_CHECK] = _self_check(sample, formats, files)
+    if sample.model.bag:
+        files[bundle.BAG] = _json(asdict(sample.model.bag))
+    text, format_version = sample.spec.to_manifest()
     onnx_file = files.get(bundle.model_file("onnx"))
     manifest = {
         "format": bundle.FORMAT,
-        "format_version": bundle.FORMAT_VERSION,
+        "format_version": format_version,
         "edgeclf": version("edgeclf"),
         "labels": sample.reference.labels,
-        "text": asdict(sample.spec),
-        "id_count": id_count,
+        "text": text,
+        "id_count": sample.model.id_count,
+        "route": "general" if sample.model.obstacle else "fast",
         "backends": formats,
         "quantize": options.quantize,
         "device": options.device,
         "onnx_contrib_operators": contrib_operators(onnx_file) if onnx_file else [],
         "checksums": {name: bundle.checksum(content) for name, content in files.items()},
-        "keras": {
-            "path": _relative(options.model, options.out),
-            "checksum": bundle.checksum(options.model.read_bytes()),
-        },
+        "keras": source_record(options.model, options.weights, options.out),
         "check": {
             "on": "real text" if data else "generated ids only: unchecked on real text",
             "data_digest": data and data.digest,

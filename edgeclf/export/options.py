@@ -1,50 +1,59 @@
 """What the user asks of an export."""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from edgeclf.data import DataOptions
+from edgeclf.importers.custom_objects import CustomObjects
+from edgeclf.importers.tokenizers import VocabularyOptions
+from edgeclf.limits import MAX_LENGTH
+from edgeclf.network.layers import Counting
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.tokenizer import Side
 from edgeclf.writers.targets import TARGETS
 
-MAX_LENGTH = 32_768
-
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(DataOptions):
+class ExportOptions(DataOptions, VocabularyOptions):
     """The flags of `edgeclf export`, under the same names."""
 
-    model: Path
+    model: Any  # a path, or a live Keras model
+    weights: Path | None = None
+    custom_objects: CustomObjects = ()
     out: Path = Path("bundle")
     quantize: Literal["int8", "fp16", "none"] = "int8"
     format: Sequence[str] = FORMATS
     device: str = "any"
-    labels: Sequence[str] | None = None
+    labels: Sequence[str] | Path | None = None
     tokenizer: Path | None = None
     length: int | None = None
     padding: Side | None = None
     truncating: Side | None = None
-    index_from: int | None = None
-    start_id: int | None = None
-    oov_id: int | None = None
+    bag: Counting | None = None
+    ids_only: bool = False
+    cleaning: Mapping[str, Any] | None = None  # as the table [export.cleaning]
+    insist: bool = False
     trust_code: bool = False
     max_drop: float = 0.5
     max_class_drop: float = 2.0
     min_agreement: float = 99.0
 
     def __post_init__(self) -> None:
-        for name in ("model", "out", "tokenizer"):  # a caller may give strings
-            if (path := getattr(self, name)) is not None:
+        for name in ("model", "weights", "out", "tokenizer", "labels"):  # a caller may give strings
+            if isinstance(path := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, Path(path))
         check_choice("--quantize", self.quantize, ("int8", "fp16", "none"))
         check_choice("--device", self.device, TARGETS)
         check_choice("--padding", self.padding or "pre", ("pre", "post"))
         check_choice("--truncating", self.truncating or "pre", ("pre", "post"))
+        check_choice("--bag", self.bag or "count", get_args(Counting))
+        check_choice("--split", self.split or "words", ("words", "whitespace", "characters"))
+        check_choice("--case", self.case or "keep", ("lower", "keep"))
         for format in self.format or [""]:
             check_choice("--format", format, FORMATS)
         if self.length is not None and not 1 <= self.length <= MAX_LENGTH:

@@ -8,63 +8,75 @@ import numpy as np
 from edgeclf.bench.timing import time_calls
 from edgeclf.data import Data
 from edgeclf.export.check import Limits, Reference
-from edgeclf.export.files import ModelFile, Quantizer, float_file
+from edgeclf.export.fast_route import FastRoute
+from edgeclf.export.files import ModelFile, Route
+from edgeclf.export.general_route import GeneralRoute
 from edgeclf.export.made_up import edge_ids
 from edgeclf.export.manifest import bundle_files
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import publish
 from edgeclf.export.report import Cut, ExportReport
-from edgeclf.export.sample import draw_sample
+from edgeclf.export.sample import Sample, draw_sample
 from edgeclf.importers.keras_model import load_keras_model
 from edgeclf.network.fold import fold
 from edgeclf.network.layers import Network
-from edgeclf.network.quantize import calibrate
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import LimitError
-from edgeclf.writers.arithmetic import faster_format
+from edgeclf.writers.tflite_converted import oldest_runtime
 
 _TIMED_ROWS, _TIMED_ROUNDS = 60, 3
+_NAMED_CLASSES = 15
+_OLDEST_TFLITE = (2, 14)
 
 
 def run(options: ExportOptions, data: Data | None, progress: Callable[[str], None]) -> ExportReport:
-    model = load_keras_model(options.model, options.trust_code)
+    model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
     progress("Running Keras")
-    notes: list[str] = []
+    notes = list(data.notes if data else ())
     sample = draw_sample(options, model, data, notes)
-    spec, reference = sample.spec, sample.reference
-    chosen = sample.cut if not (model.length or options.length) else None
-    if chosen:
+    model, spec, reference = sample.model, sample.spec, sample.reference
+    if sample.length_was_chosen:
         notes.append(f"Chose --length {spec.length} from the data.")
-    limits = _limits(options, chosen, spec.length)
-    network = fold(Network(model.layers, spec.length, spec.padding))
-    ids = edge_ids(spec.length, model.id_count)
-    edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
-    calibration = calibrate(network, reference.ids) if options.quantize == "int8" else {}
-    quantizer = Quantizer(network, reference, limits, calibration)
+    if model.obstacle:
+        notes.append(f"{model.obstacle} So the model took the general route, which skips no padding.")
+    route = _route(options, sample)
 
-    preferred = faster_format(network, options.device)
-    formats = sorted(set(options.format), key=lambda format: format != preferred)
     models = {}
-    for format in formats:
+    for format in dict.fromkeys(options.format):
         progress(f"Writing and checking {format}")
-        baseline = model_file(format, baseline=options.quantize != "none")
-        models[baseline] = float_file(network, format, reference, edges)
-        if options.quantize == "int8":
-            models[model_file(format)] = quantizer.int8_file(format, options.device)
-        elif options.quantize == "fp16":
-            models[model_file(format)] = quantizer.fp16_file(format)
+        models[model_file(format, baseline=options.quantize != "none")] = route.float_file(format)
+        if options.quantize != "none":
+            models[model_file(format)] = route.quantized_file(format, options.quantize)
 
+    formats = sorted(set(options.format), key=lambda format: format != route.faster_format)
     reports = {name: file.report for name, file in models.items()}
     for name, report in reports.items():
         if report.raised_layers:
             notes.append(f"Plain int8 missed the limits, so in {name} {' and '.join(report.raised_layers)}.")
+    shipped = models.get(model_file("tflite"))
+    if model.obstacle and shipped and (version := oldest_runtime(shipped.content)) > _OLDEST_TFLITE:
+        notes.append(
+            f"model.tflite needs TensorFlow Lite {version[0]}.{version[1]}, so not tflite-runtime 2.14."
+        )
     if options.quantize != "none":
         notes += _what_is_unchecked(options.quantize, reference)
     latency = _latency(models, reference.ids)
-    publish(bundle_files(options, data, sample, model.id_count, formats, models), options.out)
+    publish(bundle_files(options, data, sample, formats, models), options.out)
     return ExportReport(options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes)
+
+
+def _route(options: ExportOptions, sample: Sample) -> Route:
+    model, spec, reference = sample.model, sample.spec, sample.reference
+    ids = edge_ids(spec.length, model.id_count)
+    edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
+    limits = _limits(options, sample.cut if sample.length_was_chosen else None, spec.length)
+    if model.obstacle:
+        return GeneralRoute(reference, edges, limits, options.device, model, options.quantize)
+    return FastRoute(
+        reference, edges, limits, options.device, fold(Network(model.layers, spec.length, spec.padding))
+    )
 
 
 def _limits(options: ExportOptions, chosen: Cut | None, length: int) -> Limits:
@@ -89,7 +101,9 @@ def _what_is_unchecked(quantize: str, reference: Reference) -> list[str]:
     if reference.truth is None:
         return ["The data has no labels, so only agreement is checked."]
     small = reference.small_classes()
-    return [f"Classes with too few rows to judge their recall: {', '.join(small)}."] if small else []
+    more = f", and {len(small) - _NAMED_CLASSES} more" if len(small) > _NAMED_CLASSES else ""
+    named = ", ".join(small[:_NAMED_CLASSES])
+    return [f"Classes with too few rows to judge their recall: {named}{more}."] if small else []
 
 
 def _latency(models: Mapping[str, ModelFile], ids: Array) -> dict[str, float]:

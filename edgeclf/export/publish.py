@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from edgeclf.runtime.backends import FORMATS
-from edgeclf.runtime.bundle import MANIFEST, SELF_CHECK, VOCABULARY, Bundle, model_file
+from edgeclf.runtime.bundle import BAG, MANIFEST, SELF_CHECK, VOCABULARY, Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError
 
 _STAGING = ".edgeclf-staging-"
 _BASELINES = [model_file(format, baseline=True) for format in FORMATS]
-_NAMES = [*_BASELINES, *map(model_file, FORMATS), VOCABULARY, SELF_CHECK, MANIFEST]
+_NAMES = [*_BASELINES, BAG, *map(model_file, FORMATS), VOCABULARY, SELF_CHECK, MANIFEST]
 
 
 def check_destination(folder: Path) -> set[str]:

@@ -28,7 +28,7 @@ class FileReport:
     size: int
     check: Comparison  # with Keras, on the same ids
     int8_weights: float = 0  # percent
-    int8_arithmetic: float = 0
+    int8_arithmetic: float | None = 0  # None where a stock converter chose
     raised_layers: tuple[str, ...] = ()  # what got finer scales or more bits, in words
 
 

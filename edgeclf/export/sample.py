@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf import labels
 from edgeclf.data import Data
 from edgeclf.export.check import Reference
 from edgeclf.export.made_up import random_ids
+from edgeclf.export.naming import first_names, settle_names
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.report import Cut
-from edgeclf.export.text_settings import Texts, candidate_lengths, choose_length, choose_sides
+from edgeclf.export.text_settings import Texts, candidate_lengths, choose_bag, choose_length, choose_sides
+from edgeclf.export.tokenizing import find_words
 from edgeclf.importers.keras_model import KerasModel
-from edgeclf.importers.tokenizers import Offsets, Words, from_vectorizer, read_tokenizer
+from edgeclf.importers.words import Words
+from edgeclf.labels import output_indices
+from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
@@ -22,75 +25,71 @@ _GENERATED_ROWS = 300
 
 @dataclass(frozen=True)
 class Sample:
+    model: KerasModel  # with its way of counting, if it takes a bag of words
     spec: TextSpec
     vocabulary: dict[str, int]
     reference: Reference
-    cut: Cut | None
+    cut: Cut | None = None
+    length_was_chosen: bool = False
 
 
 def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Sample:
-    spec, vocabulary = _words(options, model)
-    names = [str(output) for output in range(model.outputs)]
-    guessed = False
-    if options.labels:
-        names = labels.checked_names(options.labels, model.outputs)
-    elif data and data.labels and not labels.are_indices(data.labels):
-        names, guessed = labels.sorted_names(data, model.outputs), True
-    else:
-        notes.append("The labels are the outputs' numbers. Name them with --labels.")
-
+    words = find_words(options, model, data)
+    first = first_names(options, data, model.outputs, notes)
     texts = None
     if data:
-        labels.output_indices(data, names)  # a wrong label outside the sample is still wrong
+        output_indices(data, first.names)  # a wrong label outside the sample is still wrong
+        data.check_ids(model.id_count)
         data = data.sample(_DATA_ROWS)
-        whole = list(map(Tokenizer(spec, vocabulary).whole, data.texts))
-        if not np.isin(np.concatenate(whole), [spec.unknown_id or 0, spec.start_id or 0], invert=True).any():
-            raise EdgeclfError(
-                f"The tokenizer knows no word of {data.path}. Is that the right file and column?"
-            )
-        texts = Texts(model, whole, labels.output_indices(data, names))
-    lengths = candidate_lengths(options, model, texts)
-    spec = choose_sides(replace(spec, length=lengths[0]), options, model, texts, notes)
-    if texts is None:
+        texts = Texts(model, _whole_ids(data, words, options, notes), output_indices(data, first.names))
+    if model.bag:
+        model = replace(model, bag=choose_bag(words, options, model, texts, notes))
+        texts = texts and replace(texts, model=model)
+
+    spec, given_ids = words.spec, data and data.ids
+    asked = options.length or (None if model.length else given_ids.length if given_ids else words.length)
+    lengths = candidate_lengths(asked, model, texts)
+    if model.bag:
+        spec = replace(spec, padding="post", truncating="post")
+    elif given_ids and given_ids.padding and not options.padding:
+        options = replace(options, padding=given_ids.padding)
+        notes.append(f"Chose --padding {given_ids.padding}, as the ids are padded.")
+    spec = choose_sides(
+        replace(spec, length=lengths[0]), words.fixes_sides or bool(model.bag), options, model, texts, notes
+    )
+    if data is None or texts is None:
         ids = random_ids(spec, model.id_count, _GENERATED_ROWS)
-        return Sample(spec, vocabulary, Reference(ids, model.scores(ids), None, names, real_text=False), None)
-
-    spec, scores, cut = choose_length(spec, lengths, texts, options.max_drop / 2)
-    doubt = (
-        None if texts.truth is None else labels.doubt_about_order(scores.argmax(axis=1), texts.truth, names)
-    )
-    if guessed and doubt:
-        raise EdgeclfError(
-            f"The model's predictions do not bear out the sorted order of the labels: {doubt}. "
-            "Name the outputs in order with --labels, and check the tokenizer and --padding."
+        return Sample(
+            model, spec, words.vocabulary, _reference(model, ids, model.scores(ids), None, first.names, False)
         )
-    if guessed:
-        notes.append("The labels are the data's names in sorted order, which the predictions bear out.")
-    elif doubt:
-        notes.append(f"Check the label order, the tokenizer and --padding. In Keras itself, {doubt}.")
+
+    names = settle_names(first, texts.scores(spec), data, options, notes)
+    texts = replace(texts, truth=output_indices(data, names))
+    spec, cut = choose_length(spec, lengths, texts, options.max_drop / 2)
+    reference = _reference(model, texts.ids(spec), texts.scores(spec), texts.truth, names, True)
     return Sample(
-        spec, vocabulary, Reference(texts.ids(spec), scores, texts.truth, names, real_text=True), cut
+        model, spec, words.vocabulary, reference, cut, length_was_chosen=not (model.length or asked)
     )
 
 
-def _words(options: ExportOptions, model: KerasModel) -> Words:
-    offsets = Offsets(options.index_from, options.start_id, options.oov_id)
-    if model.vectorizer is None:
-        if options.tokenizer is None:
-            raise EdgeclfError(
-                f"{options.model} has no TextVectorization layer. "
-                "Pass --tokenizer with its Tokenizer.to_json() file or its word index."
-            )
-        return read_tokenizer(options.tokenizer, offsets, model.id_count)
-    if options.tokenizer or offsets != Offsets():
+def _whole_ids(data: Data, words: Words, options: ExportOptions, notes: list[str]) -> list[Array]:
+    if data.ids:
+        if words.vocabulary:
+            notes.append(f"{data.path} holds ids, so the bundle's tokenizer is unchecked.")
+        return data.ids.rows
+    whole = list(map(Tokenizer(words.spec, words.vocabulary).whole, data.texts))
+    if np.isin(np.concatenate(whole), [words.spec.unknown_id or 0, words.spec.start_id or 0]).all():
         raise EdgeclfError(
-            f"{options.model} has its own tokenizer: leave out --tokenizer and the id offsets."
+            f"The tokenizer {options.tokenizer or 'in the model'} knows no word of {data.path}. "
+            "Are they the right files, and is it the right column?"
         )
-    if model.length and "pre" in (options.padding, options.truncating):
-        raise EdgeclfError(
-            f"{options.model} pads and cuts behind by itself: leave out --padding and --truncating."
-        )
-    spec, vocabulary = from_vectorizer(model.vectorizer)
-    if max(vocabulary.values()) >= model.id_count:
-        raise EdgeclfError(f"{options.model} has more words than its embedding has rows, {model.id_count}.")
-    return spec, vocabulary
+    return whole
+
+
+def _reference(
+    model: KerasModel, ids: Array, scores: Array, truth: "Array | None", names: list[str], real_text: bool
+) -> Reference:
+    # The masked mean of an empty text is NaN too, but that is no fault of the model.
+    if not np.isfinite(scores[ids.any(axis=1)]).all():
+        raise EdgeclfError(f"{model.name} overflows: in Keras itself, some of its scores are not numbers.")
+    return Reference(ids, scores, truth, names, real_text)

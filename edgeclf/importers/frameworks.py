@@ -1,7 +1,14 @@
 """TensorFlow and Keras, imported quietly. Only the commands that need them import this module."""
 
+import logging
 import os
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+from unittest.mock import patch
 
 from edgeclf.processes import silenced
 from edgeclf.runtime.errors import EdgeclfError, require
@@ -22,4 +29,55 @@ with silenced():
 if keras.backend.backend() != "tensorflow":
     raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
 
-__all__ = ["keras", "tf"]
+tf.get_logger().setLevel(logging.ERROR)
+
+__all__ = ["as_keras", "framework_of", "is_a", "is_standard", "keras", "keras2", "tf"]
+
+
+@cache
+def keras2() -> Any:
+    """tf-keras, which computes what Keras 2 did."""
+    require("export", "tf_keras")
+    with silenced():
+        import tf_keras
+    return tf_keras
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in ("keras", "tf_keras", "tensorflow")
+
+
+def is_a(value: Any, *class_names: str) -> bool:
+    """isinstance, for the classes of either Keras."""
+    return any(each.__name__ in class_names and is_standard(each.__module__) for each in type(value).__mro__)
+
+
+def framework_of(model: Any) -> Any:
+    return keras if isinstance(model, keras.Layer) else keras2()
+
+
+@contextmanager
+def as_keras(framework: Any) -> Iterator[None]:
+    """Code that was written for a Keras 2 model gets Keras 2 as `keras` and `tf.keras`, as it did then."""
+    if framework is keras:
+        yield
+        return
+    public = {
+        name: module
+        for name, module in sys.modules.items()
+        if name.startswith("tf_keras") and ".src" not in name
+    }
+    aliases = {
+        name.replace("tf_keras", alias, 1): module
+        for alias in ("keras", "tensorflow.keras")
+        for name, module in public.items()
+    }
+    before = {name: sys.modules[name] for name in aliases if name in sys.modules}
+    try:
+        sys.modules.update(aliases)
+        with patch.object(tf, "keras", framework):
+            yield
+    finally:
+        for name in aliases:
+            del sys.modules[name]
+        sys.modules.update(before)

@@ -23,30 +23,30 @@ def to_probabilities(output: Array, head: Head) -> Array:
     return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
 
-def with_head(layers: list[Layer], shape: tuple[int, ...], loss: str) -> tuple[tuple[Layer, ...], Head]:
-    """The layers, changed to end in probabilities, for a model whose output has `shape`."""
-    *body, last = layers
-    if len(shape) != 2:
-        raise EdgeclfError(
-            f"The model gives an output for every word, {shape}. A classifier gives one a text."
-        )
-    if not isinstance(last, Dense | Activation) or last.activation not in ("sigmoid", "softmax", "linear"):
-        raise EdgeclfError(
-            f"The model ends in layer {last.name!r}. It must end in a sigmoid, softmax or linear Dense."
-        )
-    head: Head = "linear"
-    if last.activation == "linear":
-        if loss.startswith(_REGRESSION):
-            raise EdgeclfError(f"The model was trained for regression (loss {loss}), so it has no labels.")
-        head = "sigmoid" if shape[1] == 1 or loss.startswith("binary") else "softmax"
+def missing_head(model: str, activation: str, shape: tuple[int | None, ...], loss: str) -> Head:
+    """For a model whose output has `shape`, and comes from `activation`."""
+    if len(shape) != 2 or shape[1] is None:
+        raise EdgeclfError(f"{model} gives an output for every word, {shape}. A classifier gives one a text.")
+    if activation not in ("sigmoid", "softmax", "linear"):
+        raise EdgeclfError(f"{model} ends in {activation}. It must end in a sigmoid, a softmax or logits.")
+    if activation == "softmax" and shape[1] == 1:
+        raise EdgeclfError(f"{model} ends in a softmax over one unit, which is 1 for every text.")
+    if activation != "linear":
+        return "linear"
+    if loss.startswith(_REGRESSION):
+        raise EdgeclfError(f"{model} was trained for regression (loss {loss}), so it has no labels.")
+    return "sigmoid" if shape[1] == 1 or loss.startswith("binary") else "softmax"
+
+
+def with_head(body: list[Layer], last: Dense | Activation, head: Head, units: int) -> tuple[Layer, ...]:
+    """The layers, changed to end in one probability per label."""
+    if head != "linear":
         last = replace(last, activation=head)
-    if shape[1] > 1:
-        return (*body, last), head
-    if last.activation == "softmax":
-        raise EdgeclfError(f"Layer {last.name!r} is a softmax over one unit, which is 1 for every text.")
+    if units > 1:
+        return (*body, last)
     if isinstance(last, Dense) and last.kernel:
         last = replace(last, kernel=Weight(last.kernel.values * _BOTH_SIGNS), bias=last.bias * _BOTH_SIGNS[0])
     else:
         kernel, bias = Weight(_BOTH_SIGNS), np.zeros(2, np.float32)
         last = Dense(name=last.name, inputs=last.inputs, kernel=kernel, bias=bias, activation="sigmoid")
-    return (*body, last), head
+    return (*body, last)

@@ -1,6 +1,8 @@
-"""A .keras file as a live Keras model: the source of the weights, and the reference of every check."""
+"""A live Keras model: the source of the weights, and the reference of every check."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,104 +10,232 @@ from unittest.mock import patch
 
 import numpy as np
 
-from edgeclf.importers.frameworks import keras, tf
-from edgeclf.importers.head import Head, to_probabilities, with_head
-from edgeclf.importers.keras_archive import Archive, read_archive
-from edgeclf.importers.keras_graph import read_graph
-from edgeclf.importers.stored_code import identify_lambdas, restore_function
-from edgeclf.network.layers import Embedding, Layer
+from edgeclf.importers import tf_graph
+from edgeclf.importers.bag import Bag
+from edgeclf.importers.building import build
+from edgeclf.importers.custom_objects import CustomObjects
+from edgeclf.importers.frameworks import as_keras, framework_of, is_a, tf
+from edgeclf.importers.head import Head, missing_head, to_probabilities, with_head
+from edgeclf.importers.keras_graph import Graph, read_graph
+from edgeclf.importers.keras_layers import Unsupported
+from edgeclf.importers.model_files import read_model
+from edgeclf.importers.repairs import custom_standardize
+from edgeclf.importers.saved import loss_name
+from edgeclf.limits import MAX_LENGTH, check_words
+from edgeclf.network.layers import Activation, Dense, Embedding, Layer, shortest_length
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError, brief
 
 _IDS_AT_ONCE = 150_000
-# From this version on, Keras drops the mask after a layer that returns a sequence of states.
-_DROPS_MASKS = (3, 16)
+_NUMBERS_AT_ONCE = 30_000_000  # for bags, and for attention, which grows with the square of the length
 
 
 @dataclass(frozen=True)
 class KerasModel:
+    name: str  # for messages
     model: Any
+    framework: Any
+    loss: str
     vectorizer: Any  # its TextVectorization layer, or None
-    layers: tuple[Layer, ...]
-    length: int | None  # None if it takes any
-    head: Head
+    standardize: str | None  # the name of that layer's custom function
+    width: int | None  # of what follows the tokenizer: ids, or a bag's columns. None if it takes any.
+    bag: Bag | None = None  # None for a sequence of ids
+
+    @property
+    def length(self) -> int | None:
+        return None if self.bag else self.width
+
+    @cached_property
+    def _graph(self) -> Graph | Unsupported:
+        try:
+            with self.portable():
+                graph = read_graph(self.model, self.bag or Bag())
+            if graph.takes_bag and any(isinstance(layer, Embedding) for layer in graph.layers):
+                raise Unsupported("The model computes with the ids as numbers too.")
+            if not graph.layers or not isinstance(graph.layers[-1], Dense | Activation):
+                raise Unsupported("The model does not end in a Dense or Activation layer.")
+        except Unsupported as obstacle:
+            return obstacle
+        return graph
+
+    @property
+    def obstacle(self) -> str | None:
+        """What sends the model down the general route. None on the fast route."""
+        return None if isinstance(self._graph, Graph) else str(self._graph)
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """For the fast route, ending in probabilities."""
+        assert isinstance(self._graph, Graph)
+        *body, last = self._graph.layers
+        assert isinstance(last, Dense | Activation)
+        return with_head(body, last, self.head, self._output_shape[1])
+
+    @property
+    def shortest(self) -> int:
+        return 1 if self.obstacle else shortest_length(self.layers)
+
+    @cached_property
+    def frozen(self) -> Any:
+        with self._running():
+            return tf_graph.freeze(self.on_ids, [None, self.length])
+
+    @cached_property
+    def table_rows(self) -> int | None:
+        """Of its embedding. None for a bag of words."""
+        if not isinstance(self._graph, Graph):
+            return tf_graph.table_rows(self.frozen)
+        tables = [layer.table for layer in self._graph.layers if isinstance(layer, Embedding)]
+        return None if self._graph.takes_bag else min(table.shape[0] for table in tables)
 
     @property
     def id_count(self) -> int:
-        return min(layer.table.shape[0] for layer in self.layers if isinstance(layer, Embedding))
+        return (self.width or 0) + self.bag.first_id if self.bag else self.table_rows or 0
+
+    @property
+    def _output_shape(self) -> tuple[Any, ...]:
+        return tuple(self._function.outputs[0].shape)
 
     @property
     def outputs(self) -> int:
-        return max(2, int(self.model.outputs[0].shape[-1]))
+        return max(2, int(self._output_shape[-1]))
+
+    @cached_property
+    def head(self) -> Head:
+        graph = self._graph
+        activation = (
+            vars(graph.layers[-1])["activation"]
+            if isinstance(graph, Graph)
+            else tf_graph.last_activation(self.frozen)
+        )
+        return missing_head(self.name, activation, self._output_shape, self.loss)
+
+    @contextmanager
+    def portable(self) -> Iterator[None]:
+        """For the time being in float32 and without cuDNN, whatever the model was trained on."""
+        with ExitStack() as changes:
+            changes.enter_context(as_keras(self.framework))
+            for layer in _all_layers(self.model):
+                for switch in ("use_cudnn", "_could_use_gpu_kernel"):
+                    if getattr(layer, switch, False):
+                        changes.enter_context(patch.object(layer, switch, False))
+                if layer.compute_dtype in ("float16", "bfloat16"):
+                    changes.callback(_set_policy, layer, layer.dtype_policy)
+                    _set_policy(layer, "float32")
+            yield
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with tf.device("CPU"):  # a GPU may round to fewer bits
+                yield
+        except EdgeclfError:
+            raise
+        except Exception as error:
+            raise EdgeclfError(f"Keras cannot run {self.name}: {brief(error)}") from None
 
     def on_ids(self, ids: Any) -> Any:
         """The model as it is, with the ids standing in for what its own tokenizer gives."""
-        if self.vectorizer is None:
-            return self.model(ids, training=False)
-        texts = tf.fill([tf.shape(ids)[0], *(1 for _ in self.model.inputs[0].shape[1:])], "")
-        with patch.object(self.vectorizer, "call", lambda _: ids):
-            return self.model(texts, training=False)
+        x = self.bag.vectors(ids, self.width or 0) if self.bag else ids
+        with self.portable(), ExitStack() as changes:
+            if self.vectorizer is not None:
+                changes.enter_context(patch.object(self.vectorizer, "call", lambda _, given=x: given))
+                x = tf.fill([tf.shape(ids)[0], *(1 for _ in _input_shape(self.model)[1:])], "")
+            output, *others = tf.nest.flatten(self.model(x, training=False))
+        if others:
+            raise EdgeclfError(f"{self.name} has {len(others) + 1} outputs. A classifier has one.")
+        return output[:, None] if len(output.shape) == 1 else output
 
     @cached_property
     def _function(self) -> Any:
-        with tf.device("CPU"):
-            traced = tf.function(self.on_ids, autograph=False)
+        if self.obstacle:
+            return self.frozen
+        traced = tf.function(self.on_ids, autograph=False)
+        with self._running():
             return traced.get_concrete_function(tf.TensorSpec([None, self.length], tf.int32))
 
     def scores(self, ids: Array) -> Array:
-        """What Keras computes, as one probability per label. On the CPU: a GPU may round to fewer bits."""
-        rows = max(1, _IDS_AT_ONCE // ids.shape[1])
-        with tf.device("CPU"):
+        """What Keras computes, as one probability per label."""
+        per_row = (self.width or 1) if self.bag else ids.shape[1] ** 2 if self.obstacle else 1
+        rows = max(1, min(_IDS_AT_ONCE // ids.shape[1], _NUMBERS_AT_ONCE // per_row))
+        with self._running():
             batches = [self._function(tf.constant(ids[at : at + rows])) for at in range(0, len(ids), rows)]
-        return to_probabilities(np.concatenate([keras.tree.flatten(each)[0] for each in batches]), self.head)
+        return to_probabilities(np.concatenate([tf.nest.flatten(each)[0] for each in batches]), self.head)
 
 
-def load_keras_model(path: Path, trust_code: bool = False) -> KerasModel:
-    archive = read_archive(path)
-    for entry in archive.objects():
-        name = entry["config"].get("name")
-        if not entry["class_name"].startswith("__") and not (entry.get("module") or "").startswith("keras"):
-            raise EdgeclfError(
-                f"{path} uses {name!r}, of the custom class {entry['class_name']}: not supported."
-            )
-    reductions = identify_lambdas(archive, trust_code)
-    try:
-        with tf.device("CPU"):
-            model = _build(archive)
-    except Exception as error:
-        raise EdgeclfError(f"Keras cannot load {path}: {brief(error)}") from None
-    graph = read_graph(model, reductions)
-    layers, head = with_head(graph.layers, model.outputs[0].shape, archive.loss)
-    return KerasModel(model, graph.vectorizer, layers, graph.length, head)
+def _all_layers(model: Any) -> list[Any]:
+    return list(model._flatten_layers()) if is_a(model, "Layer") else []
 
 
-def _build(archive: Archive) -> Any:
-    """In place of load_model, which reads a vocabulary in the locale's encoding and splits it at U+0085."""
-    custom: dict[str, Any] = {}
-    for layer in archive.layers("Lambda"):
-        custom |= restore_function(layer)
-    for layer, content in zip(archive.layers("TextVectorization"), archive.vocabularies, strict=False):
-        layer["vocabulary"] = content.decode().replace("\r\n", "\n").split("\n")
-    for policy in archive.layers("DTypePolicy") + archive.layers("FloatDTypePolicy"):
-        policy["name"] = (
-            policy["name"].replace("mixed_float16", "float32").replace("mixed_bfloat16", "float32")
+def _set_policy(layer: Any, policy: Any) -> None:
+    if hasattr(layer, "_set_dtype_policy"):  # Keras 2
+        layer._set_dtype_policy(policy)
+    else:
+        layer.dtype_policy = policy
+
+
+def _input_shape(model: Any) -> tuple[Any, ...]:
+    """A subclassed model declares no input, but remembers its first call."""
+    if inputs := getattr(model, "inputs", None):
+        return tuple(inputs[0].shape)
+    return tuple((model.get_build_config() or {}).get("input_shape") or (None, None))
+
+
+def load_keras_model(
+    source: Any, trust_code: bool = False, weights: Path | None = None, custom_objects: CustomObjects = ()
+) -> KerasModel:
+    """`source` is a path or a live model. A bag of words gets plain counts, for the caller to change."""
+    if isinstance(source, Path):
+        saved = read_model(source, weights)
+        built = build(saved, trust_code, custom_objects)
+        return _examined(str(source), built.model, built.framework, saved.loss, built.standardize)
+    if not is_a(source, "Model") or not source.built:
+        raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
+    loss = loss_name(getattr(source, "loss", None))
+    return _examined(f"Model {source.name!r}", source, framework_of(source), loss, None)
+
+
+def _examined(name: str, model: Any, framework: Any, loss: str, standardize: str | None) -> KerasModel:
+    layers, inputs = _all_layers(model), getattr(model, "inputs", None) or []
+    vectorizer, *more = [layer for layer in layers if is_a(layer, "TextVectorization")] or [None]
+    if len(inputs) > 1 or more:
+        raise EdgeclfError(f"{name} has several inputs or tokenizers. edgeclf gives a model one text.")
+    if stateful := [layer.name for layer in layers if is_a(layer, "RNN") and layer.stateful]:
+        raise EdgeclfError(f"Layer {stateful[0]!r} in {name} is stateful, but each text must stand alone.")
+    if not all(
+        np.isfinite(weight.numpy()).all()
+        for weight in model.weights
+        if "float" in str(getattr(weight, "dtype", ""))
+    ):
+        raise EdgeclfError(f"{name} has weights that are NaN or infinite: its training diverged.")
+
+    shape, takes_bag = _input_shape(model), False
+    if vectorizer is not None:
+        standardize = standardize or custom_standardize(vectorizer._standardize)
+        takes_bag, shape = vectorizer._output_mode != "int", (None, vectorizer._output_sequence_length)
+        if takes_bag:
+            padded = vectorizer._lookup_layer.pad_to_max_tokens
+            shape = (None, int(vectorizer._max_tokens if padded else vectorizer.vocabulary_size()))
+    elif inputs and "string" in str(inputs[0].dtype):
+        raise EdgeclfError(f"{name} takes strings, but holds no TextVectorization layer that can be read.")
+    if len(shape) != 2:
+        raise EdgeclfError(f"{name} takes inputs of shape {shape}, not a row of ids or word counts a text.")
+
+    loaded = KerasModel(
+        name, model, framework, loss, vectorizer, standardize, shape[1], Bag() if takes_bag else None
+    )
+    if not takes_bag and loaded.table_rows is None:
+        if shape[1] is None:
+            raise EdgeclfError(f"{name} has no Embedding layer, nor a fixed number of words to count.")
+        loaded = replace(loaded, bag=Bag())
+    if (loaded.length or 0) > MAX_LENGTH:
+        raise EdgeclfError(f"{name} takes {loaded.length:,} ids a text, over the limit of {MAX_LENGTH:,}.")
+    check_words(name, loaded.id_count)
+    if loaded.obstacle and (operator := tf_graph.text_operator(loaded.frozen)):
+        raise EdgeclfError(
+            f"{name} works on strings in {operator!r}. Declare that as cleaning rules instead."
         )
-    config = {key: value for key, value in archive.config.items() if key != "compile_config"}
-    model = keras.saving.deserialize_keras_object(config, custom, safe_mode=True)
-    if not model.built:
-        raise ValueError("the model was saved before it was built or trained")
-    model.load_weights(archive.path)
-    if archive.version < _DROPS_MASKS:
-        _pass_masks_on(model)
-    return model
-
-
-def _pass_masks_on(model: Any) -> None:
-    """Compute what the Keras that trained and saved the model did."""
-    for layer in model.layers:
-        if isinstance(layer, keras.Model):
-            _pass_masks_on(layer)
-        elif isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional | keras.layers.TimeDistributed):
-            layer.supports_masking = True
-    if isinstance(model, keras.Sequential):
-        model.build(model.input_shape)  # its graph has recorded which layers get a mask
+    if loaded.obstacle and (operator := tf_graph.random_operator(loaded.frozen)):
+        raise EdgeclfError(f"{name} draws random numbers in {operator!r}, as with training=True.")
+    _ = loaded.head  # refuses what is no classifier
+    return loaded

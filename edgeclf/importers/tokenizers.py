@@ -1,112 +1,206 @@
-"""Keras's three ways from text to ids, each as a TextSpec and a vocabulary."""
+"""Tokenizer files: a Keras Tokenizer, a TextVectorization, or a bare vocabulary."""
 
 import json
-from dataclasses import dataclass, replace
+import math
+import re
+import zipfile
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from edgeclf.importers.pickles import StoredTokenizer, as_text, plain
+from edgeclf.importers.vectorizers import from_settings
+from edgeclf.importers.word_files import as_index, read_word_file
+from edgeclf.importers.words import Words
+from edgeclf.limits import check_words
 from edgeclf.runtime.errors import EdgeclfError, brief
 from edgeclf.runtime.tokenizer import TextSpec
 
 TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
-_PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
 
-Words = tuple[TextSpec, dict[str, int]]
+_UNKNOWN = re.compile(r"(?i:[<\[_]+(unk|oov|unknown)[>\]_]*)|UNK|OOV")
+_PADDING = re.compile(r"(?i:[<\[_]+pad(ding)?[>\]_]*)|PAD|")
+_SPECIAL = re.compile(r"[<\[_].+[>\]_]|UNK|OOV|PAD|")
+_CAPITALIZED_SHARE = 0.02  # from here on, a vocabulary cannot be taken for one of lower-cased texts
 
 
-@dataclass(frozen=True)
-class Offsets:
-    """How `keras.datasets.imdb` turns a word's rank into an id."""
+@dataclass(frozen=True, kw_only=True)
+class VocabularyOptions:
+    """What a bare vocabulary does not record."""
 
     index_from: int | None = None
     start_id: int | None = None
     oov_id: int | None = None
+    split: Literal["words", "whitespace", "characters"] | None = None
+    case: Literal["lower", "keep"] | None = None
+
+    def refuse_for(self, owner: object) -> None:
+        given = [field.name for field in fields(VocabularyOptions) if getattr(self, field.name) is not None]
+        if given:
+            raise EdgeclfError(
+                f"{owner} has its own text settings: leave out --{given[0].replace('_', '-')}."
+            )
 
 
-def from_vectorizer(layer: Any) -> Words:
-    config = layer.get_config()
-    standardize, split = config["standardize"], config["split"]
-    if (
-        not isinstance(standardize, str | None)
-        or split not in ("whitespace", "character")
-        or config["ngrams"]
-    ):
-        raise EdgeclfError(
-            f"Layer {layer.name!r} (TextVectorization) must use a built-in standardize, "
-            "split on whitespace or characters, and have no n-grams."
-        )
-    spec = TextSpec(
-        lower="ascii" if "lower" in (standardize or "") else "none",
-        delete=_PUNCTUATION if "punctuation" in (standardize or "") else "",
-        split=split,
-        unknown_id=1,
-        padding="post",
-        truncating="post",
-    )
-    # As bytes: get_vocabulary() goes through a NumPy string array, which drops trailing NULs.
-    words, ids = (part.numpy().tolist() for part in layer._lookup_layer.lookup_table.export())
-    if not words:
-        raise EdgeclfError(
-            f"Layer {layer.name!r} (TextVectorization) has no vocabulary: it was never adapted."
-        )
-    return spec, {word.decode(): index for index, word in sorted(zip(ids, words, strict=True))}
-
-
-def read_tokenizer(path: Path, offsets: Offsets, id_count: int) -> Words:
-    """A `Tokenizer.to_json()` file or a word index, for an embedding of `id_count` rows."""
+def read_tokenizer(path: Path, options: VocabularyOptions, rows: int, is_bag: bool = False) -> Words:
+    """For an embedding of `rows` rows, or a bag of that many columns."""
     try:
-        content = json.loads(path.read_bytes())
-        if isinstance(content, str):  # json.dump(tokenizer.to_json(), file), as tutorials have it
-            content = json.loads(content)
-        if content.get("class_name") == "Tokenizer":
-            if offsets != Offsets():
-                raise EdgeclfError(
-                    f"{path} has its own ids: leave out --index-from, --start-id and --oov-id."
-                )
-            spec, vocabulary = _from_tokenizer(content["config"])
-        else:
-            spec, vocabulary = _from_word_index(path, _checked(content), offsets, id_count)
-    except OSError as error:
-        raise EdgeclfError(f"Cannot read the tokenizer {path}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        words = _read(path, options, rows, is_bag)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise EdgeclfError(f"{path} holds no Tokenizer, word index or word list: {brief(error)}") from None
+    check_words(path, len(words.vocabulary))
+    check_fit(str(path), words, rows, is_bag)
+    return words
+
+
+def check_fit(source: str, words: Words, rows: int, is_bag: bool) -> None:
+    ids = [*words.vocabulary.values(), words.spec.unknown_id or 0, words.spec.start_id or 0]
+    if min(ids) < 0 or max(ids) >= rows + is_bag * words.first_id:
+        room = f"input has {rows} columns" if is_bag else f"embedding has {rows} rows"
         raise EdgeclfError(
-            f"{path} is neither a Tokenizer.to_json() file nor a JSON word index: {brief(error)}"
-        ) from None
-    ids = [*vocabulary.values(), spec.unknown_id or 0, spec.start_id or 0]
-    if min(ids) < 0 or max(ids) >= id_count:
-        raise EdgeclfError(
-            f"{path} gives ids from {min(ids)} to {max(ids)}, but the model's embedding has {id_count} rows. "
+            f"{source} gives ids from {min(ids)} to {max(ids)}, but the model's {room}. "
             "Is it the tokenizer that the model was trained with?"
         )
-    return spec, vocabulary
+    if words.bag and not is_bag:
+        raise EdgeclfError(f"{source} counts words, but the model takes their ids.")
 
 
-def _checked(index: dict[str, Any]) -> dict[str, int]:
-    if not index or any(type(number) is not int for number in index.values()):
-        raise ValueError("it has no words" if not index else "some values are not whole numbers")
-    return index
+def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Words:
+    if path.is_dir() or zipfile.is_zipfile(path):
+        from edgeclf.importers.model_files import read_model
 
-
-def _from_tokenizer(config: dict[str, Any]) -> Words:
-    index = _checked(json.loads(config["word_index"]))
-    spec = TextSpec(lower="unicode" if config["lower"] else "none", unknown_id=index.get(config["oov_token"]))
-    if config["char_level"]:
-        spec = replace(spec, split="character")
-    else:
-        spec = replace(spec, filters=config["filters"], separator=config["split"])
-    # The index holds every word that was seen; num_words applies only when encoding.
-    limit = config["num_words"]
-    return spec, {word: number for word, number in index.items() if not limit or number < limit}
-
-
-def _from_word_index(path: Path, index: dict[str, int], offsets: Offsets, id_count: int) -> Words:
-    if offsets.index_from is None:
-        raise EdgeclfError(
-            f"{path} is a word index, which does not say how its numbers became ids. For keras.datasets.imdb "
-            "pass --index-from 3 --start-id 1 --oov-id 2; if they are the ids, --index-from 0."
+        saved = read_model(path)
+        (layer,) = saved.layers("TextVectorization") or _fail(
+            "it is a model without a TextVectorization layer"
         )
-    spec = TextSpec(
-        "unicode", filters=TOKENIZER_FILTERS, unknown_id=offsets.oov_id, start_id=offsets.start_id
+        content: Any = {"config": layer, "weights": [saved.vocabulary or layer["vocabulary"], saved.idf]}
+    else:
+        content = read_word_file(path)
+    # People also store it beside other things, such as the labels and the length.
+    parts = (
+        list(content.values()) if isinstance(content, dict) else content if isinstance(content, tuple) else []
     )
-    ids = {word: rank + offsets.index_from for word, rank in index.items()}
-    return spec, {word: number for word, number in ids.items() if number < id_count}
+    tokenizer = next((each for each in (content, *parts) if isinstance(each, StoredTokenizer)), None)
+    config: Any = content.get("config") if isinstance(content, dict) else None
+    if tokenizer or isinstance(config, dict):
+        options.refuse_for(path)
+        if tokenizer:
+            return _from_tokenizer(tokenizer.fields)
+        if content.get("class_name") == "Tokenizer":
+            return _from_tokenizer(
+                {
+                    **config,
+                    **{
+                        key: json.loads(config[key])
+                        for key in ("word_index", "index_docs", "index_word")
+                        if key in config
+                    },
+                }
+            )
+        return _from_pickled_vectorizer(path, content)
+    index = as_index(content)
+    if index is None:
+        found = [
+            (len(each), isinstance(part, dict), at)
+            for at, part in enumerate(parts)
+            if (each := as_index(part))
+        ]
+        content = parts[max(found)[2]] if found else _fail("found no words with whole numbers")
+        index = as_index(content) or {}
+    if list(index)[:2] == ["", "[UNK]"] and options == VocabularyOptions():  # from get_vocabulary()
+        return from_settings({"ngrams": max(word.count(" ") for word in index) + 1}, list(index))
+    return _from_index(path, index, options, rows, is_bag)
+
+
+def _fail(cause: str) -> Any:
+    raise ValueError(cause)
+
+
+def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> Words:
+    """`{"config": layer.get_config(), "weights": layer.get_weights()}`, or with the vocabulary instead."""
+    config, weights = content["config"], [plain(each) for each in content.get("weights") or ()]
+    if config["standardize"] not in (None, "lower_and_strip_punctuation", "lower", "strip_punctuation"):
+        raise EdgeclfError(
+            f"{path} has a custom standardize function. Pass its get_vocabulary() as a text file with "
+            "--split whitespace --case keep, and declare what the function does under [export.cleaning]."
+        )
+    lists = [plain(content.get("vocabulary") or content.get("vocab")), config.get("vocabulary"), *weights]
+    words = next(filter(None, map(as_index, lists)), None) or _fail("its TextVectorization has no vocabulary")
+    idf = None
+    if config["output_mode"] in ("tf_idf", "tf-idf"):
+        numbers = [each for each in weights if isinstance(each, list) and each and isinstance(each[0], float)]
+        idf = numbers[0] if numbers else _fail("its TextVectorization has no idf weights")
+    return from_settings(config, list(words), idf)
+
+
+def _from_tokenizer(stored: dict[str, Any]) -> Words:
+    """Old pickles lack the newer fields."""
+    index = as_index(stored.get("word_index")) or _fail("its Tokenizer was never fitted")
+    in_bytes = isinstance(next(iter(stored["word_index"])), bytes)  # Python 2 lower-cased those in ASCII only
+    lower: Literal["ascii", "unicode"] = "ascii" if in_bytes else "unicode"
+    unknown = as_text(stored.get("oov_token"))
+    spec = TextSpec(lower=lower if stored.get("lower", True) else "none", unknown_id=index.get(unknown))
+    if not stored.get("char_level"):
+        filters = as_text(stored.get("filters", TOKENIZER_FILTERS))
+        spec = replace(spec, filters="".join(filters), separator=as_text(stored.get("split", " ")))
+    elif any(len(word) == 1 and word != word.lower() for word in index):
+        spec = replace(spec, split="character", lower="none")  # until 2018, characters were never lower-cased
+    else:
+        spec = replace(spec, split="character")
+
+    # The index holds every word that was seen; num_words applies only when encoding.
+    limit = stored.get("num_words") or stored.get("nb_words") or math.inf
+    vocabulary = {word: number for word, number in index.items() if number < limit}
+    if spec.unknown_id is not None and "index_word" not in stored:
+        # Until 2018, only unseen words were unknown, and the rare ones were left out.
+        spec = replace(spec, dropped=tuple(word for word in index if word not in vocabulary))
+    documents = {int(number): count for number, count in stored.get("index_docs", {}).items()}
+    idf = [
+        math.log(1 + stored.get("document_count", 0) / (1 + documents.get(number, 0)))
+        for number in range(max(vocabulary.values()) + 1)
+    ]
+    return Words(spec, vocabulary, idf=idf if documents else None)
+
+
+def _from_index(
+    path: Path, index: dict[str, int], options: VocabularyOptions, rows: int, is_bag: bool
+) -> Words:
+    offset = options.index_from
+    if offset is None:
+        marks_its_ids = any(_PADDING.fullmatch(word) or _UNKNOWN.fullmatch(word) for word in index)
+        if max(index.values()) != rows - 1 and not (marks_its_ids and max(index.values()) < rows):
+            raise EdgeclfError(
+                f"{path} numbers its words up to {max(index.values())}, and the model takes {rows} ids. "
+                "If it is the model's own, pass --index-from 0 where the numbers are the ids, or for "
+                "keras.datasets --index-from 3 --start-id 1 --oov-id 2."
+            )
+    ids = {word: number + (offset or 0) for word, number in index.items() if number + (offset or 0) < rows}
+    if not ids:
+        raise EdgeclfError(f"No word of {path} has an id below the model's {rows}.")
+    unknown_id = options.oov_id
+    if unknown_id is None:
+        unknown_id = next((number for word, number in ids.items() if _UNKNOWN.fullmatch(word)), None)
+
+    # Id 0 is padding, so a bag that uses column 0 counts its ids from 1.
+    shift = int(is_bag and 0 in (*ids.values(), unknown_id, options.start_id))
+    spec = replace(
+        _splitting(path, [word for word in ids if not _SPECIAL.fullmatch(word)], options),
+        unknown_id=None if unknown_id is None else unknown_id + shift,
+        start_id=None if options.start_id is None else options.start_id + shift,
+    )
+    return Words(spec, {word: number + shift for word, number in ids.items() if word}, first_id=shift)
+
+
+def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> TextSpec:
+    split = options.split or ("characters" if all(len(word) == 1 for word in words) else "words")
+    capitalized = [word for word in words if word != word.lower()]
+    case = options.case or ("keep" if capitalized and split == "characters" else "lower")
+    if case == "lower" and not options.case and len(capitalized) > _CAPITALIZED_SHARE * len(words):
+        raise EdgeclfError(
+            f"{path} has words with capitals, such as {capitalized[0][:40]!r}. "
+            "Pass --case lower if training lower-cased its texts, else --case keep."
+        )
+    spec = TextSpec("unicode" if case == "lower" else "none")
+    if split == "words":
+        return replace(spec, filters=TOKENIZER_FILTERS)
+    return replace(spec, split="character" if split == "characters" else "whitespace")

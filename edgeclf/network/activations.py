@@ -7,6 +7,8 @@ import numpy as np
 
 from edgeclf.network.ops import Binary, Ops, T, Unary
 
+KERAS2_HARD_SIGMOID = "hard_sigmoid of Keras 2"  # the same name, with another slope
+
 
 def _with(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
     for kind, number in steps:
@@ -14,8 +16,8 @@ def _with(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
     return x
 
 
-def _hard_sigmoid(ops: Ops[T], x: T) -> T:
-    return _with(ops, x, ("mul", 1 / 6), ("add", 0.5), ("max", 0), ("min", 1))
+def _hard_sigmoid(ops: Ops[T], x: T, slope: float = 1 / 6) -> T:
+    return _with(ops, x, ("mul", slope), ("add", 0.5), ("max", 0), ("min", 1))
 
 
 def _elu(ops: Ops[T], x: T, alpha: float = 1.0) -> T:
@@ -42,15 +44,22 @@ _COMPOSED: dict[str, Callable[[Ops[Any], Any], Any]] = {
     "relu6": lambda ops, x: _with(ops, x, ("max", 0), ("min", 6)),
     "leaky_relu": lambda ops, x: ops.binary("max", x, _with(ops, x, ("mul", 0.2))),
     "hard_sigmoid": _hard_sigmoid,
+    KERAS2_HARD_SIGMOID: lambda ops, x: _hard_sigmoid(ops, x, 0.2),
+    "sparse_sigmoid": lambda ops, x: _hard_sigmoid(ops, x, 0.5),
+    "hard_tanh": lambda ops, x: _with(ops, x, ("max", -1), ("min", 1)),
     "silu": lambda ops, x: ops.binary("mul", x, ops.unary("sigmoid", x)),
+    "hard_silu": lambda ops, x: ops.binary("mul", x, _hard_sigmoid(ops, x)),
+    "mish": lambda ops, x: ops.binary("mul", x, ops.unary("tanh", _softplus(ops, x))),
+    "log_sigmoid": lambda ops, x: ops.binary("sub", x, _softplus(ops, x)),
+    "tanh_shrink": lambda ops, x: ops.binary("sub", x, ops.unary("tanh", x)),
+    "soft_shrink": lambda ops, x: ops.binary("sub", x, _with(ops, x, ("max", -0.5), ("min", 0.5))),
     "elu": _elu,
+    "celu": _elu,
     "selu": lambda ops, x: _with(ops, _elu(ops, x, 1.6732632423543772), ("mul", 1.0507009873554805)),
     "softplus": _softplus,
     "softsign": lambda ops, x: ops.binary("div", x, _with(ops, ops.unary("abs", x), ("add", 1))),
 }
 ACTIVATIONS = (*_PRIMITIVE, *_COMPOSED)
-# Those that ONNX's recurrent operators can apply too.
-CELL_ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "hard_sigmoid", "softsign")
 
 
 def activate(ops: Ops[T], name: str, x: T) -> T:

@@ -31,6 +31,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "log": np.log,
     "abs": np.abs,
     "sign": np.sign,
+    "sqrt": np.sqrt,
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -55,6 +56,9 @@ class NumpyOps(Ops[Any]):
     def slice(self, x: Array, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Array:
         return x.swapaxes(0, axis)[start:stop:stride].swapaxes(0, axis)
 
+    def channel_mean(self, x: Array) -> Any:
+        return x.mean(axis=-1, keepdims=True)
+
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         return np.concatenate(parts, axis)
 
@@ -66,6 +70,12 @@ class NumpyOps(Ops[Any]):
 
     def as_factor(self, x: Array) -> Array:
         return x.astype(np.float32)[..., None]
+
+    def as_index(self, x: Array) -> Array:
+        return x[..., 0].astype(np.int32)
+
+    def histogram(self, ids: Array, id_count: int) -> Array:
+        return self.as_factor(np.array([np.bincount(row[row > 0], minlength=id_count) for row in ids]))
 
     def lookup(self, table: Weight, ids: Array) -> Array:
         return table.values[ids]

@@ -9,9 +9,12 @@ from edgeclf.network.layers import Layer, Network
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
+# Below either, the plain product measures faster than a sum of rows.
+_COLUMNS_PER_ID, _LARGE_BAG = 8, 1_000_000
+
 
 def fold(network: Network) -> Network:
-    for rewrite in (_absorb_reader, _fold_embedding, _add_zero_row):
+    for rewrite in (_absorb_reader, _sum_rows, _fold_embedding, _add_zero_row):
         while folded := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
             network = folded
     return network
@@ -33,6 +36,9 @@ def _absorb_reader(network: Network, layer: Layer) -> Network | None:
                 kernel=Weight(kernel.values * scale.factor[:, None]),
                 bias=dense.bias + scale.shift @ kernel.values,
             )
+        case layers.Scale() as scale, layers.Scale() as second:
+            shift = scale.shift * second.factor + second.shift
+            merged = replace(second, inputs=layer.inputs, factor=scale.factor * second.factor, shift=shift)
         case layers.Embedding() as embedding, layers.Scale() as scale:
             merged = replace(embedding, table=Weight(embedding.table.values * scale.factor + scale.shift))
         case layers.Recurrent(), _:
@@ -49,6 +55,26 @@ def _absorb_reader(network: Network, layer: Layer) -> Network | None:
         inputs = tuple(merged.name if name == readers[0].name else name for name in reader.inputs)
         network = network.swap(reader, replace(reader, inputs=inputs))
     return network
+
+
+def _sum_rows(network: Network, layer: Layer) -> Network | None:
+    """Where a text has few of a bag's words, add up their rows instead of multiplying the whole matrix."""
+    match layer, network.readers(layer):
+        case layers.Bag() as bag, [layers.Dense(kernel=Weight() as kernel) as dense]:
+            if bag.id_count < _COLUMNS_PER_ID * network.length or kernel.stored.size < _LARGE_BAG:
+                return None
+        case _:
+            return None
+    table = np.pad(kernel.values[1 - bag.first_id :], [(1, 0), (0, 0)])
+    mean, total = bag.counting == "freq", f"{dense.name}/sum"
+    rows = layers.Embedding(
+        name=f"{dense.name}/rows",
+        inputs=layer.inputs,
+        table=Weight(table),
+        counting="count" if mean else bag.counting,
+    )
+    pool = layers.GlobalPool(name=total, inputs=(rows.name,), kind="mean" if mean else "sum", masked=mean)
+    return network.swap(layer, rows, pool).swap(dense, replace(dense, inputs=(total,), kernel=None))
 
 
 def _next_linear(network: Network, reader: Layer) -> tuple[layers.Linear, Array] | None:

@@ -11,6 +11,8 @@ IDS = "<ids>"  # the name of the network's input
 
 Padding = Literal["valid", "same", "causal"]
 Reduction = Literal["mean", "sum", "max"]
+# For n uses of a word: 1, n, 1 + ln n, or n over the text's length. The names are Tokenizer's.
+Counting = Literal["binary", "count", "tfidf", "freq"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,6 +30,16 @@ class Layer:
 class Embedding(Layer):
     table: Weight
     zero_row: int | None = None  # an extra id whose row is zero: pads a convolution's edges
+    counting: Counting = "count"  # what the uses of an id in one text add up to, in rows
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Bag(Layer):
+    """The ids as a vector, with a column for each from `first_id` on. Padding does not count."""
+
+    id_count: int
+    first_id: int
+    counting: Counting
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -147,7 +159,7 @@ class Recurrent(Linear):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Merge(Layer):
-    kind: Literal["channels", "steps", "add", "mul"]  # the first two concatenate
+    kind: Literal["channels", "steps", "add", "sub", "mul", "max", "min"]  # the first two concatenate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -156,6 +168,25 @@ class Scale(Layer):
 
     factor: Array
     shift: Array
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Normalize(Layer):
+    """The channels of each step, to mean 0 and variance 1."""
+
+    epsilon: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reverse(Layer):
+    """The steps, last first."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Leaky(Layer):
+    """x where it is positive, else x * slope."""
+
+    slope: Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

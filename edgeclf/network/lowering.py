@@ -14,7 +14,7 @@ from edgeclf.network.masking import Mask
 from edgeclf.network.ops import Ops, Run, Steps, T
 
 _LOWEST = np.array(np.finfo(np.float32).min, np.float32)
-_ZERO = np.array(0, np.float32)
+_ZERO, _ONE = np.array(0, np.float32), np.array(1, np.float32)
 
 
 class Lowering(Generic[T]):
@@ -49,6 +49,12 @@ class Lowering(Generic[T]):
         match layer, x:
             case layers.Merge(), _:
                 return self._merge(layer)
+            case layers.Bag(), Steps():
+                return self._bag(layer)
+            case layers.Embedding(counting="binary" | "tfidf"), Steps():
+                return self._weighted_rows(layer, x)
+            case layers.Reverse(), Steps():
+                return Steps(self.ops.slice(x.all(self.ops), -1, None, -1), x.count)
             case layers.Conv(), Steps():
                 return self._conv(layer, x)
             case layers.Pool(), Steps():
@@ -69,12 +75,39 @@ class Lowering(Generic[T]):
 
     def _merge(self, layer: layers.Merge) -> T | Steps[T]:
         parts = [self.tensor(name) for name in layer.inputs]
-        if layer.kind == "add" or layer.kind == "mul":
-            merged = self.ops.combine(layer.kind, parts)
-        else:
+        if layer.kind == "steps" or layer.kind == "channels":
             merged = self.ops.concat(parts, 1 if layer.kind == "steps" else -1)
+        else:
+            merged = self.ops.combine(layer.kind, parts)
         counts = [value.count for name in layer.inputs if isinstance(value := self.values[name], Steps)]
         return Steps(merged, sum(counts) if layer.kind == "steps" else counts[0]) if counts else merged
+
+    def _bag(self, layer: layers.Bag) -> T:
+        ops = self.ops
+        histogram = ops.histogram(self.ids, layer.id_count)
+        counts = ops.slice(ops.flatten(histogram), layer.first_id, None)
+        if layer.counting == "count":
+            return counts
+        if layer.counting == "freq":
+            return ops.binary("div", counts, ops.binary("max", ops.reduce("sum", histogram), _ONE))
+        present = ops.binary("min", counts, _ONE)
+        if layer.counting == "binary":
+            return present
+        return ops.binary("add", present, ops.unary("log", ops.binary("max", counts, _ONE)))
+
+    def _weighted_rows(self, layer: layers.Embedding, ids: Steps[T]) -> Steps[T]:
+        """Each use of an id carries its share of what all of them add up to."""
+        ops = self.ops
+        uses = ops.binary("max", ops.take(ops.histogram(self.ids, layer.table.shape[0]), self.ids), _ONE)
+        if layer.counting == "tfidf":
+            uses = ops.binary("div", uses, ops.binary("add", ops.unary("log", uses), _ONE))
+
+        def compute(ops: Ops[T], window: T) -> T:
+            index, divisor = ops.split(window, 2, 1)
+            return ops.binary("div", ops.lookup(layer.table, ops.as_index(index)), divisor)
+
+        # As one tensor, so that a block of padding can be left out of both.
+        return Steps(ops.concat([ops.as_factor(ids.source), uses], -1), ids.count, compute)
 
     def _padded(self, layer: layers.Window, x: Steps[T], value: "np.ndarray") -> Steps[T]:
         before, after = layer.edges(x.count)
@@ -166,6 +199,14 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
             return ops.lookup(layer.table, x)
         case layers.Scale():
             return ops.binary("add", ops.binary("mul", x, layer.factor), layer.shift)
+        case layers.Normalize():
+            centred = ops.binary("sub", x, ops.channel_mean(x))
+            variance = ops.channel_mean(ops.binary("mul", centred, centred))
+            spread = ops.unary("sqrt", ops.binary("add", variance, np.array(layer.epsilon, np.float32)))
+            return ops.binary("div", centred, spread)
+        case layers.Leaky():
+            below = ops.binary("mul", ops.binary("min", x, _ZERO), layer.slope)
+            return ops.binary("add", ops.unary("relu", x), below)
         case layers.Activation():
             return activate(ops, layer.activation, x)
         case layers.Dense() if layer.kernel is None:

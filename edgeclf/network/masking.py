@@ -68,5 +68,12 @@ class Mask(Generic[T]):
         output = ops.recur(layer, replace(steps, source=source), Run(lengths=self._count))
         if not layer.sequences:
             return output
-        shown = self._factor if layer.zero_masked else ops.as_factor(ops.unary("sign", self._rank))
-        return ops.binary("mul", ops.take(output, self._latest), shown)
+        if layer.zero_masked:
+            return ops.binary("mul", ops.take(output, self._latest), self._factor)
+        # A masked step repeats the output of the real token that was met last, or is zero before the first.
+        latest, met = self._latest, self._rank
+        if layer.backward:
+            before = ops.binary("sub", self._rank, self._real)
+            latest = ops.binary("min", before, np.array(self._length - 1, np.int32))
+            met = ops.binary("sub", ops.slice(self._rank, self._length - 1, None), before)
+        return ops.binary("mul", ops.take(output, latest), ops.as_factor(ops.unary("sign", met)))

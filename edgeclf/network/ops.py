@@ -12,7 +12,7 @@ from edgeclf.runtime.arrays import Array
 
 T = TypeVar("T")  # an implementation's tensor
 
-Unary = Literal["sigmoid", "tanh", "relu", "softmax", "gelu", "exp", "log", "abs", "sign"]
+Unary = Literal["sigmoid", "tanh", "relu", "softmax", "gelu", "exp", "log", "abs", "sign", "sqrt"]
 Binary = Literal["add", "sub", "mul", "div", "max", "min"]
 
 
@@ -70,6 +70,10 @@ class Ops(ABC, Generic[T]):
         """As Python slices."""
 
     @abstractmethod
+    def channel_mean(self, x: T) -> T:
+        """Over the last axis, which stays with size 1."""
+
+    @abstractmethod
     def concat(self, parts: Sequence[T], axis: int) -> T: ...
 
     @abstractmethod
@@ -82,6 +86,14 @@ class Ops(ABC, Generic[T]):
     @abstractmethod
     def as_factor(self, x: T) -> T:
         """Integers as floats, with a last axis of size 1 added."""
+
+    @abstractmethod
+    def as_index(self, x: T) -> T:
+        """The inverse of `as_factor`, for a sequence."""
+
+    @abstractmethod
+    def histogram(self, ids: T, id_count: int) -> T:
+        """Floats `[batch, id_count, 1]`: how often each row holds each id. Id 0 does not count."""
 
     @abstractmethod
     def lookup(self, table: Weight, ids: T) -> T: ...

@@ -24,6 +24,15 @@ _MAX_STATES = 128
 _WORK_PER_BLOCK = 1_000_000
 _MAX_BLOCKS = 8
 _CONV_DISCOUNT = 4  # a convolution reuses its weights, so its products are this much cheaper
+_LOOKUP_COST = 24  # looking up, scaling and summing one entry of a table
+_LEFT_OUT_WITH_READER = (
+    layers.Window,
+    layers.Dense,
+    layers.Scale,
+    layers.Normalize,
+    layers.Leaky,
+    layers.Activation,
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,7 @@ def _reaches(network: Network) -> dict[str, _Reach]:
     positions = np.arange(network.length)
     reaches = {layers.IDS: _Reach(positions, positions)}
     for layer in network.layers:
-        if layer.inputs[0] not in reaches or isinstance(layer, layers.Summary | layers.Flatten):
+        if layer.inputs[0] not in reaches or isinstance(layer, layers.Summary | layers.Flatten | layers.Bag):
             continue
         reach = reaches[layer.inputs[0]]
         match layer:
@@ -68,6 +77,8 @@ def _reaches(network: Network) -> dict[str, _Reach]:
                 starts = np.arange(layer.output_steps(count)) * layer.stride - layer.edges(count)[0]
                 seen = np.clip(starts[:, None] + np.arange(layer.width), 0, count - 1)
                 reach = _Reach(reach.first[seen].min(axis=1), reach.last[seen].max(axis=1))
+            case layers.Reverse():
+                reach = _Reach(reach.first[::-1], reach.last[::-1])
             case layers.Recurrent(sequences=False):
                 continue
             case layers.Recurrent(masked=True, zero_masked=True):
@@ -115,7 +126,9 @@ def _work(layer: Layer, values: Lowering[Any]) -> float:
     if isinstance(value, Steps):
         own *= value.count / _CONV_DISCOUNT
     producer = values.network[layer.inputs[0]]
-    lazy = isinstance(producer, layers.Window | layers.Dense | layers.Scale | layers.Activation)
+    if isinstance(producer, layers.Embedding) and isinstance(layer, layers.GlobalPool):
+        return _LOOKUP_COST * values.network.length * producer.table.shape[1]
+    lazy = isinstance(producer, _LEFT_OUT_WITH_READER)
     return own + (_work(producer, values) if lazy and len(values.network.readers(producer)) == 1 else 0)
 
 

@@ -10,10 +10,11 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
 FORMAT = "edgeclf-bundle"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"
 SELF_CHECK = "selfcheck.json"
+BAG = "baseline/bag.json"
 
 
 def model_file(format: str, *, baseline: bool = False) -> str:
@@ -41,10 +42,10 @@ class Bundle:
             self.formats: list[str] = self.manifest["backends"]
             self.id_count: int = self.manifest["id_count"]
             self.checksums: dict[str, str] = dict(self.manifest["checksums"])
-            self.text = TextSpec(**self.manifest["text"])
+            self.text = TextSpec.from_manifest(self.manifest["text"])
         except OSError as error:
             raise EdgeclfError(f"{self.folder} is not a bundle: {MANIFEST}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise EdgeclfError(f"{path} is damaged or not an edgeclf manifest: {error!r}") from None
 
     def read(self, name: str) -> bytes:

@@ -1,15 +1,17 @@
 """Text to ids, exactly as Keras's Tokenizer and TextVectorization do it."""
 
 import struct
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.cleaning import Case, Cleaning
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.word_table import WordTable
 
@@ -19,22 +21,40 @@ _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
 _WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # bytes: from here on, the word table is faster
+_SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
 
 
 @dataclass(frozen=True)
 class TextSpec:
-    """How a text becomes ids. The steps apply in the order of the fields."""
+    """How a text becomes ids. docs/bundle.md gives the order of the steps."""
 
-    lower: Literal["none", "ascii", "unicode"] = "none"
+    lower: Case = "none"
     delete: str = ""
     filters: str = ""  # characters that turn into the separator
-    split: Literal["separator", "whitespace", "character"] = "separator"
+    split: Literal["separator", "whitespace", "character", "none"] = "separator"  # none: it takes only ids
     separator: str = " "
     unknown_id: int | None = None  # None drops unknown words
     start_id: int | None = None
     length: int = 0  # 0 while export has yet to choose it
     padding: Side = "pre"
     truncating: Side = "pre"
+    cleaning: Cleaning | None = None
+    ngrams: tuple[int, ...] = (1,)
+    dropped: tuple[str, ...] = ()  # words that are left out, where others would be unknown
+
+    @classmethod
+    def from_manifest(cls, record: dict[str, Any]) -> "TextSpec":
+        settings: Any = {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}
+        cleaning = record.get("cleaning") and Cleaning.from_manifest(record["cleaning"])
+        return cls(**settings | {"cleaning": cleaning})
+
+    def to_manifest(self) -> tuple[dict[str, Any], int]:
+        """With the lowest version of the bundle format that holds it."""
+        plain = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT_2}
+        record = {
+            key: value for key, value in asdict(self).items() if key not in plain or value != plain[key]
+        }
+        return record, 2 if record.keys() & plain.keys() or self.split == "none" else 1
 
     @property
     def joint(self) -> str:
@@ -54,6 +74,20 @@ def _character_map(spec: TextSpec) -> dict[int, str]:
     return {ord(old): new for old, new in replaced.items()}
 
 
+def _ngrams(pieces: Sequence[Any], widths: tuple[int, ...]) -> list[Any]:
+    """All of the first width, then all of the next."""
+    words = list(filter(None, pieces))
+    join: Any = " ".join if isinstance(pieces, str) else b" ".join
+    grams: list[Any] = []
+    for width in widths:
+        grams += words if width == 1 else map(join, zip(*(words[at:] for at in range(width)), strict=False))
+    return grams
+
+
+def _no_tokenizer(text: str) -> str:
+    raise EdgeclfError("This bundle has no tokenizer. Give it ids: predict_ids, or --data with an .npz file.")
+
+
 class Tokenizer:
     """Works on UTF-8 bytes and packed ids throughout, so that no Python code runs per word."""
 
@@ -68,6 +102,10 @@ class Tokenizer:
             word if self._by_character else _utf8(word): _ID.pack(index) for word, index in vocabulary.items()
         }
         self._ids[b""] = b""  # the empty pieces between two separators
+        self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(_utf8, spec.dropped), b"")
+        self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
+        self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
+        self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
 
         self._size = spec.length * _ID.size
         self._shape = (1, spec.length)
@@ -102,12 +140,14 @@ class Tokenizer:
     def _packed_ids(self, text: str) -> bytes:
         if not isinstance(text, str):
             raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
+        if self._clean:
+            text = self._clean(text)
         if self._unicode_lower and not text.isascii():
             text = text.lower()
         words: Sequence[bytes | str]
         if self._bytewise:
             encoded = text.encode("utf-8", "surrogatepass")
-            if len(encoded) > _LONG_TEXT:
+            if len(encoded) > self._long_text:
                 packed = self._word_table.packed_ids(
                     encoded.translate(self._table_and_zeroing, self._deleted)
                 )
@@ -117,6 +157,8 @@ class Tokenizer:
         else:
             text = text.translate(self._characters)
             words = text if self._by_character else _utf8(text).split(self._separator)
+        if self._ngrams:
+            words = _ngrams(words, self._ngrams)
         return self._start + b"".join(map(self._ids.get, words, self._unknown))
 
     def _fixed(self, packed: bytes) -> bytes:

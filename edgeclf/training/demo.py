@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data import Data
-from edgeclf.importers.tokenizers import TOKENIZER_FILTERS, Offsets, read_tokenizer
+from edgeclf.importers.tokenizers import TOKENIZER_FILTERS, VocabularyOptions, read_tokenizer
 from edgeclf.labels import output_indices
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.training.reviews import LABELS
 
 _WORDS, _LENGTH, _EPOCHS, _BATCH = 7000, 450, 2, 128
-_OFFSETS = Offsets(index_from=3, start_id=1, oov_id=2)
+_OFFSETS = VocabularyOptions(index_from=3, start_id=1, oov_id=2)
 _HELD_OUT = 10  # one text in this many for validation, and as many for the test
 _MARK = "# Written by edgeclf demo, which replaces this folder's files when it runs again.\n"
 _SETTINGS = f"""{_MARK}
@@ -75,8 +75,8 @@ def _train(data: Data, folder: Path, progress: Callable[[str], None]) -> None:
     counts = Counter(word for text in data.texts for word in text.lower().translate(spaces).split())
     ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(_WORDS), 1)}
     (folder / "word_index.json").write_text(json.dumps(ranks))
-    spec, vocabulary = read_tokenizer(folder / "word_index.json", _OFFSETS, _WORDS)
-    ids = Tokenizer(replace(spec, length=_LENGTH), vocabulary).rows(data.texts)
+    words = read_tokenizer(folder / "word_index.json", _OFFSETS, _WORDS)
+    ids = Tokenizer(replace(words.spec, length=_LENGTH), words.vocabulary).rows(data.texts)
 
     keras.utils.set_random_seed(0)
     model = _imdb_cnn(keras)

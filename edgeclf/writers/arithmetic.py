@@ -10,6 +10,7 @@ from edgeclf.network.layers import Layer, Network
 from edgeclf.network.quantize import Plan, products
 from edgeclf.network.rounding import Encoding
 from edgeclf.network.weight import Weight
+from edgeclf.writers.onnx_recurrence import has_operator
 from edgeclf.writers.targets import TARGETS
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
@@ -63,7 +64,8 @@ def _onnx(network: Network, medium_pays: bool) -> Plan:
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Recurrent):
             # onnxruntime has no integer GRU or RNN.
-            if layer.cell == "lstm" and layer.kernel is not None and layer.recurrent.stored.size >= large:
+            fused = layer.cell == "lstm" and has_operator(layer)
+            if fused and layer.kernel is not None and layer.recurrent.stored.size >= large:
                 plan[layer.name, field] = Encoding(bits=7, one_scale=_even(weight), integer=True)
         elif not isinstance(layer, layers.Embedding) and weight.stored.size >= large:
             plan[layer.name, field] = Encoding(bits=7, integer=True)
@@ -74,7 +76,7 @@ def faster_format(network: Network, target: str) -> str:
     """TFLite has the cheaper call. ONNX's recurrence wins over many steps, unless only TFLite's is int8."""
     counts, in_onnx = products(network), _onnx(network, TARGETS[target])
     for layer in network.layers:
-        if isinstance(layer, layers.Recurrent):
+        if isinstance(layer, layers.Recurrent) and has_operator(layer):
             size, matrix = layer.recurrent.stored.size, (layer.name, "recurrent")
             if counts[matrix] // size >= _MANY_STEPS and (size < _LARGE or matrix in in_onnx):
                 return "onnx"

@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
-_OPSET, _IR_VERSION = 17, 8
+OPSET, IR_VERSION = 17, 8
 CONTRIB_DOMAIN = "com.microsoft"
 
 
@@ -22,6 +22,10 @@ class Value:
     rank: int
     steps: int | None = None  # the size of axis 1, where a full slice is worth leaving out
     constant: bool = False
+
+
+def float_info(value: Value) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, None)
 
 
 class Graph:
@@ -85,25 +89,32 @@ class Graph:
     def gather(self, table: Value, index: Value) -> Value:
         return self.add("Gather", table, index, rank=table.rank + index.rank - 1)
 
+    def zeros(self, x: Value, columns: int, axis: int = 0) -> Value:
+        """Floats `[batch, columns]`, where the batch is that `axis` of `x`."""
+        batch = self.add("Shape", x, rank=1, start=axis, end=axis + 1)
+        return self.add("ConstantOfShape", self.add("Concat", batch, self.ints(columns), axis=0), rank=2)
+
     def real(self, weight: Weight) -> Value:
         """A weight in float32. onnxruntime folds Cast and Mul at load, but not DequantizeLinear."""
         stored = self.constant(weight.stored)
         values = stored if weight.stored.dtype == np.float32 else self.cast(stored, "float32")
         return values if weight.scale is None else self.add("Mul", values, self.constant(weight.scale))
 
-    def to_proto(self, inputs: Sequence[onnx.ValueInfoProto], output: onnx.ValueInfoProto) -> onnx.GraphProto:
+    def to_proto(
+        self, inputs: Sequence[onnx.ValueInfoProto], *outputs: onnx.ValueInfoProto
+    ) -> onnx.GraphProto:
         name = self.new_value(0).name
-        return helper.make_graph(self._nodes, name, inputs, [output], list(self._initializers.values()))
+        return helper.make_graph(self._nodes, name, inputs, outputs, list(self._initializers.values()))
 
     def to_body(self, output: Value, *inputs: onnx.ValueInfoProto) -> onnx.GraphProto:
-        return self.to_proto(inputs, helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, None))
+        return self.to_proto(inputs, float_info(output))
 
     def to_bytes(self, input: onnx.ValueInfoProto, output: onnx.ValueInfoProto) -> bytes:
-        opsets = [helper.make_opsetid("", _OPSET)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
+        opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
         model = helper.make_model(
             self.to_proto([input], output),
             opset_imports=opsets,
-            ir_version=_IR_VERSION,
+            ir_version=IR_VERSION,
             producer_name="edgeclf",
         )
         content: bytes = model.SerializeToString()

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from edgeclf.network.evaluate import on_padding
-from edgeclf.network.layers import Conv, Dense, Network, Pool, Recurrent, Reduction, Summary
+from edgeclf.network.layers import Conv, Dense, Network, Normalize, Pool, Recurrent, Reduction, Summary
 from edgeclf.network.lowering import Lowering
 from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
 from edgeclf.network.weight import Weight
@@ -50,7 +50,7 @@ def _batch_would_matter(network: Network) -> bool:
         integer = any(weight.integer for weight in layer.weights().values())
         if integer and (summed or isinstance(layer, Recurrent)):
             return True
-        summed |= not integer and isinstance(layer, Recurrent | Dense | Summary)
+        summed |= not integer and isinstance(layer, Recurrent | Dense | Summary | Normalize)
     return False
 
 
@@ -78,10 +78,13 @@ class OnnxOps(Ops[Value]):
             return self.graph.add("ReduceSum", x, self.graph.ints(1), rank=x.rank - 1, keepdims=0)
         return self.graph.add(f"Reduce{kind.title()}", x, rank=x.rank - 1, axes=[1], keepdims=0)
 
+    def channel_mean(self, x: Value) -> Value:
+        return self.graph.add("ReduceMean", x, axes=[-1])
+
     def slice(self, x: Value, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Value:
         if (start, stride, axis) == (0, 1, 1) and stop in (None, x.steps):
             return x
-        bounds = (start, _END if stop is None else stop, axis, stride)
+        bounds = (start, (_END if stride > 0 else -_END) if stop is None else stop, axis, stride)
         return self.graph.add("Slice", x, *map(self.graph.ints, bounds))
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
@@ -98,6 +101,14 @@ class OnnxOps(Ops[Value]):
 
     def as_factor(self, x: Value) -> Value:
         return self.graph.unsqueeze(self.graph.cast(x, "float32"), -1)
+
+    def as_index(self, x: Value) -> Value:
+        return self.graph.cast(self.graph.squeeze(x, -1), "int32")
+
+    def histogram(self, ids: Value, id_count: int) -> Value:
+        graph, real = self.graph, self.graph.cast(self.unary("sign", ids), "float32")
+        zeros = graph.zeros(ids, id_count)
+        return graph.unsqueeze(graph.add("ScatterElements", zeros, ids, real, axis=1, reduction="add"), -1)
 
     def lookup(self, table: Weight, ids: Value) -> Value:
         graph = self.graph
@@ -176,7 +187,7 @@ class OnnxOps(Ops[Value]):
         )
 
     def padding_run(self, ids: Value, at_end: bool) -> Value:
-        ordered = self.slice(ids, -1, -_END, -1) if at_end else ids
+        ordered = self.slice(ids, -1, None, -1) if at_end else ids
         # Left as int64: it is only compared and used as an index.
         return self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
 
@@ -184,7 +195,7 @@ class OnnxOps(Ops[Value]):
         return self.binary("min", x, self.graph.add("ReduceMin", x))
 
     def recur(self, layer: Recurrent, steps: Steps[Value], run: Run[Value]) -> Value:
-        return recur(self, self.graph, layer, steps, run)
+        return recur(self.graph, OnnxOps, layer, steps, run)
 
     def below(
         self,

@@ -61,8 +61,7 @@ class Model:
         self.opcodes: dict[tuple[str, int], int] = {}
 
     def to_bytes(self) -> bytes:
-        main = self.graphs[0].proto
-        main.tensors[main.inputs[0]].name, main.tensors[main.outputs[0]].name = "ids", "scores"
+        _name_ends(self.graphs[0].proto)
         # An unrolled loop has hundreds of tensors that differ in nothing but their index.
         plain: dict[tuple[int, ...], _Shared] = {}
         for graph in self.graphs:
@@ -72,25 +71,36 @@ class Model:
                 else plain.setdefault((each.type, *each.shape), _Shared(each))
                 for each in graph.proto.tensors
             ]
-        inputs = [schema.TensorMapT(name="ids", tensorIndex=main.inputs[0])]
-        outputs = [schema.TensorMapT(name="scores", tensorIndex=main.outputs[0])]
         codes = [(getattr(schema.BuiltinOperator, name), version) for name, version in self.opcodes]
         model = schema.ModelT(
             version=3,
             description="edgeclf",
             subgraphs=[graph.proto for graph in self.graphs],
-            buffers=[schema.BufferT(), *map(_Buffer, self.buffers)],
             operatorCodes=[
                 schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127), version=version)
                 for code, version in codes
             ],
-            signatureDefs=[
-                schema.SignatureDefT(inputs=inputs, outputs=outputs, signatureKey="serving_default")
-            ],
         )
-        builder = flatbuffers.Builder(sum(map(len, self.buffers)) + 65_536)
-        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+        return pack(model, list(self.buffers))
+
+
+def _name_ends(main: Any) -> None:
+    main.tensors[main.inputs[0]].name, main.tensors[main.outputs[0]].name = "ids", "scores"
+
+
+def pack(model: Any, buffers: Sequence[bytes]) -> bytes:
+    """With the names and the signature of every bundle. `buffers` follow the empty first one."""
+    main = model.subgraphs[0]
+    _name_ends(main)
+    inputs = [schema.TensorMapT(name="ids", tensorIndex=main.inputs[0])]
+    outputs = [schema.TensorMapT(name="scores", tensorIndex=main.outputs[0])]
+    model.signatureDefs = [
+        schema.SignatureDefT(inputs=inputs, outputs=outputs, signatureKey="serving_default")
+    ]
+    model.buffers = [_Buffer(content) if content else schema.BufferT() for content in (b"", *buffers)]
+    builder = flatbuffers.Builder(sum(map(len, buffers)) + 65_536)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
 
 
 class Graph:

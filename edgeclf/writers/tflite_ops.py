@@ -60,11 +60,16 @@ class TFLiteOps(Ops[Tensor]):
             name, [x, graph.ints([1])], [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT()
         )
 
+    def channel_mean(self, x: Tensor) -> Tensor:
+        graph, x = self.graph, self.graph.real(x)
+        inputs, options = [x, graph.ints([len(x.shape) - 1])], schema.ReducerOptionsT(keepDims=True)
+        return graph.add("MEAN", inputs, [graph.like(x, (*x.shape[:-1], 1))], options)
+
     def slice(self, x: Tensor, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Tensor:
         graph, kept = self.graph, range(x.shape[axis])[start:stop:stride]
-        if len(kept) == x.shape[axis]:
+        if kept == range(x.shape[axis]):
             return x
-        if stride > 1:
+        if stride != 1:
             return graph.gather(x, graph.ints(kept), axis)
         x, begin, shape = graph.real(x), [0] * len(x.shape), list(x.shape)
         begin[axis], shape[axis] = kept.start, len(kept)
@@ -93,6 +98,14 @@ class TFLiteOps(Ops[Tensor]):
 
     def as_factor(self, x: Tensor) -> Tensor:
         return self.graph.reshape(self.graph.cast(x, "float32"), *x.shape, 1)
+
+    def as_index(self, x: Tensor) -> Tensor:
+        return self.graph.cast(self.graph.reshape(x, *x.shape[:2]), "int32")
+
+    def histogram(self, ids: Tensor, id_count: int) -> Tensor:
+        graph, real = self.graph, self.graph.cast(self.graph.cast(ids, "bool"), "float32")
+        inputs = [graph.reshape(ids, *ids.shape, 1), real, graph.ints([id_count])]
+        return graph.reshape(graph.add("SCATTER_ND", inputs, [graph.tensor([id_count])]), 1, id_count, 1)
 
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         return tflite_weights.lookup(self, self.graph, table, ids)

@@ -1,6 +1,7 @@
 """The installed command, as a user runs it."""
 
 import json
+import runpy
 import subprocess
 import sys
 
@@ -111,3 +112,59 @@ def test_the_demo_leaves_other_folders_alone(tmp_path):
     (tmp_path / "model.keras").write_text("mine")
     assert_refused(edgeclf("demo", "--out", tmp_path), "other files")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_inspect_gives_the_command_for_a_model_and_the_results_of_a_bundle(topics):
+    shown = edgeclf("inspect", topics.model).stdout
+    assert "SimpleRNN" in shown
+    assert "Route: fast" in shown
+    assert f"edgeclf export {topics.model} --tokenizer FILE --padding SIDE --truncating SIDE" in shown
+    rows = [line.split() for line in edgeclf("inspect", topics.out).stdout.splitlines()]
+    assert ["Labels:", "cooking,", "football,", "music"] in rows
+    assert [(row[1], row[4], row[-1]) for row in rows if row[:1] == ["model.onnx"]] == [
+        ("int8", "600", "intact")
+    ]
+
+
+CUSTOM = """
+import keras, pathlib
+pathlib.Path("ran").touch()
+
+class Same(keras.Layer):
+    def call(self, x):
+        return x
+"""
+
+
+def test_custom_objects_cleaning_and_label_files_from_the_settings(project, topics, monkeypatch):
+    monkeypatch.chdir(project)
+    (project / "mine.py").write_text(CUSTOM)
+    same = runpy.run_path("mine.py")["Same"]()
+    first, *others = models.topic_model().layers
+    models.save(models.keras.Sequential([models.keras.Input((12,)), first, same, *others]), project)
+    (project / "ran").unlink()
+    (project / "names.txt").write_text("a\nb\nc\n")
+    (project / "edgeclf.toml").write_text(
+        f"[export]\nmodel = 'model.keras'\ntokenizer = '{topics.tokenizer}'\ndata = 'data.csv'\n"
+        "format = 'onnx'\nlabels = 'names.txt'\ncustom-objects = 'mine.py:Same'\n"
+        "[export.cleaning]\nreplace = [['x', 'w']]\n"
+    )
+    assert_refused(edgeclf("export"), "--custom-objects MODULE:Same")
+    shown = edgeclf("inspect", "model.keras").stdout
+    assert "edgeclf export model.keras --custom-objects MODULE:Same" in shown
+    assert not (project / "ran").exists(), "a settings file that was only found names no code to run"
+    result = edgeclf(
+        "export", "--config", project / "edgeclf.toml", "--out", project / "b", cwd=project.parent
+    )
+    assert result.returncode == 0, result.stderr
+    assert all(line.endswith("...") for line in result.stderr.splitlines()), "only progress belongs here"
+    assert edgeclf("predict", project / "b", "x4").stdout.startswith("b\t")
+
+
+def test_a_files_names_cannot_steer_the_terminal(tmp_path):
+    layer = {"class_name": "Dense", "config": {"name": "\x1b[2Jdense", "trainable": True}}
+    architecture = {"class_name": "Sequential", "config": [layer], "keras_version": "2.1.2"}
+    (tmp_path / "model.json").write_text(json.dumps(architecture))
+    shown = edgeclf("inspect", tmp_path / "model.json").stdout
+    assert r"\x1b[2Jdense" in shown
+    assert "model.json --weights FILE" in shown

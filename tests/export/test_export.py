@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from edgeclf import Classifier, EdgeclfError, LimitError
-from edgeclf.export import ExportOptions, export, files
+from edgeclf.export import ExportOptions, export, fast_route
 from edgeclf.export.check import Limits, Reference
 from edgeclf.importers.frameworks import keras
 from edgeclf.network.weight import Weight
@@ -64,13 +64,13 @@ def test_without_data_int8_is_marked_unchecked(options):
     ("broken", "message"), [(np.float32, "float32 .* differs"), (np.int8, "misses the limits")]
 )
 def test_a_broken_file_is_caught(options, monkeypatch, broken, message, with_data):
-    def write_wrongly(network, format, write=files.write):
+    def write_wrongly(network, format, write=fast_route.write):
         if any(weight.stored.dtype == broken for *_, weight in network.weights()):
             head = network.layers[-1]
             network = network.swap(head, replace(head, kernel=Weight(head.kernel.values[::-1].copy())))
         return write(network, format)
 
-    monkeypatch.setattr(files, "write", write_wrongly)
+    monkeypatch.setattr(fast_route, "write", write_wrongly)
     with pytest.raises(LimitError, match=message):
         export(replace(options, data=options.data if with_data else None))
     assert not options.out.exists()
@@ -121,24 +121,6 @@ def test_a_rare_class_cannot_vanish_but_noise_is_allowed():
     assert reference.small_classes() == ["rare (20)"]
 
 
-def test_label_names_come_from_the_data_only_if_the_predictions_agree(options, tmp_path):
-    assert manifest(replace(options, out=options.model.with_name("bundle")))["labels"] == list(models.TOPICS)
-    rows = [(text, label.replace("cooking", "kitchen")) for text, label in models.topic_texts(300)]
-    renamed = replace(options, data=models.write_csv(tmp_path / "renamed.csv", rows))
-    with pytest.raises(EdgeclfError, match="--labels"):
-        export(renamed)
-    report = export(replace(renamed, labels=["kitchen", "football", "music"]))
-    assert report.files["model.onnx"].check.accuracy > 80
-
-
-def test_the_padding_side_is_worked_out_or_asked_for(options):
-    report = export(replace(options, padding=None))
-    assert manifest(options)["text"]["padding"] == "pre"
-    assert any("Chose --padding pre" in note for note in report.notes)
-    with pytest.raises(EdgeclfError, match="--padding pre or post"):
-        export(replace(options, padding=None, data=None))
-
-
 @pytest.fixture
 def open_length(tmp_path):
     """Counts the words 'yes' and 'no'. In 3% of the texts, the deciding words come after 30 others."""
@@ -179,9 +161,9 @@ def test_no_length_is_chosen_where_padding_costs_too_much(open_length):
     ("change", "message"),
     [
         ({"tokenizer": None}, "--tokenizer"),
-        ({"index_from": None}, "--index-from"),
+        ({"bag": "count"}, "leave out --bag"),
         ({"oov_id": 60}, "embedding has 60 rows"),
-        ({"labels": ["a", "b"]}, "3 different names"),
+        ({"labels": ["a", "b", "c", "d"]}, "2 to 3 different names"),
         ({"labels": ["a", "b", "c"]}, "'cooking'"),
         ({"length": 13}, "built for 12"),
         ({"length": 0}, "--length"),

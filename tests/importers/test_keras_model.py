@@ -7,7 +7,7 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.importers.tokenizers import from_vectorizer
+from edgeclf.importers.vectorizers import from_vectorizer
 from edgeclf.network.evaluate import evaluate
 from edgeclf.network.layers import Network
 from tests.models import classifier, layers, randomize, save
@@ -62,12 +62,6 @@ def test_a_lambda_runs_only_with_consent(tmp_path):
     assert_both_give(load_keras_model(path, trust_code=True), expected)
 
 
-def test_a_lambda_that_computes_something_else_is_refused(tmp_path):
-    path = save(classifier(layers.Lambda(lambda x: x[:, -1], name="last")), tmp_path)
-    with pytest.raises(EdgeclfError, match=r"'last'.*not a mean, sum or maximum"):
-        load_keras_model(path, trust_code=True)
-
-
 def test_files_of_earlier_keras_keep_their_mask_through_a_stack(tmp_path):
     model = classifier(layers.LSTM(4, return_sequences=True), layers.GRU(3), mask=True, length=None)
     unpadded = np.concatenate([model(row[row != 0][None]) for row in IDS])
@@ -103,15 +97,15 @@ def test_training_settings_that_keras_no_longer_knows_do_no_harm(tmp_path):
     assert_both_give(load_keras_model(edit(save(model, tmp_path), "config.json", renamed)), model(IDS))
 
 
-class Custom(keras.Layer):
-    def call(self, x):
-        return x
-
-
 def diverged():
     model = classifier(Mean())
     model.weights[0].assign(model.weights[0] * np.nan)
     return model
+
+
+def two_inputs():
+    ids = [keras.Input((5,)), keras.Input((5,))]
+    return keras.Model(ids, layers.Dense(2)(layers.Concatenate()(ids)))
 
 
 def regression():
@@ -123,16 +117,13 @@ def regression():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: classifier(layers.SeparableConv1D(3, 2, name="odd"), Mean()), "'odd'.*not supported"),
-        (lambda: classifier(Custom(name="mine"), Mean()), "'mine'.*custom"),
-        (lambda: classifier(layers.Conv1D(4, 2, groups=2), Mean()), "groups=2"),
-        (lambda: classifier(layers.LSTM(3, "gelu")), "gelu"),
-        (lambda: classifier(lambda x: layers.LSTM(3, return_state=True)(x)[2]), "its state"),
+        (lambda: classifier(layers.LSTM(3, stateful=True), batch=1), "stateful"),
+        (two_inputs, "several inputs"),
         (lambda: classifier(lambda x: layers.Dropout(0.5)(x, training=True), Mean()), "training=True"),
         (lambda: classifier(), "every word"),
         (lambda: classifier(Mean(), head=(1, "softmax")), "one unit"),
-        (lambda: classifier(Mean(), head=(2, "relu")), "must end in"),
-        (lambda: randomize(keras.Sequential([keras.Input((5,)), layers.Dense(2)])), "Embedding"),
+        (lambda: classifier(Mean(), head=(2, "relu")), "ends in relu"),
+        (lambda: randomize(keras.Sequential([keras.Input((5, 3)), layers.GRU(2)])), "not a row of ids"),
         (diverged, "NaN"),
         (regression, "regression"),
     ],
@@ -143,17 +134,20 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path, build, message):
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"),
+    ("build", "obstacle"),
     [
-        (lambda path: path.unlink(), "Cannot read"),
-        (lambda path: path.write_bytes(path.read_bytes()[:999]), "damaged"),
-        (lambda path: edit(path, "weights.h5", lambda content: content[:999]), "cannot load"),
-        (lambda path: edit(path, "metadata.json", saved_by("2.15.0")), "Keras 2.15.0"),
+        (lambda: classifier(layers.SeparableConv1D(3, 2, name="odd"), Mean()), "'odd' (SeparableConv1D)"),
+        (lambda: classifier(layers.Conv1D(4, 2, groups=2), Mean()), "groups=2"),
+        (lambda: classifier(lambda x: layers.LSTM(3, return_state=True)(x)[2]), "its state"),
+        (lambda: classifier(layers.Lambda(lambda x: x[:, -1], name="last")), "'last' (Lambda)"),
+        (lambda: classifier(lambda x: layers.GRU(3)(x, mask=x[:, :, 0] > 0)), "mask of its own"),
+        (lambda: classifier(Mean(), layers.Dense(3, gelu)), "activation gelu"),
     ],
 )
-def test_a_bad_file_is_named(tmp_path, damage, message):
-    path = save(classifier(Mean()), tmp_path)
-    damage(path)
-    with pytest.raises(EdgeclfError, match=message) as refusal:
-        load_keras_model(path)
-    assert str(path) in str(refusal.value)
+def test_what_the_fast_route_lacks_is_named(build, obstacle):
+    assert obstacle in load_keras_model(build()).obstacle
+
+
+def gelu(x):
+    """Not Keras's function of that name."""
+    return x * keras.ops.sigmoid(1.702 * x)

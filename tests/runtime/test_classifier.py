@@ -63,7 +63,7 @@ def test_threads_can_share_a_classifier(classifier):
         ("model.tflite", lambda content: content[:-9], "checksum"),
         ("vocabulary.json", lambda content: b"{}", "checksum"),
         ("manifest.json", lambda content: content[:50], "damaged"),
-        ("manifest.json", lambda content: content.replace(b'version": 1', b'version": 2'), "Upgrade"),
+        ("manifest.json", lambda content: content.replace(b'version": 1', b'version": 3'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_bundle_is_refused(topics, tmp_path, name, change, message):

@@ -11,9 +11,11 @@ from tf_keras.preprocessing.text import Tokenizer as KerasTokenizer
 from tf_keras.preprocessing.text import text_to_word_sequence
 
 from edgeclf.importers.frameworks import keras
-from edgeclf.importers.tokenizers import Offsets, from_vectorizer, read_tokenizer
+from edgeclf.importers.tokenizers import VocabularyOptions, read_tokenizer
+from edgeclf.importers.vectorizers import from_vectorizer
 from edgeclf.runtime import tokenizer as module
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from tests.models import tokenizer
 
 PIECES = [
     *"aAbBzZ09 \t\n\r\v\f\x1c\x85\xa0\u2003\u2028.,'’-_!\\[]|~",
@@ -55,7 +57,7 @@ def test_ids_equal_the_keras_tokenizers(settings, tmp_path, lookup):
     theirs = KerasTokenizer(**settings)
     theirs.fit_on_texts(CORPUS)
     (tmp_path / "tokenizer.json").write_text(theirs.to_json())
-    ours = Tokenizer(*read_tokenizer(tmp_path / "tokenizer.json", Offsets(), 10_000))
+    ours = tokenizer(read_tokenizer(tmp_path / "tokenizer.json", VocabularyOptions(), 10_000))
 
     @given(texts)
     @example("lone \ud800 surrogate")
@@ -71,7 +73,7 @@ def test_ids_equal_the_keras_tokenizers(settings, tmp_path, lookup):
 def test_ids_equal_text_vectorizations(standardize, split, lookup):
     theirs = keras.layers.TextVectorization(300, standardize, split, ragged=True)
     theirs.adapt([text for text in CORPUS if "[UNK]" not in text and "\x00" not in text])
-    ours = Tokenizer(*from_vectorizer(theirs))
+    ours = tokenizer(from_vectorizer(theirs))
 
     @given(st.lists(texts, min_size=1, max_size=10))
     @example(CORPUS)
@@ -86,7 +88,8 @@ def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path, lookup):
     words = dict.fromkeys(word for text in CORPUS for word in text_to_word_sequence(text))
     ranks = {word: rank for rank, word in enumerate(words, 1)}
     (tmp_path / "index.json").write_text(json.dumps(ranks))
-    ours = Tokenizer(*read_tokenizer(tmp_path / "index.json", Offsets(3, 1, 2), 50))
+    offsets = VocabularyOptions(index_from=3, start_id=1, oov_id=2)
+    ours = tokenizer(read_tokenizer(tmp_path / "index.json", offsets, 50))
     for text in CORPUS:
         ids = [ranks[word] + 3 for word in text_to_word_sequence(text)]
         assert ours.whole(text).tolist() == [1] + [number if number < 50 else 2 for number in ids]

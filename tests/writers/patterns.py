@@ -1,7 +1,7 @@
 """One small model for each pattern of operators. A new layer needs a row here."""
 
-from edgeclf.network.activations import ACTIVATIONS
-from tests.models import classifier, keras, layers
+from edgeclf.network.activations import ACTIVATIONS, KERAS2_HARD_SIGMOID
+from tests.models import WORDS, classifier, keras, layers, randomize
 
 LSTM, GRU, RNN, Both = layers.LSTM, layers.GRU, layers.SimpleRNN, layers.Bidirectional
 Conv, Dense, Flatten = layers.Conv1D, layers.Dense, layers.Flatten
@@ -23,7 +23,50 @@ def twice_masked(first, second):
     return both
 
 
+def beside(merge, *branch):
+    return lambda x: merge([x, keras.Sequential(branch)(x)])
+
+
+def bag(*body):
+    return randomize(keras.Sequential([keras.Input((WORDS - 1,)), *body, Dense(3, "softmax")]))
+
+
+BACK = {"go_backwards": True, **ALL}
+# A name that starts with a way of counting takes a bag of words. With "as rows", it counts as a large one.
 PATTERNS = {
+    "binary": lambda: bag(layers.Dropout(0.1), Dense(9, "relu")),
+    "count, normalized": lambda: bag(layers.BatchNormalization(), Dense(9, "tanh")),
+    "tfidf": lambda: bag(),
+    "freq": lambda: bag(layers.LayerNormalization()),
+    "binary, as rows": lambda: bag(Dense(9), layers.BatchNormalization(), layers.ReLU()),
+    "count, as rows": lambda: bag(),
+    "tfidf, as rows": lambda: bag(Dense(9, "relu")),
+    "freq, as rows": lambda: bag(Dense(9, "relu")),
+    "lstm, activations that ONNX lacks": lambda: classifier(Both(LSTM(6, "gelu"))),
+    "masked, activations that ONNX lacks": lambda: classifier(
+        twice_masked(Both(GRU(5, "elu", **ALL)), RNN(4, "selu", go_backwards=True)), mask=True, length=11
+    ),
+    "reversed sequence": lambda: classifier(GRU(6, **BACK), Conv(4, 2), LSTM(5)),
+    "masked, reversed sequence": lambda: classifier(LSTM(4, **BACK), Flatten(), mask=True),
+    "masked, reversed both ways": lambda: classifier(
+        twice_masked(Both(GRU(4, **BACK), backward_layer=GRU(4, **ALL)), GRU(3)), mask=True
+    ),
+    "layer normalization": lambda: classifier(
+        layers.LayerNormalization(),
+        LSTM(6, **ALL),
+        layers.LayerNormalization(center=False),
+        GRU(5),
+        layers.LayerNormalization(scale=False),
+        layers.LeakyReLU(0.1),
+    ),
+    "residual": lambda: classifier(
+        beside(layers.Add(), Conv(6, 3, padding="causal")),
+        beside(layers.Multiply(), Dense(6, "sigmoid")),
+        beside(layers.Average(), Dense(6)),
+        Largest(),
+        beside(layers.Subtract(), Dense(6)),
+        beside(layers.Maximum(), Dense(6)),
+    ),
     "lstm": lambda: classifier(LSTM(8)),
     "lstm, long": lambda: classifier(LSTM(5), length=1100),
     "lstm, one step": lambda: classifier(LSTM(5), length=1),
@@ -85,7 +128,9 @@ PATTERNS = {
         layers.TimeDistributed(Dense(5)),
         Largest(),
     ),
-    "activations": lambda: classifier(Mean(), joined(*([Dense(3, name)] for name in ACTIVATIONS))),
+    "activations": lambda: classifier(
+        Mean(), joined(*([Dense(3, name)] for name in ACTIVATIONS if name != KERAS2_HARD_SIGMOID))
+    ),
     "logits": lambda: classifier(Largest(), head=(4,)),
     "independent sigmoids": lambda: classifier(Largest(), head=(4, "sigmoid")),
     "sigmoid layer": lambda: classifier(Conv(1, 3), Mean(), layers.Activation("sigmoid"), head=None),

@@ -9,11 +9,11 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from edgeclf.export.made_up import edge_ids
+from edgeclf.importers.bag import Bag
 from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.network import skip_padding
+from edgeclf.network import fold, skip_padding
 from edgeclf.network.evaluate import evaluate
-from edgeclf.network.fold import fold
-from edgeclf.network.layers import Network
+from edgeclf.network.layers import Embedding, Network
 from edgeclf.network.quantize import quantize
 from edgeclf.network.rounding import Encoding
 from edgeclf.runtime.backends import FORMATS, open_backend
@@ -36,11 +36,19 @@ class Case:
 @pytest.fixture(scope="module", params=PATTERNS)
 def case(request, tmp_path_factory):
     model = load_keras_model(models.save(PATTERNS[request.param](), tmp_path_factory.mktemp("pattern")))
-    length, random = model.length, np.random.default_rng(0)
+    length, random = model.length or 40, np.random.default_rng(0)
+    if model.bag:
+        model = replace(model, bag=Bag(request.param.split(",")[0], idf=random.random(model.width).tolist()))
     rows = [np.pad(random.integers(1, models.WORDS, size), (0, length - size)) for size in range(length + 1)]
     rows = rows[:: length // 50 + 1]
     ids = np.array([*edge_ids(length, models.WORDS), *rows, *(row[::-1] for row in rows)], np.int32)
-    return Case(fold(Network(model.layers, length)), ids, model.scores(ids))
+    with pytest.MonkeyPatch.context() as patch:
+        if "as rows" in request.param:
+            patch.setattr(fold, "_COLUMNS_PER_ID", 0)
+            patch.setattr(fold, "_LARGE_BAG", 0)
+        network = fold.fold(Network(model.layers, length))
+    assert isinstance(network.layers[0], Embedding) == ("as rows" in request.param or not model.bag)
+    return Case(network, ids, model.scores(ids))
 
 
 def variants(case, format):

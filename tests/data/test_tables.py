@@ -70,3 +70,45 @@ def test_the_sample_does_not_depend_on_the_order_and_spans_a_sorted_file():
     assert forward.sample(200) == backward.sample(200)
     assert forward.digest == backward.digest != forward.sample(200).digest
     assert 80 < forward.sample(200).labels.count("a") < 120
+
+
+def many(row, count=12):
+    return "".join(row.format(n=number, label=number % 2) for number in range(count))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("Metin;Durum\n" + many("iyi, çok {n};{label}\n"), {}),
+        ("Yorumlar;\n\nMetin;Durum\n" + many("iyi, çok {n};{label}\n"), {}),
+        (",Durum,text\n" + many('{n},{label},"iyi, çok {n}"\n'), {}),
+        (many("{label}\tiyi, çok {n}\n"), {}),
+        (many("{label}\tiyi, çok {n}\tx{label}\n"), {"text_column": "2", "label_column": "1"}),
+        ("a\tb\tc\n" + many("{label}\tiyi, çok {n}\tx{label}\n"), {"text_column": "2", "label_column": "1"}),
+        (many('{{"yorum": "iyi, çok {n}", "puan": {label}}}\n'), {}),
+    ],
+)
+def test_columns_are_found_without_the_usual_names_or_any_header(tmp_path, content, options):
+    data = read(tmp_path, content, **options)
+    assert (data.texts, data.labels) == ([f"iyi, çok {number}" for number in range(12)], ["0", "1"] * 6)
+
+
+def test_two_columns_that_could_be_the_label_are_listed(tmp_path):
+    with pytest.raises(EdgeclfError, match=r"--label-column.*'id', 'kind', 'sentence'"):
+        read(tmp_path, "id,kind,sentence\n" + many("{label},k{label},text {n}\n"))
+
+
+@pytest.mark.parametrize("texts", [['" Great " film', "fine"], ['"open', "between", 'closed"']])
+def test_quotes_in_a_tsv_that_quotes_nothing_are_text(tmp_path, texts):
+    assert read(tmp_path, "label\ttext\n" + "".join(f"a\t{text}\n" for text in texts)).texts == texts
+
+
+def test_every_skipped_row_is_counted(tmp_path):
+    (note,) = read(tmp_path, "Reviews\n\n" + CLEAN + ",\n" + CLEAN).notes
+    assert note.endswith("rows above the header: 1, blank rows: 2, repeated headers: 1.")
+    assert read(tmp_path, CLEAN).notes == ()
+
+
+def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):
+    with pytest.raises(EdgeclfError, match="1 GiB"):
+        read(tmp_path, gzip.compress(bytes(2**24)) * 65, "data.csv.gz")

@@ -1,0 +1,29 @@
+"""Data files: texts or ids, with or without labels."""
+
+from pathlib import Path
+
+from edgeclf.data.columns import choose_columns
+from edgeclf.data.delimited import read_delimited
+from edgeclf.data.folders import read_folder
+from edgeclf.data.id_arrays import read_ids
+from edgeclf.data.records import read_json, read_parquet
+from edgeclf.data.rows import Data, DataOptions
+from edgeclf.files import decode, read_bytes
+
+__all__ = ["Data", "DataOptions", "read_data"]
+
+
+def read_data(options: DataOptions) -> Data | None:
+    if options.data is None:
+        return None
+    path = Path(options.data)
+    if path.is_dir():
+        return read_folder(path, options.encoding)
+    content = read_bytes(path)
+    if content.startswith(b"PK\x03\x04"):
+        return read_ids(path, content)
+    if content.startswith(b"PAR1"):
+        return choose_columns(read_parquet(path, content), options)
+    text = decode(path, content, options.encoding)
+    is_json = text.lstrip().startswith("{") or ".json" in path.name.lower()
+    return choose_columns(read_json(path, text) if is_json else read_delimited(path, text, options), options)

@@ -1,0 +1,77 @@
+"""Files of records with named fields: JSON Lines, JSON and Parquet."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from edgeclf.data.rows import Table
+from edgeclf.limits import check_unpacked_size
+from edgeclf.runtime.errors import EdgeclfError, brief, require
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _table(path: Path, records: dict[int, dict[str, Any]], unit: str) -> Table:
+    header = list(dict.fromkeys(key for record in records.values() for key in record))
+    rows = [(number, [_cell(record.get(key)) for key in header]) for number, record in records.items()]
+    return Table(path, header, rows, unit)
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
+
+
+def read_json(path: Path, content: str) -> Table:
+    whole: Any = None
+    with suppress(ValueError, RecursionError):
+        whole = json.loads(content)
+    lists = list(filter(_is_records, whole.values() if isinstance(whole, dict) else [whole]))
+    if len(lists) != 1:
+        return _json_lines(path, content)
+    records = lists[0]
+    if all(
+        "tag" in each and isinstance(each.get("patterns"), list) for each in records
+    ):  # a chatbot's intents
+        records = [{"text": text, "label": each["tag"]} for each in records for text in each["patterns"]]
+    return _table(path, dict(enumerate(records, 1)), "Record")
+
+
+def _json_lines(path: Path, content: str) -> Table:
+    records, lines = {}, content.removesuffix("\n").split("\n")
+    for line, text in enumerate(lines, 1):
+        try:
+            if text.strip():
+                records[line] = {**json.loads(text)}
+        except (ValueError, TypeError, RecursionError):
+            raise EdgeclfError(
+                f"Line {line} of {path} is not a JSON object, nor is the whole file a JSON list of them."
+            ) from None
+    table = _table(path, records, "Line")
+    table.skipped = Counter({"blank rows": len(lines) - len(records)})
+    return table
+
+
+def read_parquet(path: Path, content: bytes) -> Table:
+    require("parquet", "pyarrow")
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pyarrow.BufferReader(content))
+        check_unpacked_size(
+            path, sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
+        )
+        records, size = [], 0
+        for batch in file.iter_batches(1024):
+            size += (
+                batch.nbytes
+            )  # a repeated value is stored once, so the file's own figure can be far too low
+            check_unpacked_size(path, size)
+            records += batch.to_pylist()
+        return _table(path, dict(enumerate(records, 1)), "Row")
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise EdgeclfError(f"{path} is a damaged or cut-short Parquet file: {brief(error)}") from None

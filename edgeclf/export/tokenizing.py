@@ -1,0 +1,78 @@
+"""The model's tokenizer, from inside it or from its file, with the declared cleaning rules."""
+
+from dataclasses import replace
+
+from edgeclf.data import Data
+from edgeclf.export.options import ExportOptions
+from edgeclf.importers.cleaning_rules import read_cleaning
+from edgeclf.importers.frameworks import tf
+from edgeclf.importers.keras_model import KerasModel
+from edgeclf.importers.tokenizers import check_fit, read_tokenizer
+from edgeclf.importers.vectorizers import from_vectorizer
+from edgeclf.importers.words import Words
+from edgeclf.runtime.cleaning import Cleaning
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import TextSpec
+
+_COMPARED_TEXTS = 1000
+
+
+def find_words(options: ExportOptions, model: KerasModel, data: Data | None) -> Words:
+    is_bag = model.bag is not None
+    rows = (model.width or 0) if is_bag else model.id_count
+    if options.bag and not is_bag:
+        raise EdgeclfError(f"{model.name} takes a sequence of ids, not a bag of words: leave out --bag.")
+    if model.vectorizer is not None:
+        words = _own_words(options, model)
+        check_fit(f"The tokenizer in {model.name}", words, rows, is_bag)
+    elif options.tokenizer:
+        words = read_tokenizer(options.tokenizer, options, rows, is_bag)
+    elif options.ids_only or (data and data.ids):
+        words = Words(TextSpec(split="none"), {})
+    else:
+        raise EdgeclfError(
+            f"{model.name} has no TextVectorization layer. Pass --tokenizer with its Tokenizer or "
+            "vocabulary, or --ids-only if your app makes the ids."
+        )
+    if options.ids_only:
+        return replace(
+            words,
+            spec=TextSpec(split="none", padding=words.spec.padding, truncating=words.spec.truncating),
+            vocabulary={},
+        )
+    if options.cleaning is None:
+        return words
+    cleaning = read_cleaning(options.cleaning)
+    if model.standardize and callable(model.vectorizer._standardize) and data:
+        _compare_with_function(cleaning, model, data.texts[:_COMPARED_TEXTS])
+    return replace(words, spec=replace(words.spec, cleaning=None if cleaning == Cleaning() else cleaning))
+
+
+def _own_words(options: ExportOptions, model: KerasModel) -> Words:
+    options.refuse_for(model.name)
+    if options.tokenizer:
+        raise EdgeclfError(f"{model.name} has its own tokenizer: leave out --tokenizer.")
+    if model.length and "pre" in (options.padding, options.truncating):
+        raise EdgeclfError(
+            f"{model.name} pads and cuts behind by itself: leave out --padding and --truncating."
+        )
+    words = from_vectorizer(model.vectorizer)
+    if not model.standardize:
+        return words
+    if options.cleaning is None and not options.ids_only:
+        raise EdgeclfError(
+            f"{model.name} cleans texts with the custom function {model.standardize}, which cannot go into a "
+            "bundle. Declare what it does under [export.cleaning] in edgeclf.toml."
+        )
+    return replace(words, spec=replace(words.spec, lower="none", delete=""))
+
+
+def _compare_with_function(cleaning: Cleaning, model: KerasModel, texts: list[str]) -> None:
+    """A live model still has the function that the rules stand in for."""
+    clean = cleaning.compiled()
+    expected = model.vectorizer._standardize(tf.constant(texts, tf.string)).numpy()
+    for text, cleaned in zip(texts, expected, strict=True):
+        if clean(text).encode().split() != cleaned.split():
+            raise EdgeclfError(
+                f"The cleaning rules and {model.standardize} differ on the text {text[:80]!r}."
+            )

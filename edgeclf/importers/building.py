@@ -1,0 +1,109 @@
+"""From a model's files to a live model, in the generation of Keras that saved it."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgeclf.importers.custom_objects import CustomObjects, resolve
+from edgeclf.importers.frameworks import as_keras, is_a, keras, keras2, tf
+from edgeclf.importers.repairs import repair, repair_vectorizer
+from edgeclf.importers.saved import Saved
+from edgeclf.importers.saved_model import ServingGraph, has_layers, restore_weights
+from edgeclf.importers.stored_code import replace_lambdas, restore_lambdas
+from edgeclf.importers.vetting import NeedsCode, vet
+from edgeclf.importers.weight_files import loadable_copy, saved_by_theano
+from edgeclf.processes import silenced
+from edgeclf.runtime.errors import EdgeclfError, brief
+
+# From this version on, Keras drops the mask after a layer that returns a sequence of states.
+_DROPS_MASKS = (3, 16)
+_ATTENTION_MASKS = (2, 10)  # and from this one on, MultiHeadAttention heeds the mask of its inputs
+_TF_ACTIVATIONS = {"leaky_relu": tf.nn.leaky_relu, "relu6": tf.nn.relu6, "silu": tf.nn.silu}
+
+
+@dataclass(frozen=True)
+class Built:
+    model: Any
+    framework: Any
+    standardize: str | None = None  # the name of its vectorizer's custom function
+
+
+def build(saved: Saved, trust_code: bool, custom_objects: CustomObjects) -> Built:
+    if saved.weights is None:
+        raise EdgeclfError(f"{saved.path} holds only the architecture. Pass its weights with --weights FILE.")
+    framework = keras if saved.version >= (3,) else keras2()
+    try:
+        with tf.device("CPU"), as_keras(framework), silenced():
+            if saved.path.is_dir():
+                return _from_folder(saved, framework, trust_code, custom_objects)
+            return _from_layers(saved, framework, trust_code, custom_objects)
+    except EdgeclfError:
+        raise
+    except Exception as error:
+        files = saved.path if saved.weights == saved.path else f"{saved.path} with {saved.weights}"
+        raise EdgeclfError(f"Keras cannot load {files}: {brief(error)}") from None
+
+
+def _from_folder(saved: Saved, framework: Any, trust_code: bool, custom_objects: CustomObjects) -> Built:
+    """Where the layers would take code to build, the folder's own graph holds what they compute."""
+    try:
+        if has_layers(saved):
+            return _from_layers(saved, framework, trust_code, custom_objects)
+    except NeedsCode:
+        if saved.layers("TextVectorization") or saved.weights != saved.path:
+            raise
+    return Built(ServingGraph(saved.path, trust_code), framework)
+
+
+def _from_layers(saved: Saved, framework: Any, trust_code: bool, custom_objects: CustomObjects) -> Built:
+    custom = resolve(custom_objects, framework)
+    standardize = repair_vectorizer(saved)
+    repair(saved)
+    replace_lambdas(saved, custom)
+    vet(saved, framework, custom, trust_code)
+    custom |= restore_lambdas(saved, framework)
+    if framework is keras:
+        model = keras.saving.deserialize_keras_object(saved.config, custom, safe_mode=not trust_code)
+    else:
+        model = framework.layers.deserialize(saved.config, _TF_ACTIVATIONS | custom)
+    if not model.built and framework is keras and is_a(model, "Sequential"):
+        model._maybe_rebuild()  # an .h5 file has no build_config
+    if not model.built:
+        raise ValueError("the model was saved before it was built or trained")
+    assert saved.weights
+    if saved.weights.is_dir():
+        restore_weights(model, saved.weights)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            model.load_weights(str(loadable_copy(saved.weights, Path(folder))))
+        if framework is not keras and saved_by_theano(saved.weights):
+            _flip_kernels(model)
+    if saved.version < _ATTENTION_MASKS:
+        _unmask_attention(model)
+    if (3,) <= saved.version < _DROPS_MASKS:
+        _pass_masks_on(model)
+    return Built(model, framework, standardize)
+
+
+def _flip_kernels(model: Any) -> None:
+    """Theano convolved, where the other backends correlate."""
+    for layer in model._flatten_layers():
+        if is_a(layer, "Conv1D", "Conv2D"):
+            layer.kernel.assign(tf.reverse(layer.kernel, list(range(layer.rank))))
+
+
+def _unmask_attention(model: Any) -> None:
+    for layer in model._flatten_layers():
+        if is_a(layer, "MultiHeadAttention"):
+            layer.supports_masking = False
+            layer._compute_attention_mask = lambda *_, attention_mask=None, **__: attention_mask
+
+
+def _pass_masks_on(model: Any) -> None:
+    """Compute what the Keras that trained and saved the model did."""
+    for layer in reversed(model._flatten_layers()):
+        if is_a(layer, "RNN", "Bidirectional", "TimeDistributed"):
+            layer.supports_masking = True
+        elif is_a(layer, "Sequential") and layer._functional:
+            layer.build(layer.input_shape)  # its graph has recorded which layers get a mask

@@ -1,0 +1,90 @@
+"""A Python regular expression for RE2, which apps in other languages have. What it lacks is refused."""
+
+import re
+from importlib import import_module
+from typing import Any
+
+_MAX_REPEAT = 1000
+_CLASSES = {
+    "DIGIT": r"\p{Nd}",
+    "WORD": r"\p{L}\p{N}_",
+    "SPACE": r"\t-\r\x1c-\x1f\x85\p{Z}",
+}
+_ANCHORS = {
+    "AT_BEGINNING": "^",
+    "AT_BEGINNING_STRING": r"\A",
+    "AT_END": "$",
+    "AT_END_STRING": r"\z",
+    "AT_BOUNDARY": r"\b",
+    "AT_NON_BOUNDARY": r"\B",
+}
+_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s"}
+_LACKING = {"ASSERT": "look-around", "ASSERT_NOT": "look-around", "GROUPREF": "back-references"}
+
+
+def to_re2(pattern: str, may_match_nothing: bool) -> str:
+    """Raises ValueError. The two libraries replace empty matches in different places."""
+    tree = import_module("re._parser").parse(pattern)
+    if not may_match_nothing and not tree.getwidth()[0]:
+        raise ValueError("it can match the empty text")
+    flags = _flags(tree.state.flags)
+    return (f"(?{flags})" if flags else "") + _sequence(tree)
+
+
+def _flags(flags: int) -> str:
+    if flags & re.ASCII:
+        raise ValueError("write [A-Za-z0-9_] and the like instead of (?a)")
+    return "".join(letter for flag, letter in _FLAGS.items() if flags & flag)
+
+
+def _character(code: int) -> str:
+    return chr(code) if chr(code).isascii() and chr(code).isalnum() else f"\\x{{{code:x}}}"
+
+
+def _sequence(items: Any) -> str:
+    return "".join(_item(str(kind), value) for kind, value in items)
+
+
+def _item(kind: str, value: Any) -> str:
+    match kind:
+        case "LITERAL":
+            return _character(value)
+        case "NOT_LITERAL":
+            return f"[^{_character(value)}]"
+        case "ANY":
+            return "."
+        case "AT":
+            return _ANCHORS[str(value)]
+        case "IN":
+            return _set([(str(member), content) for member, content in value])
+        case "BRANCH":
+            return f"(?:{'|'.join(map(_sequence, value[1]))})"
+        case "SUBPATTERN":
+            group, on, off, items = value
+            flags = _flags(on) + (f"-{_flags(off)}" if _flags(off) else "")
+            return f"({'' if group else f'?{flags}:'}{_sequence(items)})"
+        case "MAX_REPEAT" | "MIN_REPEAT":
+            low, high, items = value
+            high = None if str(high) == "MAXREPEAT" else high
+            if max(low, high or 0) > _MAX_REPEAT:
+                raise ValueError(f"RE2 repeats {_MAX_REPEAT} times at most")
+            count = f"{{{low},{'' if high is None else high}}}"
+            return f"(?:{_sequence(items)}){count}{'?' * (kind == 'MIN_REPEAT')}"
+    raise ValueError(f"RE2 has no {_LACKING.get(kind, 'such groups or repeats')}")
+
+
+def _set(members: list[tuple[str, Any]]) -> str:
+    negated, inside, complements = members[0][0] == "NEGATE", "", []
+    for kind, value in members[negated:]:
+        if kind == "LITERAL":
+            inside += _character(value)
+        elif kind == "RANGE":
+            inside += "-".join(map(_character, value))
+        elif "_NOT_" in str(value):
+            complements.append(f"[^{_CLASSES[str(value).rpartition('_')[2]]}]")
+        else:
+            inside += _CLASSES[str(value).rpartition("_")[2]]
+    if negated and complements:
+        raise ValueError(r"RE2 has no \W, \D or \S inside [^...] with Unicode's meaning")
+    choices = [f"[{'^' * negated}{inside}]"] * bool(inside) + complements
+    return choices[0] if len(choices) == 1 else f"(?:{'|'.join(choices)})"

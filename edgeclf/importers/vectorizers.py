@@ -1,0 +1,55 @@
+"""TextVectorization, as a layer or as its pickled settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from edgeclf.importers.bag import Bag
+from edgeclf.importers.words import Words
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import TextSpec
+
+_PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
+_SPECIAL = ("", "[UNK]")
+
+
+def from_vectorizer(layer: Any) -> Words:
+    lookup = layer._lookup_layer
+    # As bytes: get_vocabulary() goes through a NumPy string array, which drops trailing NULs.
+    words, ids = (part.numpy().tolist() for part in lookup.lookup_table.export())
+    if not words:
+        raise EdgeclfError(
+            f"Layer {layer.name!r} (TextVectorization) has no vocabulary: it was never adapted."
+        )
+    config = {key: getattr(layer, f"_{key}") for key in ("standardize", "split", "ngrams", "output_mode")}
+    config["output_sequence_length"] = layer._output_sequence_length
+    idf = lookup.idf_weights_const.numpy().tolist() if config["output_mode"] == "tf_idf" else None
+    return from_settings(config, [word.decode() for _, word in sorted(zip(ids, words, strict=True))], idf)
+
+
+def from_settings(config: Mapping[str, Any], words: Sequence[str], idf: list[float] | None = None) -> Words:
+    """A custom standardize function counts as none: the cleaning rules must stand in for it."""
+    standardize = config.get("standardize", "lower_and_strip_punctuation")
+    standardize = standardize if isinstance(standardize, str) else ""
+    split, ngrams, mode = (
+        config.get("split", "whitespace"),
+        config.get("ngrams"),
+        config.get("output_mode", "int"),
+    )
+    if split not in ("whitespace", "character"):
+        raise EdgeclfError("The TextVectorization layer must split on whitespace or characters.")
+    spec = TextSpec(
+        lower="ascii" if "lower" in standardize else "none",
+        delete=_PUNCTUATION if "punctuation" in standardize else "",
+        split=split,
+        ngrams=tuple(range(1, ngrams + 1)) if isinstance(ngrams, int) else tuple(ngrams or (1,)),
+        unknown_id=1,
+        padding="post",
+        truncating="post",
+    )
+    # A bag has no column for padding, so there the ids are the columns plus one.
+    vocabulary = {
+        word: index for index, word in enumerate((word for word in words if word not in _SPECIAL), 2)
+    }
+    # Its TF-IDF is count * idf.
+    bag = None if mode == "int" else Bag("binary" if mode in ("multi_hot", "binary") else "count", 1, idf)
+    return Words(spec, vocabulary, bag, 1, fixes_sides=True, length=config.get("output_sequence_length"))

@@ -1,0 +1,20 @@
+"""The sizes past which an input is refused at once. docs/inputs.md states them."""
+
+from pathlib import Path
+
+from edgeclf.runtime.errors import EdgeclfError
+
+MAX_LENGTH = 32_768  # ids a text
+MAX_WORDS = 5_000_000
+MAX_MODEL_BYTES = 2 * 2**30  # neither file format holds more
+MAX_FILE_BYTES = 2**30  # of data or a tokenizer
+
+
+def check_unpacked_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise EdgeclfError(f"{path} is too large: unpacked, it is over the limit of {limit / 2**30:g} GiB.")
+
+
+def check_words(source: object, count: int) -> None:
+    if count > MAX_WORDS:
+        raise EdgeclfError(f"{source} has {count:,} words, over the limit of {MAX_WORDS:,}.")
