@@ -208,7 +208,7 @@ def _divided(call: Call, parts: int, channels: int) -> Layer:
 def _concatenate(call: Call) -> list[Layer]:
     axis = call.layer.axis % len(call.shape)
     along_channels = axis == len(call.shape) - 1
-    if not along_channels and (call.masked or not axis):
+    if not along_channels and (call.partly_masked or not axis):
         raise call.refuse("joins masked sequences along time, or texts")
     return [layers.Merge(**call.place, kind="channels" if along_channels else "steps")]
 

@@ -103,6 +103,11 @@ def diverged():
     return model
 
 
+def end_to_end(x):
+    """Only one part has a mask, and it counts."""
+    return layers.Concatenate(1)([x, layers.Conv1D(6, 2)(x)])
+
+
 def two_inputs():
     ids = [keras.Input((5,)), keras.Input((5,))]
     return keras.Model(ids, layers.Dense(2)(layers.Concatenate()(ids)))
@@ -141,6 +146,7 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path, build, message):
         (lambda: classifier(lambda x: layers.LSTM(3, return_state=True)(x)[2]), "its state"),
         (lambda: classifier(layers.Lambda(lambda x: x[:, -1], name="last")), "'last' (Lambda)"),
         (lambda: classifier(lambda x: layers.GRU(3)(x, mask=x[:, :, 0] > 0)), "mask of its own"),
+        (lambda: classifier(end_to_end, layers.GRU(3), mask=True), "masked sequences along time"),
         (lambda: classifier(Mean(), layers.Dense(3, gelu)), "activation gelu"),
     ],
 )
