@@ -84,6 +84,7 @@ def output_indices(data: Data, names: Sequence[str]) -> "Array | None":
         unknown = [label for label in set(data.labels) if int(float(label)) not in numbers]
         outputs = {label: numbers.index(int(float(label))) for label in set(data.labels) - set(unknown)}
     if unknown:
+        unknown = [label for label in unknown if not _INTEGER.fullmatch(label)] or unknown
         raise EdgeclfError(
             f"{data.path} has the label {min(unknown)[:80]!r}, which is none of the model's outputs: "
             f"{', '.join(names)[:200]}. Export names them in order with --labels."

@@ -87,6 +87,8 @@ def choose_columns(table: Table, options: DataOptions) -> Data:
     if not table.rows:
         raise EdgeclfError(f"{path} has no rows.")
     texts = [cells[text] for _, cells in table.rows]
+    if empty := sum(not each.strip() for each in texts):
+        notes.append(f"Rows of {path} that have no text, and count as empty texts: {empty:,}.")
     return Data(path, texts, labels, notes=(*notes, *skipped_note(path, table.skipped)))
 
 

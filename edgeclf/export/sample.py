@@ -34,7 +34,7 @@ class Sample:
 
 
 def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Sample:
-    words = find_words(options, model, data)
+    words = find_words(options, model, data, notes)
     first = first_names(options, data, model.outputs, notes)
     texts = None
     if data:

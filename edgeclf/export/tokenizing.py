@@ -17,7 +17,7 @@ from edgeclf.runtime.tokenizer import TextSpec
 _COMPARED_TEXTS = 1000
 
 
-def find_words(options: ExportOptions, model: KerasModel, data: Data | None) -> Words:
+def find_words(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Words:
     is_bag = model.bag is not None
     rows = (model.width or 0) if is_bag else model.id_count
     if options.bag and not is_bag:
@@ -27,6 +27,11 @@ def find_words(options: ExportOptions, model: KerasModel, data: Data | None) -> 
         check_fit(f"The tokenizer in {model.name}", words, rows, is_bag)
     elif options.tokenizer:
         words = read_tokenizer(options.tokenizer, options, rows, is_bag)
+        if not (data and data.labels) and 2 * (known := len(words.vocabulary)) < rows:
+            notes.append(
+                f"{options.tokenizer} has {known:,} words, and the model has room for {rows:,}. "
+                "Only labelled --data can show that they belong together."
+            )
     elif options.ids_only or (data and data.ids):
         words = Words(TextSpec(split="none"), {})
     else:

@@ -200,6 +200,10 @@ def _examined(name: str, model: Any, framework: Any, loss: str, standardize: str
     vectorizer, *more = [layer for layer in layers if is_a(layer, "TextVectorization")] or [None]
     if len(inputs) > 1 or more:
         raise EdgeclfError(f"{name} has several inputs or tokenizers. edgeclf gives a model one text.")
+    if any(getattr(each, "ragged", False) or getattr(each, "_ragged", False) for each in layers):
+        raise EdgeclfError(
+            f"{name} takes ragged ids, and the padding of a fixed length would change its scores."
+        )
     if stateful := [layer.name for layer in layers if is_a(layer, "RNN") and layer.stateful]:
         raise EdgeclfError(f"Layer {stateful[0]!r} in {name} is stateful, but each text must stand alone.")
     if not all(

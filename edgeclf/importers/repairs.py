@@ -20,6 +20,7 @@ def repair(saved: Saved) -> None:
         settings = entry.get("config")
         if not isinstance(settings, dict):
             continue
+        entry.pop("compile_config", None)  # of a nested model
         if entry["class_name"] in _AS_PLAIN_LAYER:
             # tf-keras knows cuDNN's weights by their shapes, and converts them as it loads.
             entry["class_name"], changes = _AS_PLAIN_LAYER[entry["class_name"]]
@@ -46,6 +47,8 @@ def _to_float32(kind: str, settings: Config) -> None:
         settings["dtype"] = "float32"
     elif isinstance(policy, dict) and "Quantized" in policy.get("class_name", ""):
         raise EdgeclfError(f"Layer {settings.get('name')!r} is quantized already. Export the float model.")
+    elif name:
+        settings["dtype"] = name
 
 
 def function_name(function: Any) -> str:

@@ -51,7 +51,11 @@ def vet(saved: Saved, framework: Any, custom: Mapping[str, Any], trust_code: boo
         subject = f"Layer {settings['name']!r} in {saved.path}" if "name" in settings else str(saved.path)
         if _PLAIN_DATA.fullmatch(kind):
             continue
-        if entry.get("registered_name") in custom or kind in custom:
+        if own := next((name for name in (entry.get("registered_name"), kind) if name in custom), None):
+            # Loaders differ in which of the two names they go by.
+            entry["config" if entry["class_name"] == "function" else "class_name"] = own
+            if "registered_name" in entry:
+                entry["registered_name"] = own
             if "module" in entry or framework.__name__ == "keras":
                 entry["module"] = None
             continue

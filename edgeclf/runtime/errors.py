@@ -34,7 +34,7 @@ def require(extra: str, *modules: str) -> None:
 
 def brief(error: BaseException) -> str:
     """The innermost cause of another library's error, in one line."""
-    while cause := error.__cause__ or error.__context__:
+    while (cause := error.__cause__ or error.__context__) and not isinstance(cause, StopIteration):
         error = cause
     lines = str(error).strip().splitlines()
     return lines[0][:200] if lines else type(error).__name__

@@ -107,6 +107,7 @@ def test_every_skipped_row_is_counted(tmp_path):
     (note,) = read(tmp_path, "Reviews\n\n" + CLEAN + ",\n" + CLEAN).notes
     assert note.endswith("rows above the header: 1, blank rows: 2, repeated headers: 1.")
     assert read(tmp_path, CLEAN).notes == ()
+    assert read(tmp_path, CLEAN + ",bad\n").notes[0].endswith("empty texts: 1.")
 
 
 def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):

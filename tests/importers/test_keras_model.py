@@ -77,6 +77,7 @@ def test_a_vectorizer_around_a_nested_model_is_lifted_out(tmp_path, line_end):
     vectorizer = layers.TextVectorization(output_sequence_length=6)
     vectorizer.adapt(texts)
     inner = classifier(Mean(), head=(1,), length=None)
+    inner.compile("adam", "hinge")
     model = keras.Sequential(
         [keras.Input((1,), dtype="string"), vectorizer, inner, layers.Activation("sigmoid")]
     )
@@ -108,6 +109,11 @@ def end_to_end(x):
     return layers.Concatenate(1)([x, layers.Conv1D(6, 2)(x)])
 
 
+def ragged():
+    vectorizer = layers.TextVectorization(vocabulary=["a"], ragged=True)
+    return keras.Sequential([keras.Input((), dtype="string"), vectorizer, classifier(Mean(), length=None)])
+
+
 def two_inputs():
     ids = [keras.Input((5,)), keras.Input((5,))]
     return keras.Model(ids, layers.Dense(2)(layers.Concatenate()(ids)))
@@ -129,6 +135,7 @@ def regression():
         (lambda: classifier(Mean(), head=(1, "softmax")), "one unit"),
         (lambda: classifier(Mean(), head=(2, "relu")), "ends in relu"),
         (lambda: randomize(keras.Sequential([keras.Input((5, 3)), layers.GRU(2)])), "not a row of ids"),
+        (ragged, "ragged"),
         (diverged, "NaN"),
         (regression, "regression"),
     ],

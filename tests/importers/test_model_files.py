@@ -7,6 +7,7 @@ import zipfile
 import h5py
 import numpy as np
 import pytest
+from tf_keras.src import layers as every_old_layer
 
 from edgeclf import EdgeclfError
 from edgeclf.export.made_up import edge_ids
@@ -123,17 +124,21 @@ def test_theano_stored_its_kernels_reversed(tmp_path):
 @pytest.mark.parametrize("cell", ["LSTM", "GRU"])
 def test_cudnn_layers_become_plain_ones(tmp_path, cell):
     plain = old_classifier(lambda kinds: kinds.Bidirectional(getattr(kinds, cell)(4)))
-    on_gpu = old_classifier(lambda kinds: kinds.Bidirectional(getattr(tf_keras_v1(), f"CuDNN{cell}")(4)))
+    on_gpu = old_classifier(lambda kinds: kinds.Bidirectional(getattr(every_old_layer, f"CuDNN{cell}")(4)))
     plain.save_weights(tmp_path / "plain.h5")
     on_gpu.load_weights(tmp_path / "plain.h5")  # into cuDNN's layout
     on_gpu.save(tmp_path / "model.h5")
     assert_exports_as(tmp_path / "model.h5", plain(IDS))
 
 
-def tf_keras_v1():
-    from tf_keras.src import layers as every_layer
-
-    return every_layer
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_same_weights_give_the_same_file_from_either_keras_and_with_cudnn_asked_for(tmp_path, format):
+    before = old_classifier(lambda kinds: kinds.Bidirectional(kinds.LSTM(4)))
+    today = classifier(layers.Bidirectional(layers.LSTM(4, use_cudnn=True)), length=12)
+    today.set_weights(before.get_weights())
+    loaded = [load_keras_model(each) for each in (before, today)]
+    assert len({write(fold(Network(each.layers, 12)), format) for each in loaded}) == 1
+    np.testing.assert_allclose(loaded[1].scores(IDS), before(IDS), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["model.h5", "model.keras", None])

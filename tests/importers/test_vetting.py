@@ -39,6 +39,16 @@ def test_a_keras_2_lambda_runs_only_with_consent_or_is_replaced(tmp_path, markin
     np.testing.assert_allclose(trusted.scores(IDS), expected, atol=1e-6)
 
 
+def test_a_lambda_cannot_pass_under_the_name_of_a_registered_class(tmp_path, marking):
+    model, mark = marking
+    model.save(tmp_path / "model.h5")
+    mark.unlink()
+    edit_h5(tmp_path / "model.h5", lambda found: found[2].update(registered_name="Mine"))
+    with pytest.raises(EdgeclfError):
+        load_keras_model(tmp_path / "model.h5", custom_objects={"Mine": old.layers.Flatten})
+    assert not mark.exists()
+
+
 def test_bytecode_of_another_python_is_named_with_the_way_out(tmp_path, marking):
     marking[0].save(tmp_path / "model.h5")
     edit_h5(tmp_path / "model.h5", lambda found: found[2]["config"].update(function=["4wEAAAAA", None, None]))
