@@ -5,6 +5,7 @@ They belong to those authors, so they live beside the repository, in ../shared/w
 
 import io
 import shlex
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from edgeclf.importers.frameworks import keras, keras2
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import Bundle
 from tests.cli.test_cli import assert_refused, edgeclf
+from tests.importers.test_keras_model import edit
 
 WILD = Path(__file__).parents[3] / "shared" / "wild"
 pytestmark = pytest.mark.skipif(not WILD.is_dir(), reason=f"{WILD} is absent")
@@ -87,13 +89,21 @@ def with_usual_group_names(path, folder):
     return folder / "repaired.keras"
 
 
+def with_usual_initializer(path, folder):
+    copy, names = Path(shutil.copyfile(path, folder / path.name)), ("OrthogonalInitializer", "Orthogonal")
+    if path.suffix == ".keras":
+        return edit(copy, "config.json", lambda content: content.decode().replace(*names))
+    with h5py.File(copy, "r+") as file:
+        file.attrs["model_config"] = file.attrs["model_config"].replace(*names)
+    return copy
+
+
 def own_keras(project, path, bundle, ids, folder):
     """With Keras's own loaders, and none of edgeclf's."""
     if project == "en-spam-textvec":
         return keras.Sequential(keras.saving.load_model(path).layers[1:])(ids)
     if project == "en-intent-masked-lstm":  # Keras 3.2 kept the mask, so padding changed nothing
-        renamed = {"OrthogonalInitializer": keras.initializers.Orthogonal}
-        model = keras.saving.load_model(path, renamed, compile=False)
+        model = keras.saving.load_model(with_usual_initializer(path, folder), compile=False)
         return np.concatenate([keras.Sequential(model.layers)(row[row > 0][None]) for row in ids])
     if project in ("de-intent-batchnorm", "tr-reviews-lstm"):
         return keras.saving.load_model(path, compile=False)(ids)
