@@ -3,16 +3,15 @@
 It prints Markdown, with a missed target in bold, and exits with 1 if there is one.
 """
 
-import argparse
-import sys
 from importlib.metadata import version
-from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.accuracy import measure_accuracy
+from benchmarks.command import held, publish, subjects_from_arguments, table
 from benchmarks.speed import Speed, measure_speed
-from benchmarks.subjects import Subject, find_subjects
-from edgeclf.bench.local import describe_machine
+from benchmarks.subjects import Subject
+from edgeclf.bench.agent import Agent
+from edgeclf.bench.places.local import describe
 from edgeclf.runtime.backends import FORMATS
 
 DEVICES = ("any", "pi4")  # the default, which the targets apply to, and a board whose ONNX file can differ
@@ -25,17 +24,8 @@ SPEED_UP: dict[str, dict[str, float]] = {
 LIBRARIES = ("tensorflow", "keras", "tf2onnx", "ai-edge-litert", "onnxruntime")
 
 
-def held(text: str, met: bool) -> str:
-    return text if met else f"**{text}**"
-
-
 def ratio(value: float, target: float = 0) -> str:
     return held(f"{value:.2f}x", value >= target)
-
-
-def table(title: str, header: list[str], rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
-    return "\n".join([f"## {title}\n", *lines])
 
 
 def speed_table(subjects: list[Subject], speeds: list[Speed], format: str) -> str:
@@ -115,23 +105,13 @@ def accuracy_table(subjects: list[Subject], export_seconds: dict[tuple[str, str]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path, help="folder with models.toml and NAME/model.keras")
-    parser.add_argument("data", type=Path, help="folder with SET_train.csv.gz and SET_test.csv.gz")
-    parser.add_argument("names", nargs="*", help="default: every model")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="keeps the stock files")
-    arguments = parser.parse_args()
-    subjects = find_subjects(arguments.models, arguments.data, arguments.work, arguments.names)
+    subjects = subjects_from_arguments(__doc__)
     seconds = {(subject.name, device): subject.export(device) for subject in subjects for device in DEVICES}
     speeds = [measure_speed(subject, DEVICES) for subject in subjects]
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     tables = [speed_table(subjects, speeds, format) for format in FORMATS]
     tables += [predict_table(subjects, speeds), accuracy_table(subjects, seconds)]
-    about = (
-        "The method is in [docs/benchmarks.md](../docs/benchmarks.md). A figure in bold misses its target."
-    )
-    print("# Results", f"Measured on {describe_machine()}, with {libraries}.", about, *tables, sep="\n\n")
-    sys.exit(any("**" in each for each in tables))
+    publish("Results", f"Measured on {describe(Agent().facts())}, with {libraries}.", tables)
 
 
 if __name__ == "__main__":

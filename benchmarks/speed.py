@@ -16,9 +16,8 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS, open_backend
 from edgeclf.runtime.bundle import model_file
 
-_TEXTS, _RUNS, _TURN = 1000, 5, 100
-_CHECKED_ROWS, _FINALISTS = 100, 3
-_SAME_MODEL = 90  # percent of labels: a stock file below this computes something else
+_RUNS, _TURN = 5, 100
+_FINALISTS = 3
 
 Job = tuple[Callable[[Any], Any], Sequence[Any]]
 
@@ -49,14 +48,8 @@ def _interleaved(jobs: Mapping[str, Job], runs: int = _RUNS) -> dict[str, float]
 
 def _stock_calls(subject: Subject, ids: Array) -> dict[str, Callable[[Array], Array]]:
     """The fastest few of each format, among the stock files that convert, run and are right."""
-    ids = ids[:_CHECKED_ROWS]
-    expected, calls = subject.model.scores(ids).argmax(axis=1), {}
-    (subject.work / "stock").mkdir(exist_ok=True)
-    for route in stock.ROUTES:
-        file = subject.work / "stock" / route
-        scores = stock.convert(subject.folder / "model.keras", ids, file, "--trust-code" in subject.flags)
-        if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _SAME_MODEL:
-            calls[route] = open_backend(file.suffix[1:], file.read_bytes()).run
+    files = stock.right_files(subject, ids)
+    calls = {file.name: open_backend(file.suffix[1:], file.read_bytes()).run for file in files}
     times = _interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
     ranked = sorted(times, key=times.__getitem__)
     finalists = [[route for route in ranked if route.endswith(format)][:_FINALISTS] for format in FORMATS]
@@ -83,8 +76,8 @@ def _keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
 
 
 def measure_speed(subject: Subject, devices: Sequence[str]) -> Speed:
-    bundle, texts = subject.bundle(devices[0]), subject.test_data.sample(_TEXTS).texts
-    spec, ids = bundle.text, bundle.tokenizer().rows(texts)
+    bundle, texts = subject.bundle(devices[0]), subject.sample_texts
+    spec, ids = bundle.text, subject.sample_ids(devices[0])
     stock_calls = _stock_calls(subject, ids)
     calls = stock_calls | {
         f"{device}.{format}": open_backend(format, subject.bundle(device).read(model_file(format))).run

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.subjects import Subject
 from edgeclf.processes import module_command
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
@@ -20,9 +21,24 @@ ROUTES = [
     for kind in ("float.tflite", "dynamic.tflite", "full.tflite", "float.onnx", "dynamic.onnx")
 ]
 _SECONDS = 300
+_CHECKED_ROWS = 100
+_SAME_MODEL = 90  # percent of labels: a stock file below this computes something else
 
 
-def convert(model: Path, ids: Array, file: Path, trust_code: bool) -> "Array | None":
+def right_files(subject: Subject, ids: Array) -> list[Path]:
+    """The stock files that convert, run and are right."""
+    ids = ids[:_CHECKED_ROWS]
+    expected, files = subject.model.scores(ids).argmax(axis=1), []
+    (subject.work / "stock").mkdir(exist_ok=True)
+    for route in ROUTES:
+        file = subject.work / "stock" / route
+        scores = _convert(subject.folder / "model.keras", ids, file, "--trust-code" in subject.flags)
+        if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _SAME_MODEL:
+            files.append(file)
+    return files
+
+
+def _convert(model: Path, ids: Array, file: Path, trust_code: bool) -> "Array | None":
     """Write `file` by the route that its name gives. Its scores for `ids`, or None if anything failed.
 
     The outcome is kept beside the file, so a second run converts nothing.

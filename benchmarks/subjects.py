@@ -10,8 +10,11 @@ from pathlib import Path
 
 from edgeclf.data import Data, DataOptions, read_data
 from edgeclf.importers.keras_model import KerasModel, load_keras_model
+from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.settings import read_settings
+
+_TEXTS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Subject:
         data = read_data(DataOptions(data=self.test_file))
         assert data is not None
         return data
+
+    @cached_property
+    def sample_texts(self) -> list[str]:
+        return self.test_data.sample(_TEXTS).texts
+
+    def sample_ids(self, device: str) -> Array:
+        return self.bundle(device).tokenizer().rows(self.sample_texts)
 
     def export(self, device: str) -> float:
         """Through the command line, checked on the training file. Returns the seconds that it took."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -20,7 +20,11 @@ def silenced() -> Iterator[None]:
         os.close(nowhere)
 
 
-def module_command(module: str) -> list[str]:
-    """As `python -m`, but with this process's import path: `-m` would import from the working folder."""
+def module_command(module: str, python: Sequence[str] = (), paths: Sequence[str] = ()) -> list[str]:
+    """As `python -m`, which would import from the working folder.
+
+    By default with this Python and its import path; else with `paths` before that Python's own.
+    """
+    path = f"[*{list(paths)!r}, *filter(None, sys.path)]" if python else repr(sys.path)
     start = f"import runpy; runpy.run_module({module!r}, run_name='__main__')"
-    return [sys.executable, "-c", f"import sys; sys.path[:] = {sys.path!r}; {start}"]
+    return [*(python or [sys.executable]), "-c", f"import sys; sys.path[:] = {path}; {start}"]

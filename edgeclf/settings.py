@@ -13,17 +13,33 @@ else:
     import tomli as tomllib
 
 DEFAULT_FILE = Path("edgeclf.toml")
-_PATHS = {"model", "path", "weights", "out", "data", "tokenizer", "bundle", "bundles", "json", "input"}
+_PATHS = {
+    "model",
+    "path",
+    "weights",
+    "out",
+    "data",
+    "tokenizer",
+    "bundle",
+    "bundles",
+    "json",
+    "html",
+    "input",
+}
 
 
-def read_settings(file: Path, command: str) -> dict[str, Any]:
-    """One command's table, with underscores in its keys and with paths that start at the file's folder."""
+def read_toml(file: Path) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise EdgeclfError(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError as error:
         raise EdgeclfError(f"{file} is not valid TOML: {error}.") from None
+
+
+def read_settings(file: Path, command: str) -> dict[str, Any]:
+    """One command's table, with underscores in its keys and with paths that start at the file's folder."""
+    tables = read_toml(file)
     if loose := [key for key, table in tables.items() if not isinstance(table, dict)]:
         raise EdgeclfError(f"{file}: {loose[0]} must stand in a command's table, such as [{command}].")
 
@@ -41,6 +57,12 @@ def read_settings(file: Path, command: str) -> dict[str, Any]:
             key: located(value) if key.startswith("stop") and isinstance(value, str) else value
             for key, value in rules.items()
         }
+    if devices := settings.get("device"):
+        found = [
+            str(located(each)) if str(each).endswith(".toml") else each
+            for each in (devices if isinstance(devices, list) else [devices])
+        ]
+        settings["device"] = found if isinstance(devices, list) else found[0]
     if references := settings.get("custom_objects"):
         settings["custom_objects"] = [
             str(located(each)) if ".py:" in str(each) else each

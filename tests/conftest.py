@@ -13,12 +13,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# What the tests download for boards stays with the virtual environment, and out of the user's own cache.
+os.environ["XDG_CACHE_HOME"] = str(Path(sys.prefix, "test-cache"))
+os.environ["XDG_CONFIG_HOME"] = str(Path(sys.prefix, "test-config"))
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {what}")
+
+
 @pytest.fixture(scope="session")
 def old_python():
     """A Python with edgeclf[tflite-runtime] and nothing else. `make install` creates it."""
     python = Path(sys.prefix, "tflite-2.14/bin/python")
     if not python.exists() or subprocess.run([python, "-c", "import tflite_runtime"]).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("tflite-runtime 2.14 is not installed")
+        lacking("tflite-runtime 2.14")
     return python
 
 

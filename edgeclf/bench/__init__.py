@@ -12,7 +12,10 @@ __all__ = ["BenchOptions", "bench"]
 
 
 def bench(options: BenchOptions, progress: Callable[[str], None] = lambda step: None) -> "BenchReport":
-    """Limits that were missed are in the report's `misses`."""
-    from edgeclf.bench.measure import measure  # the measured processes import this package too
+    """Limits that were missed are in the report's `misses`, and devices that failed in its `failures`.
 
-    return measure(options, progress)
+    Raises EdgeclfError if no device gave figures.
+    """
+    from edgeclf.bench.run import run  # the measured processes import this package too
+
+    return run(options, progress)

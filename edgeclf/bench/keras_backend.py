@@ -15,11 +15,18 @@ from edgeclf.runtime.bundle import BAG, Bundle
 class KerasBackend(Backend):
     """A traced graph on one thread, which is far faster for a single text than `model.predict`."""
 
-    def __init__(self, bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> None:
+    def __init__(
+        self, bundle: Bundle, trust_code: bool, custom_objects: list[str], device: str = "CPU"
+    ) -> None:
+        tf.config.experimental.enable_tensor_float_32_execution(False)
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
         path, weights, _ = find_source(bundle)
-        self._model = load_keras_model(path, trust_code, weights, custom_objects)
+        self._model = load_keras_model(path, trust_code, weights, custom_objects, device)
+        if device == "GPU":
+            # cuDNN takes a mask only for trailing padding.
+            masked = any(getattr(layer, "mask_zero", False) for layer in self._model.every_layer)
+            self._model = replace(self._model, cudnn=not masked or bundle.text.padding == "post")
         if self._model.bag:
             self._model = replace(self._model, bag=Bag(**json.loads(bundle.read(BAG))))
 

@@ -1,173 +1,172 @@
-"""The measuring loop. The variants take turns, so that a noisy moment slows them all alike."""
+"""The measuring loop, the same in every place. The variants take turns, so that noise slows all alike."""
 
-import json
-from collections import defaultdict
-from collections.abc import Callable
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from edgeclf.bench.local import Ask, describe_machine, local_worker
+from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.report import BenchReport, BundleReport, VariantReport
-from edgeclf.bench.statistics import compare
-from edgeclf.bench.timing import Latency
+from edgeclf.bench.places import Place, Progress, Unreachable, bar
+from edgeclf.bench.places.local import describe
+from edgeclf.bench.recorder import Recorder
+from edgeclf.bench.report import BundleReport, State
 from edgeclf.bench.variants import Variant, find_variants
-from edgeclf.bench.worker import Input
-from edgeclf.data import Data, read_data
-from edgeclf.labels import output_indices
-from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.bundle import SELF_CHECK, Bundle
+from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import Tokenizer
 
-_ROUNDS, _TEXTS_A_ROUND, _SECONDS_A_ROUND = 10, 100, 0.3
-_TEXTS_A_BATCH = 512
-_SAME_SCORES = 1e-4
+_THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
+_SHARE_FOR_SINGLES = 0.45  # of the time that there is
 
 
-class _Measured:
-    """A variant's worker, and what it has reported so far."""
-
-    def __init__(self, variant: Variant, ask: Ask, bundle: Bundle, options: BenchOptions) -> None:
-        self.variant, self._ask = variant, ask
-        where = {"folder": str(bundle.folder), "format": variant.format, "file": variant.file}
-        self._loaded = ask(
-            "load", **where, trust_code=options.trust_code, custom_objects=list(options.custom_objects)
-        )
-        self._seconds: dict[str, list[float]] = defaultdict(list)
-        self._single_scores: dict[int, list[float]] = {}
-        self._peak_memory: int | None = None
-        self.scores: list[list[float]] = []
-
-    def time_singles(self, texts: list[Input], rows: list[int], full_text: Input) -> None:
-        chosen = [texts[row] for row in rows]
-        answer = self._ask("singles", texts=chosen, full_text=full_text, seconds=_SECONDS_A_ROUND)
-        self._single_scores.update(zip(rows, answer.pop("scores"), strict=False))
-        for kind, seconds in answer.items():
-            self._seconds[kind] += seconds
-        self._peak_memory = self._ask("memory")["peak"]
-
-    def time_batch(self, texts: list[Input]) -> None:
-        answer = self._ask("batch", texts=texts)
-        self._seconds["batch"].append(answer["seconds"])
-        self.scores += answer["scores"]
-
-    def report(self, reference: Array, truth: "Array | None") -> VariantReport:
-        scores, seconds = np.array(self.scores), self._seconds
-        singly = self._single_scores
-        if not np.allclose(scores[list(singly)], list(singly.values()), 0, _SAME_SCORES, equal_nan=True):
-            raise EdgeclfError(f"{self.variant.name} gives other scores in a batch than one text at a time.")
-        return VariantReport(
-            name=self.variant.name,
-            runtime=self._loaded["runtime"],
-            shipped=self.variant.shipped,
-            size_bytes=self.variant.size,
-            load_ms=self._loaded["seconds"] * 1000,
-            peak_memory_bytes=self._peak_memory,
-            scores=compare(reference, scores, truth),
-            timed_texts=len(seconds["text_in"]),
-            ids_in_us=Latency.of(seconds["ids_in"]),
-            text_in_us=Latency.of(seconds["text_in"]),
-            full_length_ids_in_us=Latency.of(seconds["full_ids_in"]).p50,
-            full_length_text_in_us=Latency.of(seconds["full_text_in"]).p50,
-            batch_texts_per_second=len(scores) / sum(seconds["batch"]),
-        )
+@dataclass(frozen=True)
+class _Pace:
+    rounds: int
+    texts_a_round: int
+    full_calls: int  # a round
+    seconds_a_round: float
+    texts_a_batch: int
+    seconds: float = math.inf  # in all; the sample is what gets done in them
 
 
-def measure(options: BenchOptions, progress: Callable[[str], None]) -> BenchReport:
-    bundles = [Bundle(folder) for folder in options.bundles]
-    data = read_data(options)
-    if options.max_drop is not None and not (data and data.labels):
-        raise EdgeclfError("--max-drop needs --data with labels.")
-    reports = [_measure_bundle(bundle, data, options, progress) for bundle in bundles]
-    misses = [miss for report in reports for miss in _misses(report, options)]
-    return BenchReport("cpu", describe_machine(), "measured", reports, misses)
+_MEASURED = _Pace(rounds=10, texts_a_round=100, full_calls=10, seconds_a_round=0.3, texts_a_batch=512)
+_EMULATED = _Pace(
+    rounds=25, texts_a_round=4, full_calls=1, seconds_a_round=math.inf, texts_a_batch=8, seconds=105
+)
 
 
-def _measure_bundle(
-    bundle: Bundle, data: Data | None, options: BenchOptions, progress: Callable[[str], None]
+def was_throttled(states: Sequence[State]) -> bool:
+    flags = [state.throttle_flags or 0 for state in states]
+    return any(each & _THROTTLED_NOW or (each & ~flags[0] & _THROTTLED_SINCE_BOOT) for each in flags)
+
+
+def _for_each(place: Place, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """One after another, but on all cores under emulation, where a neighbour changes no count."""
+    if place.kind != "emulated":
+        return list(map(job, items))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(job, items))
+
+
+def _start(
+    place: Place,
+    bundle: Bundle,
+    inputs: Inputs,
+    options: BenchOptions,
+    workers: ExitStack,
+    progress: Progress,
+) -> tuple[list[Recorder], dict[str, str]]:
+    variants, skipped = find_variants(bundle, place.kind)
+    settings = {
+        "folder": place.stage(bundle),
+        "place": place.kind,
+        "full_text": inputs.full_text,
+        "trust_code": options.trust_code,
+        "custom_objects": list(options.custom_objects),
+    }
+
+    def load(variant: Variant) -> Recorder | None:
+        progress(f"Loading {variant.name}")
+        ask = workers.enter_context(place.worker())
+        try:
+            return Recorder(
+                variant, ask, ask("load", format=variant.format, file=variant.file, **settings), inputs
+            )
+        except Unreachable:
+            raise
+        except EdgeclfError as error:
+            skipped[variant.name] = str(error)
+            return None
+
+    recorders = list(filter(None, _for_each(place, load, variants)))
+    if place.kind == "gpu" and not recorders:
+        reasons = dict.fromkeys(skipped[variant.name] for variant in variants)
+        raise EdgeclfError(f"Nothing can run on a GPU here. {' '.join(reasons)}")
+    if place.kind != "gpu" and not any(each.variant.shipped for each in recorders):
+        raise EdgeclfError(f"Cannot run {bundle.folder} on {place.device}. {skipped[variants[-1].name]}")
+    return recorders, skipped
+
+
+def measure(
+    place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, progress: Progress
 ) -> BundleReport:
-    notes, truth = list(data.notes if data else ()), None
-    texts: list[Input]
-    tuned = data is not None and data.digest == bundle.manifest["check"]["data_digest"]
-    if data is None:
-        texts = [
-            example["ids" if bundle.text.split == "none" else "text"]
-            for example in json.loads(bundle.read(SELF_CHECK))
-        ]
-        notes.append("These are the bundle's made-up texts. For accuracy and real latency, pass --data.")
-    else:
-        data.check_ids(bundle.id_count)
-        data = data.sample(options.limit)
-        texts = [row.tolist() for row in data.ids.rows] if data.ids else list(data.texts)
-        truth = output_indices(data, bundle.labels)
-    if not isinstance(texts[0], str):
-        notes.append("The inputs are ids, so 'text in' is predict_ids, with no tokenizing.")
-    full_text = _full_length_text(bundle, texts)
-    if tuned:
-        notes.append("Export checked and tuned on this same data, so the figures may flatter.")
+    pace, count, states = _EMULATED if place.profile else _MEASURED, len(inputs.texts), []
+    seconds, start = math.inf if options.limit else pace.seconds, monotonic()
 
-    variants, skipped = find_variants(bundle)
+    def note_state() -> None:
+        if place.kind in ("local", "remote"):
+            states.append(State(**place.agent("state")))
+
     with ExitStack() as workers:
-        measured = []
-        for variant in variants:
-            progress(f"Loading {variant.name}")
-            try:
-                measured.append(_Measured(variant, workers.enter_context(local_worker()), bundle, options))
-            except EdgeclfError as error:
-                skipped[variant.name] = str(error)
-        if not any(each.variant.shipped for each in measured):
-            raise EdgeclfError(f"Cannot run {bundle.folder}. {skipped[variants[-1].name]}")
-        progress("Timing single texts")
-        rows = cycle(range(len(texts)))
-        for _ in range(_ROUNDS):
-            chosen = list(islice(rows, _TEXTS_A_ROUND))
-            for each in measured:
-                each.time_singles(texts, chosen, full_text)
-        for at in range(0, len(texts), _TEXTS_A_BATCH):
-            if at % (10 * _TEXTS_A_BATCH) == 0:
-                progress(f"Classifying: {at:,} of {len(texts):,} texts")
-            for each in measured:
-                each.time_batch(texts[at : at + _TEXTS_A_BATCH])
+        note_state()
+        recorders, skipped = _start(place, bundle, inputs, options, workers, progress)
+        progress("Counting instructions" if place.profile else "Timing single texts")
+        rows = iter(range(count)) if place.profile else cycle(range(count))  # a count repeats exactly
+        for round in range(pace.rounds):
+            chosen = list(islice(rows, pace.texts_a_round))
+            if not chosen or (round and monotonic() - start > _SHARE_FOR_SINGLES * pace.seconds):
+                break
+            full_calls = 0 if place.profile and round else pace.full_calls
+            _for_each(
+                place,
+                partial(
+                    Recorder.time_singles, rows=chosen, full_calls=full_calls, seconds=pace.seconds_a_round
+                ),
+                recorders,
+            )
+            note_state()
+        shown = -1
+        for at in range(0, count, pace.texts_a_batch):
+            done = max(at / count, (monotonic() - start) / seconds)
+            if at and done >= 1:
+                break
+            if (tenth := min(int(10 * done), 9)) > shown:
+                progress(bar(shown := tenth, 10, f"Classifying: {at:,} texts done"))
+            _for_each(place, partial(Recorder.time_batch, rows=slice(at, at + pace.texts_a_batch)), recorders)
+        note_state()
 
-    reference = next((each for each in measured if each.variant.name.endswith("float32")), measured[0])
+        reference = next((each for each in recorders if each.variant.name.endswith("float32")), recorders[0])
+        scores = np.array(reference.scores)
+        variants = [each.report(scores, bundle.labels, place.profile) for each in recorders]
+
+    notes, throttled = [*place.notes, *inputs.notes], was_throttled(states)
     if not reference.variant.name.endswith("float32"):
         if options.max_drop is not None:
             raise EdgeclfError(f"--max-drop needs the Keras model or the baseline folder of {bundle.folder}.")
         notes.append(
             "No full-precision variant ran, so drop and agreement do not show what quantizing costs."
         )
-    reference_scores = np.array(reference.scores)
-    reports = [each.report(reference_scores, truth) for each in measured]
+    if len(scores) < count:
+        notes.append(f"There was time for {len(scores):,} of the {count:,} texts. --limit N sets the sample.")
+    if profile := place.profile:
+        slow, fast = profile.instructions_per_cycle
+        notes.append(
+            f"Times are estimated from the instructions, at {profile.clock_ghz:g} GHz and {slow:g} to "
+            f"{fast:g} instructions a cycle. They are not validated on hardware."
+        )
+    if throttled:
+        notes.append("THROTTLED: the board ran slowed down, by heat or low voltage. Its times are too high.")
     return BundleReport(
-        str(bundle.folder), len(texts), reference.variant.name, reports, skipped, tuned, notes
+        bundle=str(bundle.folder),
+        device=place.device,
+        machine=next((each.gpu.name for each in variants if each.gpu), describe(place.facts)),
+        method="emulated" if place.profile else "measured",
+        rows=len(scores),
+        labels=bundle.labels,
+        reference=reference.variant.name,
+        variants=variants,
+        skipped=skipped,
+        tuned_on_this_data=inputs.tuned,
+        before=states[0] if states else None,
+        after=states[-1] if states else None,
+        throttled=throttled,
+        notes=notes,
     )
-
-
-def _full_length_text(bundle: Bundle, texts: list[Any]) -> Input:
-    """The texts, joined, up to about where they fill the model's input."""
-    spec, vocabulary = bundle.text, bundle.vocabulary()
-    if not isinstance(texts[0], str):
-        return list(islice(cycle([each for ids in texts[:1000] for each in ids if each] or [1]), spec.length))
-    tokenizer, common = Tokenizer(spec, vocabulary), min(vocabulary, key=vocabulary.__getitem__, default="")
-    tokenizer.whole("")  # raises if the bundle takes only ids
-    source = spec.joint.join([*texts[:1000], *[common] * spec.length])
-    size = spec.length
-    while size < len(source) and len(tokenizer.whole(source[:size])) < spec.length:
-        size += size // 20 + 1
-    return source[:size]
-
-
-def _misses(report: BundleReport, options: BenchOptions) -> list[str]:
-    misses = []
-    for variant in report.variants:
-        drop, p99 = variant.scores.drop, variant.text_in_us.p99 / 1000
-        subject = f"{report.bundle}: {variant.name}"
-        if variant.shipped and drop and options.max_drop is not None and drop.points > options.max_drop:
-            misses.append(f"{subject} loses {drop} points (--max-drop {options.max_drop:g}).")
-        if variant.shipped and options.max_latency is not None and p99 > options.max_latency:
-            misses.append(f"{subject} takes {p99:.3f} ms at p99 (--max-latency {options.max_latency:g}).")
-    return misses

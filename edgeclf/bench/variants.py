@@ -18,12 +18,13 @@ class Variant:
     shipped: bool
 
 
-def find_variants(bundle: Bundle) -> tuple[list[Variant], dict[str, str]]:
+def find_variants(bundle: Bundle, place: str) -> tuple[list[Variant], dict[str, str]]:
     """Those that are there, full precision first; and by name, why the others are not."""
     variants, skipped = [], {}
     try:
-        path, _, size = find_source(bundle)
-        variants.append(Variant(KERAS, "keras", str(path), size, shipped=False))
+        if place in ("local", "gpu"):  # a board has no TensorFlow
+            path, _, size = find_source(bundle)
+            variants.append(Variant(KERAS, "keras", str(path), size, shipped=False))
     except EdgeclfError as error:
         skipped[KERAS] = str(error)
     quantize = bundle.manifest["quantize"]
@@ -31,7 +32,9 @@ def find_variants(bundle: Bundle) -> tuple[list[Variant], dict[str, str]]:
         for baseline in [False] if quantize == "none" else [True, False]:
             name = f"{format} {'float32' if baseline or quantize == 'none' else quantize}"
             file = model_file(format, baseline=baseline)
-            if baseline and not (bundle.folder / file).exists():
+            if place == "gpu" and format == "tflite":
+                skipped[name] = "LiteRT's interpreter has no CUDA delegate."
+            elif baseline and not (bundle.folder / file).exists():
                 skipped[name] = f"{bundle.folder / file} is not there."
             else:
                 variants.append(Variant(name, format, file, len(bundle.read(file)), shipped=not baseline))

@@ -1,12 +1,13 @@
 """One variant of a bundle in a process of its own, so that its load time and memory are its alone.
 
-It answers one JSON line for each that it reads. Only the Keras variant imports more than the runtime.
+It answers one JSON line for each that it reads. Only Keras and the GPU need more than the runtime.
 """
 
 import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.bench.timing import time_calls
+from edgeclf.bench.timing import count_calls, time_calls
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
 from edgeclf.runtime.bundle import Bundle
@@ -24,53 +25,67 @@ from edgeclf.runtime.tokenizer import Tokenizer
 
 Input = str | list[int]  # a text, or its ids
 
-_FULL_LENGTH_CALLS = 10
+_GPU_BATCHES, _GPU_CALLS, _GPU_SECONDS = (1, 32, 512), 20, 3.0
 
 
 def _scores(results: list[Result]) -> list[list[float]]:
     return [list(result.scores.values()) for result in results]
 
 
+def _opener(format: str, file: str, on_gpu: bool, **consent: Any) -> Callable[[Bundle], tuple[Backend, str]]:
+    """From a bundle to the backend and its library's name. The imports are done by then."""
+    if format == "keras" and on_gpu:
+        from edgeclf.bench.keras_gpu import open_keras
+
+        return lambda bundle: open_keras(bundle, **consent)
+    if format == "keras":
+        from edgeclf.bench.keras_backend import KerasBackend
+
+        return lambda bundle: (KerasBackend(bundle, **consent), "keras")
+    library = installed_library(format)
+    if library is None:
+        raise missing_runtime(format)
+    import_module(f"{library}.interpreter" if format == "tflite" else library)
+    if on_gpu:
+        from edgeclf.bench.gpu import CudaBackend
+
+        return lambda bundle: (CudaBackend(bundle.read(file), bundle.text.length), library)
+    return lambda bundle: (open_backend(format, bundle.read(file)), library)
+
+
 class Worker:
     def load(
-        self, folder: str, format: str, file: str, trust_code: bool, custom_objects: list[str]
+        self, folder: str, format: str, file: str, place: str, full_text: Input, **consent: Any
     ) -> dict[str, Any]:
         """The load time leaves out importing the library, and includes the first answer."""
-        if format == "keras":
-            from edgeclf.bench.keras_backend import KerasBackend
-
-            library: str | None = "keras"
-        else:
-            library = installed_library(format)
-        if library is None:
-            raise missing_runtime(format)
-        version = import_module(library).__version__
-        if format == "tflite":
-            import_module(f"{library}.interpreter")
+        open_variant = _opener(format, file, place == "gpu", **consent)
         start = perf_counter()
         bundle = Bundle(folder)
-        self._backend: Backend = (
-            KerasBackend(bundle, trust_code, custom_objects)
-            if format == "keras"
-            else open_backend(format, bundle.read(file))
-        )
+        self._backend, library = open_variant(bundle)
         self._classifier = Classifier(bundle, self._backend)
-        self._fit = Tokenizer(bundle.text, {}).fit
         self._classifier.predict_ids([])
-        return {"seconds": perf_counter() - start, "runtime": f"{library} {version}"}
+        seconds = perf_counter() - start
+        self._fit, self._full_text = Tokenizer(bundle.text, {}).fit, full_text
+        self._predict: Any = getattr(
+            self._classifier, "predict" if isinstance(full_text, str) else "predict_ids"
+        )
+        self._measure = count_calls if place == "emulated" else time_calls
+        self._predict(full_text)  # the tokenizer builds a table for its first long text
+        return {
+            "seconds": seconds,
+            "runtime": f"{library} {import_module(library).__version__}",
+            "on_gpu": place == "gpu",
+        }
 
-    def singles(self, texts: list[Input], full_text: Input, seconds: float) -> dict[str, Any]:
+    def singles(self, texts: list[Input], full_calls: int, seconds: float) -> dict[str, Any]:
         """One text a call. Each of the four timings stops after `seconds`."""
-        classifier, run = self._classifier, self._backend.run
-        predict: Any = classifier.predict if isinstance(full_text, str) else classifier.predict_ids
-        text_in, results = time_calls(predict, texts, seconds)
-        full = [full_text] * _FULL_LENGTH_CALLS
-        rows, full_rows = (list(map(self._row, each)) for each in (texts, full))
+        measure, run, full = self._measure, self._backend.run, [self._full_text] * full_calls
+        text_in, results = measure(self._predict, texts, seconds)
         return {
             "text_in": text_in,
-            "ids_in": time_calls(run, rows, seconds)[0],
-            "full_text_in": time_calls(predict, full, seconds)[0],
-            "full_ids_in": time_calls(run, full_rows, seconds)[0],
+            "ids_in": measure(run, list(map(self._row, texts)), seconds)[0],
+            "full_text_in": measure(self._predict, full, seconds)[0],
+            "full_ids_in": measure(run, list(map(self._row, full)), seconds)[0],
             "scores": _scores(results),
         }
 
@@ -84,6 +99,24 @@ class Worker:
             return {"seconds": perf_counter() - start, "scores": scores.tolist()}
         results = self._classifier.predict_batch(texts)
         return {"seconds": perf_counter() - start, "scores": _scores(results)}
+
+    def on_gpu(self, texts: list[Input]) -> dict[str, Any]:
+        from edgeclf.bench.gpu import gpu_name
+
+        rows, rates = np.concatenate(list(map(self._row, texts))), {}
+        for size in _GPU_BATCHES:
+            batch = np.resize(rows, (size, rows.shape[1]))
+            rates[str(size)] = size / float(
+                np.median(time_calls(self._backend.run_batch, [batch] * _GPU_CALLS, _GPU_SECONDS)[0])
+            )
+        share = getattr(self._backend, "cpu_node_percent", None)
+        return {"name": gpu_name() or "a GPU", "cpu_node_percent": share, "ids_per_second": rates}
+
+    def count_file(self, file: str, rows: list[list[int]]) -> dict[str, Any]:
+        """The instructions that any model file takes for each row of ids."""
+        run, ids = open_backend(Path(file).suffix[1:], Path(file).read_bytes()).run, np.array(rows, np.int32)
+        run(ids[:1])
+        return {"instructions": count_calls(run, list(ids[:, None]))[0]}
 
     def memory(self) -> dict[str, Any]:
         # Not getrusage: on Linux its peak starts at that of the parent process.

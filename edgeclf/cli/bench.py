@@ -1,9 +1,8 @@
 """edgeclf bench"""
 
-from dataclasses import asdict, astuple
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,22 +10,29 @@ from edgeclf.bench import BenchOptions
 from edgeclf.bench import bench as measure
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
-from edgeclf.cli.printing import micros, percent, print_table, show_progress, size
-from edgeclf.runtime.errors import EdgeclfError, LimitError
-
-if TYPE_CHECKING:
-    from edgeclf.bench.report import BundleReport
+from edgeclf.cli.printing import show_progress
+from edgeclf.runtime.errors import EdgeclfError, LimitError, require
 
 
 def bench(
     bundles: Annotated[list[Path] | None, typer.Argument(help="Bundle folders. Default: bundle")] = None,
-    device: Annotated[list[str] | None, option("Where to measure.", "cpu")] = None,
+    device: Annotated[
+        list[str] | None,
+        option("Where to measure; see `edgeclf devices`. May be repeated.", "cpu|gpu|pi|..."),
+    ] = None,
+    host: Annotated[
+        list[str] | None, option("A board to reach through ssh. May be repeated.", "USER@HOST")
+    ] = None,
+    timeout: Annotated[
+        float, option("Give up on a host that is silent for this long.", "SECONDS")
+    ] = BenchOptions.timeout,
     data: flags.DataFile = None,
     text_column: flags.TextColumn = None,
     label_column: flags.LabelColumn = None,
     encoding: flags.Encoding = None,
     limit: Annotated[int | None, option("Use a fixed sample of this many rows.", "N")] = None,
     json: Annotated[Path | None, option("Also write all figures to this file.", "FILE")] = None,
+    html: Annotated[Path | None, option("Also write a page with charts to this file.", "FILE")] = None,
     max_drop: Annotated[float | None, option("Exit 1 if a model file loses more accuracy.", "POINTS")] = None,
     max_latency: Annotated[
         float | None, option("Exit 1 if a model file's p99, text in, is higher.", "MS")
@@ -37,60 +43,40 @@ def bench(
 ) -> None:
     """Measure the accuracy, latency, memory and size of bundles beside full precision."""
     given = {
-        key: value for key, value in locals().items() if value is not None and key not in ("json", "config")
+        key: value
+        for key, value in locals().items()
+        if value is not None and key not in ("json", "html", "config")
     }
-    run_bench(BenchOptions(**given), json)
+    run_bench(BenchOptions(**given), json, html)
 
 
-def run_bench(options: BenchOptions, json: Path | None = None) -> None:
-    if json and (json.is_dir() or not json.parent.is_dir()):
-        raise EdgeclfError(f"Cannot write {json}: --json takes a file in a folder that exists.")
+def run_bench(options: BenchOptions, json: Path | None = None, html: Path | None = None) -> None:
+    from edgeclf.cli.bench_tables import print_report
+
+    for flag, file in {"--json": json, "--html": html}.items():
+        if file and (file.is_dir() or not file.parent.is_dir()):
+            raise EdgeclfError(f"Cannot write {file}: {flag} takes a file in a folder that exists.")
+        if file and options.data and file.resolve() == Path(options.data).resolve():
+            raise EdgeclfError(f"{flag} would overwrite the data, {file}.")
+    if html:
+        require("report", "matplotlib")
     report = measure(options, show_progress)
-    for bundle in report.bundles:
-        print(f"\n{bundle.bundle}: {bundle.rows:,} texts, {report.method} on {report.machine}, one thread")
-        _print(bundle)
+    print_report(report)
     if json:
-        try:
-            json.write_text(dumps(asdict(report), indent=2) + "\n")
-        except OSError as error:
-            raise EdgeclfError(f"Cannot write {json}: {error.strerror}.") from None
+        _write(json, dumps(report.as_json(), indent=2) + "\n")
+    if html:
+        from edgeclf.bench.page import render_page
+
+        _write(html, render_page(report))
+    if report.failures:
+        raise EdgeclfError("\n".join(report.failures + report.misses))
     if report.misses:
         raise LimitError("\n".join(report.misses))
 
 
-def _print(report: "BundleReport") -> None:
-    variants = report.variants
-    print_table(
-        ["accuracy", "right", "macro-F1", "drop, points (95%)", "agreement"],
-        [
-            [
-                each.name,
-                percent(each.scores.accuracy),
-                percent(each.scores.macro_f1),
-                "reference" if each.name == report.reference else str(each.scores.drop or "-"),
-                percent(each.scores.agreement),
-            ]
-            for each in variants
-        ],
-    )
-    for title, latencies in {
-        "ids in, us": [(*astuple(each.ids_in_us), each.full_length_ids_in_us) for each in variants],
-        "text in, us": [(*astuple(each.text_in_us), each.full_length_text_in_us) for each in variants],
-    }.items():
-        rows = [[each.name, *map(micros, figures)] for each, figures in zip(variants, latencies, strict=True)]
-        print_table([title, "mean", "p50", "p90", "p99", "full length"], rows)
-    print_table(
-        ["footprint", "size", "load, ms", "peak memory", "batch, texts/s"],
-        [
-            [
-                each.name,
-                size(each.size_bytes),
-                f"{each.load_ms:,.0f}",
-                size(each.peak_memory_bytes),
-                f"{each.batch_texts_per_second:,.0f}",
-            ]
-            for each in variants
-        ],
-    )
-    skipped = [f"Skipped {name}: {reason}" for name, reason in report.skipped.items()]
-    print("", *skipped, *report.notes, sep="\n")
+def _write(file: Path, content: str) -> None:
+    try:
+        file.write_text(content, "utf-8", "backslashreplace")
+    except OSError as error:
+        raise EdgeclfError(f"Cannot write {file}: {error.strerror}.") from None
+    print(f"Wrote {file}")

@@ -8,9 +8,10 @@ import typer
 
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
-from edgeclf.cli.printing import micros, percent, print_table, printable, show_progress, size
+from edgeclf.cli.printing import print_table, printable, show_progress
 from edgeclf.export import ExportOptions, ExportReport
 from edgeclf.export import export as write_bundle
+from edgeclf.units import micros, percent, size
 
 
 def export(
@@ -47,7 +48,7 @@ def export(
     custom_objects: flags.CustomObjects = None,
     trust_code: flags.TrustCode = False,
     device: Annotated[
-        str, option("Tune for any, cpu, pi5, pi4, pi3 or pi-zero2.", "NAME")
+        str, option("Tune for any, cpu, or a board that `edgeclf devices` lists.", "NAME")
     ] = ExportOptions.device,
     max_drop: Annotated[float, option("The accuracy that may be lost.", "POINTS")] = ExportOptions.max_drop,
     max_class_drop: Annotated[

@@ -8,11 +8,12 @@ import typer
 
 from edgeclf.bench.statistics import Drop
 from edgeclf.cli import flags
-from edgeclf.cli.printing import percent, print_table, printable, size
+from edgeclf.cli.printing import print_table, printable
 from edgeclf.inspection import ModelSummary, inspect_model
 from edgeclf.runtime.bundle import MANIFEST, Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.units import percent, size
 
 
 def inspect(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from edgeclf.data import Data
@@ -69,7 +70,7 @@ def bundle_files(
         "route": "general" if sample.model.obstacle else "fast",
         "backends": formats,
         "quantize": options.quantize,
-        "device": options.device,
+        "device": Path(options.device).stem,
         "onnx_contrib_operators": contrib_operators(onnx_file) if onnx_file else [],
         "checksums": {name: bundle.checksum(content) for name, content in files.items()},
         "keras": source_record(options.model, options.weights, options.out),

@@ -15,7 +15,7 @@ from edgeclf.network.layers import Counting
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.tokenizer import Side
-from edgeclf.writers.targets import TARGETS
+from edgeclf.writers.targets import has_dot_product
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +48,7 @@ class ExportOptions(DataOptions, VocabularyOptions):
             if isinstance(path := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, Path(path))
         check_choice("--quantize", self.quantize, ("int8", "fp16", "none"))
-        check_choice("--device", self.device, TARGETS)
+        has_dot_product(self.device)  # refuses an unknown device
         check_choice("--padding", self.padding or "pre", ("pre", "post"))
         check_choice("--truncating", self.truncating or "pre", ("pre", "post"))
         check_choice("--bag", self.bag or "count", get_args(Counting))

@@ -29,12 +29,12 @@ class Built:
     standardize: str | None = None  # the name of its vectorizer's custom function
 
 
-def build(saved: Saved, trust_code: bool, custom_objects: CustomObjects) -> Built:
+def build(saved: Saved, trust_code: bool, custom_objects: CustomObjects, device: str = "CPU") -> Built:
     if saved.weights is None:
         raise EdgeclfError(f"{saved.path} holds only the architecture. Pass its weights with --weights FILE.")
     framework = keras if saved.version >= (3,) else keras2()
     try:
-        with tf.device("CPU"), as_keras(framework), silenced():
+        with tf.device(device), as_keras(framework), silenced():
             if saved.path.is_dir():
                 return _from_folder(saved, framework, trust_code, custom_objects)
             return _from_layers(saved, framework, trust_code, custom_objects)

@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from edgeclf.processes import silenced
-from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.runtime.errors import require
 
 require("export", "tensorflow", "keras")
 
@@ -25,9 +25,6 @@ with silenced():
     import tensorflow as tf
 
     tf.config.list_physical_devices()  # the search for a GPU logs its failure
-
-if keras.backend.backend() != "tensorflow":
-    raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
 
 tf.get_logger().setLevel(logging.ERROR)
 

@@ -14,7 +14,7 @@ from edgeclf.importers import tf_graph
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.building import build
 from edgeclf.importers.custom_objects import CustomObjects
-from edgeclf.importers.frameworks import as_keras, framework_of, is_a, tf
+from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, tf
 from edgeclf.importers.head import Head, missing_head, to_probabilities, with_head
 from edgeclf.importers.keras_graph import Graph, read_graph
 from edgeclf.importers.keras_layers import Unsupported
@@ -40,6 +40,12 @@ class KerasModel:
     standardize: str | None  # the name of that layer's custom function
     width: int | None  # of what follows the tokenizer: ids, or a bag's columns. None if it takes any.
     bag: Bag | None = None  # None for a sequence of ids
+    device: str = "CPU"  # for every check: a GPU may round to fewer bits
+    cudnn: bool = False
+
+    @property
+    def every_layer(self) -> list[Any]:
+        return _all_layers(self.model)
 
     @property
     def length(self) -> int | None:
@@ -115,9 +121,9 @@ class KerasModel:
         """For the time being in float32 and without cuDNN, whatever the model was trained on."""
         with ExitStack() as changes:
             changes.enter_context(as_keras(self.framework))
-            for layer in _all_layers(self.model):
+            for layer in self.every_layer:
                 for switch in ("use_cudnn", "_could_use_gpu_kernel"):
-                    if getattr(layer, switch, False):
+                    if getattr(layer, switch, False) and not self.cudnn:
                         changes.enter_context(patch.object(layer, switch, False))
                 if layer.compute_dtype in ("float16", "bfloat16"):
                     changes.callback(_set_policy, layer, layer.dtype_policy)
@@ -127,7 +133,7 @@ class KerasModel:
     @contextmanager
     def _running(self) -> Iterator[None]:
         try:
-            with tf.device("CPU"):  # a GPU may round to fewer bits
+            with tf.device(self.device):
                 yield
         except EdgeclfError:
             raise
@@ -148,9 +154,9 @@ class KerasModel:
 
     @cached_property
     def _function(self) -> Any:
-        if self.obstacle:
+        if self.obstacle and self.device == "CPU":
             return self.frozen
-        traced = tf.function(self.on_ids, autograph=False)
+        traced = tf.function(self.on_ids, autograph=bool(self.obstacle))
         with self._running():
             return traced.get_concrete_function(tf.TensorSpec([None, self.length], tf.int32))
 
@@ -182,20 +188,28 @@ def _input_shape(model: Any) -> tuple[Any, ...]:
 
 
 def load_keras_model(
-    source: Any, trust_code: bool = False, weights: Path | None = None, custom_objects: CustomObjects = ()
+    source: Any,
+    trust_code: bool = False,
+    weights: Path | None = None,
+    custom_objects: CustomObjects = (),
+    device: str = "CPU",
 ) -> KerasModel:
     """`source` is a path or a live model. A bag of words gets plain counts, for the caller to change."""
+    if keras.backend.backend() != "tensorflow":
+        raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
     if isinstance(source, Path):
         saved = read_model(source, weights)
-        built = build(saved, trust_code, custom_objects)
-        return _examined(str(source), built.model, built.framework, saved.loss, built.standardize)
+        built = build(saved, trust_code, custom_objects, device)
+        return _examined(str(source), built.model, built.framework, saved.loss, built.standardize, device)
     if not is_a(source, "Model") or not source.built:
         raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
     loss = loss_name(getattr(source, "loss", None))
-    return _examined(f"Model {source.name!r}", source, framework_of(source), loss, None)
+    return _examined(f"Model {source.name!r}", source, framework_of(source), loss, None, device)
 
 
-def _examined(name: str, model: Any, framework: Any, loss: str, standardize: str | None) -> KerasModel:
+def _examined(
+    name: str, model: Any, framework: Any, loss: str, standardize: str | None, device: str
+) -> KerasModel:
     layers, inputs = _all_layers(model), getattr(model, "inputs", None) or []
     vectorizer, *more = [layer for layer in layers if is_a(layer, "TextVectorization")] or [None]
     if len(inputs) > 1 or more:
@@ -226,7 +240,7 @@ def _examined(name: str, model: Any, framework: Any, loss: str, standardize: str
         raise EdgeclfError(f"{name} takes inputs of shape {shape}, not a row of ids or word counts a text.")
 
     loaded = KerasModel(
-        name, model, framework, loss, vectorizer, standardize, shape[1], Bag() if takes_bag else None
+        name, model, framework, loss, vectorizer, standardize, shape[1], Bag() if takes_bag else None, device
     )
     if not takes_bag and loaded.table_rows is None:
         if shape[1] is None:

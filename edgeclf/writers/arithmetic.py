@@ -11,7 +11,7 @@ from edgeclf.network.quantize import Plan, products
 from edgeclf.network.rounding import Encoding
 from edgeclf.network.weight import Weight
 from edgeclf.writers.onnx_recurrence import has_operator
-from edgeclf.writers.targets import TARGETS
+from edgeclf.writers.targets import has_dot_product
 
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
 _VERY_LARGE = 65_536  # the same for ONNX, on the targets where medium sizes do not pay
@@ -21,7 +21,7 @@ _LARGE_CONV = 1_000_000  # products for one text
 
 def int8_plan(network: Network, format: str, target: str) -> Plan:
     plan = {(layer.name, field): Encoding() for layer, field, _ in network.weights()}
-    return plan | (_tflite(network) if format == "tflite" else _onnx(network, TARGETS[target]))
+    return plan | (_tflite(network) if format == "tflite" else _onnx(network, has_dot_product(target)))
 
 
 def _even(weight: Weight, axis: int = 0) -> bool:
@@ -74,7 +74,7 @@ def _onnx(network: Network, medium_pays: bool) -> Plan:
 
 def faster_format(network: Network, target: str) -> str:
     """TFLite has the cheaper call. ONNX's recurrence wins over many steps, unless only TFLite's is int8."""
-    counts, in_onnx = products(network), _onnx(network, TARGETS[target])
+    counts, in_onnx = products(network), _onnx(network, has_dot_product(target))
     for layer in network.layers:
         if isinstance(layer, layers.Recurrent) and has_operator(layer):
             size, matrix = layer.recurrent.stored.size, (layer.name, "recurrent")

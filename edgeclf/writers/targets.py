@@ -1,7 +1,10 @@
-"""The devices to tune for, and whether onnxruntime's int8 products pay there at medium sizes.
+"""The device to tune for: "any", "cpu", or a board's profile."""
 
-They do with an int8 dot-product instruction. Without one they take 13% more instructions than float, which
-"any" accepts for half the time everywhere else.
-"""
+from edgeclf.profiles import find_profile
 
-TARGETS = {"any": True, "cpu": True, "pi5": True, "pi": False, "pi4": False, "pi3": False, "pi-zero2": False}
+_WORKSTATIONS = ("any", "cpu")
+
+
+def has_dot_product(target: str) -> bool:
+    """Whether to count on an int8 dot-product instruction. Raises for an unknown target."""
+    return target in _WORKSTATIONS or find_profile(target, _WORKSTATIONS).has_dot_product

@@ -9,15 +9,6 @@ from edgeclf.bench import BenchOptions, bench
 from tests import models
 
 
-@pytest.fixture
-def shipped(topics, tmp_path):
-    """The bundle away from its Keras model, with other texts than export saw."""
-    bundle = shutil.copytree(topics.out, tmp_path / "bundle")
-    return BenchOptions(
-        bundles=[bundle], data=models.write_csv(tmp_path / "test.csv", models.topic_texts(90, 1))
-    )
-
-
 def test_every_variant_is_measured_in_its_own_process(topics):
     (report,) = bench(BenchOptions(bundles=[topics.out], data=topics.data)).bundles
     variants = {each.name: each for each in report.variants}
@@ -54,8 +45,3 @@ def test_a_drop_limit_needs_something_to_drop_from(shipped):
     shutil.rmtree(shipped.bundles[0] / "baseline")
     with pytest.raises(EdgeclfError, match="baseline"):
         bench(replace(shipped, max_drop=1))
-
-
-def test_another_device_never_gets_this_machines_figures():
-    with pytest.raises(EdgeclfError, match="--device gpu"):
-        BenchOptions(device=["cpu", "gpu"])

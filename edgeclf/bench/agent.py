@@ -1,0 +1,173 @@
+"""Acts for bench on one machine: describes it, keeps files there, and runs the measuring processes.
+
+On a board, this file arrives through ssh and answers one JSON line for each that it reads. So it imports only
+the standard library, and stays within Python 3.7, to be able to say that a board's Python is too old.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import importlib.util
+import json
+import os
+import platform
+import queue
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import venv
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+GREETING = "edgeclf agent"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "edgeclf")
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text(errors="replace").strip("\0\n ")
+    except OSError:
+        return ""
+
+
+def _field(text: str, pattern: str) -> str:
+    found = re.search(pattern, text, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def unpack_wheel(wheel: Path, folder: Path) -> None:
+    """These wheels hold nothing but packages, so this is all that installing them takes."""
+    with zipfile.ZipFile(wheel) as file:
+        file.extractall(folder)
+
+
+class Agent:
+    def __init__(self) -> None:
+        self._children: list[tuple[subprocess.Popen[bytes], IO[bytes]]] = []
+
+    def facts(self) -> dict[str, Any]:
+        processor = _field(_read("/proc/cpuinfo"), r"^(?:model name|Model)\s*: (.+)")
+        architecture = platform.machine()
+        if architecture in ("aarch64", "armv8l") and struct.calcsize("P") == 4:
+            architecture = "armv7l"  # 32-bit Pi OS runs on a 64-bit kernel
+        return {
+            "model": _read("/proc/device-tree/model") or processor or platform.processor(),
+            "os": _field(_read("/etc/os-release"), r'^PRETTY_NAME="?([^"\n]+)') or platform.system(),
+            "architecture": architecture,
+            "python": list(sys.version_info[:2]),
+            "glibc": platform.libc_ver()[1],
+            "has_numpy": importlib.util.find_spec("numpy") is not None,
+            "cache": str(cache_folder()),
+        }
+
+    def state(self) -> dict[str, Any]:
+        flags = _read("/sys/devices/platform/soc/soc:firmware/get_throttled")
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5)
+            flags = _field(answer.stdout, r"^throttled=0x([0-9a-fA-F]+)") or flags
+        millidegrees = _read("/sys/class/thermal/thermal_zone0/temp")
+        return {
+            "governor": _read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor") or None,
+            "temperature_c": int(millidegrees) / 1000 if millidegrees.isdigit() else None,
+            "throttle_flags": int(flags, 16) if flags else None,
+        }
+
+    def stale(self, checksums: dict[str, str]) -> list[str]:
+        """The files in the cache that are absent or different."""
+        files = {name: cache_folder() / name for name in checksums}
+        return [
+            name
+            for name, file in files.items()
+            if not file.is_file() or hashlib.sha256(file.read_bytes()).hexdigest() != checksums[name]
+        ]
+
+    def put(self, name: str, content: str) -> None:
+        """All of the file or none, and for its owner's eyes only."""
+        file = cache_folder() / name
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as staging:
+            Path(staging, "new").write_bytes(base64.b64decode(content))
+            Path(staging, "new").replace(file)
+
+    def has_environment(self, name: str) -> bool:
+        return (cache_folder() / name / "bin" / "python").exists()
+
+    def make_environment(self, name: str, wheels: list[str], system_packages: bool) -> None:
+        cache = cache_folder()
+        with tempfile.TemporaryDirectory(dir=cache) as staging:
+            folder = Path(staging, "new")
+            venv.create(folder, system_site_packages=system_packages, symlinks=True)
+            for wheel in wheels:
+                unpack_wheel(cache / wheel, next(folder.glob("lib/python*/site-packages")))
+            shutil.rmtree(cache / name, ignore_errors=True)
+            folder.rename(cache / name)
+        for wheel in wheels:
+            (cache / wheel).unlink()
+
+    def start(self, command: list[str], environment: dict[str, str]) -> int:
+        log = tempfile.TemporaryFile()  # noqa: SIM115
+        pipe, variables = subprocess.PIPE, {**os.environ, **environment}
+        self._children.append(
+            (subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables), log)
+        )
+        return len(self._children) - 1
+
+    def ask(self, child: int, request: Any) -> Any:
+        process, log = self._children[child]
+        assert process.stdin and process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+        line = process.stdout.readline()
+        if line:
+            return json.loads(line)
+        log.seek(0)
+        last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return {"error": f"The measuring process ended with status {process.wait()}: {last_words}"}
+
+    def stop(self, child: int) -> None:
+        process, log = self._children[child]
+        process.kill()
+        process.communicate()
+        log.close()
+
+    def kill_all(self) -> None:
+        for process, _ in self._children:
+            process.kill()
+
+
+def _serve() -> None:
+    agent = Agent()
+    requests: queue.Queue[bytes] = queue.Queue()
+
+    def listen() -> None:
+        # On a thread, to notice a lost connection even while a measuring process hangs.
+        for line in sys.stdin.buffer:
+            requests.put(line)
+        agent.kill_all()
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    print("\n" + GREETING, flush=True)
+    while True:
+        method, arguments = json.loads(requests.get())
+        try:
+            answer = {"result": getattr(agent, method)(**arguments)}
+        except OSError as error:
+            answer = {"error": f"{error.strerror} ({error.filename or cache_folder()})"}
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,78 @@
+"""The ONNX files on onnxruntime's CUDA provider. Each call returns host arrays, so it waits for the GPU."""
+
+import json
+import subprocess
+import tempfile
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import Backend
+from edgeclf.runtime.errors import EdgeclfError, brief
+
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
+
+def gpu_name() -> str | None:
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True, timeout=30
+        ).stdout.partition("\n")[0]
+    return None
+
+
+def nodes_by_provider(model: bytes, providers: list[Any], row: Array) -> Counter[str]:
+    """Where each node of the optimized graph runs, from a profile of one call."""
+    import onnxruntime
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = onnxruntime.SessionOptions()
+        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        options.log_severity_level = 3
+        session = onnxruntime.InferenceSession(model, options, providers=providers)
+        session.run(None, {"ids": row})
+        events = json.loads(Path(session.end_profiling()).read_text())
+    nodes = {
+        (each["name"], each["args"]["provider"])
+        for each in events
+        if "provider" in each.get("args", ()) and not each["args"].get("op_name", "").startswith("Memcpy")
+    }
+    return Counter(provider for _, provider in nodes)
+
+
+class CudaBackend(Backend):
+    def __init__(self, model: bytes, length: int) -> None:
+        import onnxruntime
+
+        if CUDA not in onnxruntime.get_available_providers():
+            raise EdgeclfError("This onnxruntime has no CUDA provider: install onnxruntime-gpu in its place.")
+        getattr(onnxruntime, "preload_dlls", lambda: None)()  # finds CUDA's libraries where pip has put them
+        providers: list[Any] = [(CUDA, {"use_tf32": 0}), CPU]  # TF32 is not float32
+        try:
+            self._session = onnxruntime.InferenceSession(model, providers=providers)
+            self._session.disable_fallback()
+            started = CUDA in self._session.get_providers()
+            nodes = (
+                nodes_by_provider(model, providers, np.ones((1, length), np.int32)) if started else Counter()
+            )
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise EdgeclfError(f"onnxruntime cannot run it with CUDA: {brief(error)}") from None
+        if not started:
+            raise EdgeclfError(
+                "onnxruntime's CUDA provider did not start: there is no GPU, or no CUDA and cuDNN."
+            )
+        if not nodes[CUDA]:
+            raise EdgeclfError("All its nodes fall back to the CPU.")
+        self.cpu_node_percent = 100 * nodes[CPU] / nodes.total()
+
+    def run(self, row: Array) -> Array:
+        scores: Array = self._session.run(None, {"ids": row})[0]
+        return scores
+
+    def run_batch(self, rows: Array) -> Array:
+        return self.run(rows)

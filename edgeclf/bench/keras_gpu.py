@@ -1,0 +1,91 @@
+"""Keras on a GPU, with whichever of its backends has one. Each call returns host arrays, so it waits."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import Backend
+from edgeclf.runtime.bundle import BAG, SELF_CHECK, Bundle
+from edgeclf.runtime.errors import EdgeclfError, brief, require
+
+_SEES_GPU = {
+    "tensorflow": "tensorflow.config.list_physical_devices('GPU')",
+    "jax": "jax.default_backend() == 'gpu'",
+    "torch": "torch.cuda.is_available()",
+}
+_SAME_MODEL = 0.1  # the mean difference of scores from the bundle's quantized examples
+
+
+def backend_with_gpu() -> str | None:
+    """Each is asked in a process of its own: the first to see a GPU takes most of its memory."""
+    for name, question in _SEES_GPU.items():
+        command = [sys.executable, "-P", "-c", f"import {name}; assert {question}"]
+        if find_spec(name) and not subprocess.run(command, capture_output=True).returncode:
+            return name
+    return None
+
+
+def open_keras(bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> tuple[Backend, str]:
+    require("export", "tensorflow", "keras")
+    name = backend_with_gpu()
+    if name is None:
+        raise EdgeclfError("Neither TensorFlow, JAX nor PyTorch sees a GPU.")
+    if name != "tensorflow":
+        return OtherBackend(name, bundle, trust_code, custom_objects), name
+    from edgeclf.bench.keras_backend import KerasBackend
+
+    return KerasBackend(bundle, trust_code, custom_objects, "GPU"), name
+
+
+class OtherBackend(Backend):
+    """JAX or PyTorch, for Keras 3 models that take a sequence of ids."""
+
+    def __init__(self, name: str, bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> None:
+        os.environ |= {"KERAS_BACKEND": name, "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
+        keras = import_module("keras")
+        if name == "torch":
+            import_module(name).backends.cudnn.allow_tf32 = False
+        from edgeclf.importers.building import build
+        from edgeclf.importers.head import to_probabilities
+        from edgeclf.importers.model_files import read_model
+        from edgeclf.importers.source import find_source
+
+        saved = read_model(*find_source(bundle)[:2])
+        if saved.version < (3,) or saved.path.is_dir() or BAG in bundle.checksums:
+            raise EdgeclfError(f"Only {name} sees the GPU, and this model needs TensorFlow.")
+        model = build(saved, trust_code, custom_objects).model
+        examples = json.loads(bundle.read(SELF_CHECK))[1:]  # the first is the empty text
+        expected = np.array([next(iter(each["scores"].values())) for each in examples])
+        try:
+            self._model = _without_vectorizer(keras, model)
+            output = self._model.predict_on_batch(np.array([each["ids"] for each in examples], np.int32))
+        except Exception as error:
+            raise EdgeclfError(f"Keras cannot run it on {name}: {brief(error)}") from None
+        # Export finds the head in TensorFlow's graph. Here, the bundle's own examples show it.
+        heads: list[Any] = ["linear", "sigmoid", "softmax"]
+        errors = [np.abs(to_probabilities(output, head) - expected).mean() for head in heads]
+        if not min(errors) < _SAME_MODEL:
+            raise EdgeclfError(f"On {name}, Keras gives other scores than the bundle.")
+        self._probabilities = partial(to_probabilities, head=heads[int(np.argmin(errors))])
+
+    def run(self, row: Array) -> Array:
+        scores: Array = self._probabilities(self._model.predict_on_batch(np.array(row)))
+        return scores
+
+    def run_batch(self, rows: Array) -> Array:
+        return self.run(rows)
+
+
+def _without_vectorizer(keras: Any, model: Any) -> Any:
+    vectorizers = [layer for layer in model.layers if isinstance(layer, keras.layers.TextVectorization)]
+    if vectorizers and isinstance(model, keras.Sequential):
+        return keras.Sequential([layer for layer in model.layers if layer not in vectorizers])
+    return keras.Model(vectorizers[0].output, model.outputs[0]) if vectorizers else model

@@ -1,0 +1,139 @@
+"""What the emulator runs, kept in the user's cache: Debian's arm64 Python, the runtimes, and the counter."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from edgeclf.bench.agent import cache_folder, unpack_wheel
+from edgeclf.bench.places import Progress, bar
+from edgeclf.bench.places.wheels import fetch_wheels, last_line
+from edgeclf.bench.timing import COUNTER_OFFSET
+from edgeclf.runtime.bundle import checksum
+from edgeclf.runtime.errors import EdgeclfError
+
+QEMU = "qemu-aarch64"
+
+_PACKAGES = ("python3-minimal", "libpython3-stdlib", "libstdc++6")
+_PROGRAMS = {QEMU: "qemu-user", "cc": "gcc", "apt-get": "apt", "dpkg-deb": "dpkg"}
+_PLUGIN_VERSIONS = range(1, 12)  # QEMU refuses a plugin that does not name one that it knows
+_STEPS = 4
+_OTHER_WAY = "Or measure a real board with --host USER@BOARD."
+
+
+def system_folder() -> Path:
+    return cache_folder() / "arm64"
+
+
+def what_is_missing() -> str | None:
+    """For emulating a board on this machine."""
+    if sys.platform != "linux":
+        return "Emulating a board needs Linux. Measure a real one with --host USER@BOARD."
+    needed = list(_PROGRAMS)[: 2 if system_folder().is_dir() else None]
+    missing = [program for program in needed if not shutil.which(program)]
+    if "apt-get" in missing:
+        return f"Emulating a board needs Debian's arm64 packages, so a system with apt. {_OTHER_WAY}"
+    if missing:
+        packages = " ".join(_PROGRAMS[each] for each in missing)
+        return f"To emulate a board, run: sudo apt install {packages}\n{_OTHER_WAY}"
+    return None
+
+
+def _run(*command: str | Path) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def _download_packages(folder: Path, progress: Progress) -> list[Path]:
+    """With this machine's package sources and signing keys, but state of its own: it needs no root."""
+    for name in ("lists/partial", "archives/partial"):
+        (folder / name).mkdir(parents=True)
+    (folder / "status").touch()
+    # The hooks of the system's apt tidy up the system's own folders.
+    (folder / "apt.conf").write_text(
+        "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
+    )
+    settings = {
+        "APT::Architecture": "arm64",
+        "APT::Architectures": "arm64",
+        "Dir::State": folder,
+        "Dir::State::status": folder / "status",
+        "Dir::Cache": folder,
+        "Debug::NoLocking": "true",
+    }
+    apt = [
+        "apt-get",
+        "-qq",
+        "-c",
+        str(folder / "apt.conf"),
+        *(f"-o{key}={value}" for key, value in settings.items()),
+    ]
+    progress(bar(0, _STEPS, "Setting up the emulator: package lists"))
+    _run(*apt, "update")  # a source that has no arm64 fails, and does no harm
+    progress(bar(1, _STEPS, "Setting up the emulator: Python for arm64"))
+    result = _run(*apt, "install", "--download-only", "--no-install-recommends", *_PACKAGES)
+    if result.returncode:
+        raise EdgeclfError(
+            f"apt cannot fetch Python for arm64: {last_line(result.stderr)}\n"
+            f"It needs the network, and a source with arm64 packages (on Ubuntu, its ports). {_OTHER_WAY}"
+        )
+    return sorted(folder.glob("archives/*.deb"))
+
+
+def guest_python(system: Path) -> Path:
+    return (system / "usr/bin/python3").resolve()
+
+
+def arm_system(progress: Progress) -> Path:
+    folder = system_folder()
+    if folder.is_dir():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+        new, packages = Path(staging, "new"), _download_packages(Path(staging, "apt"), progress)
+        for package in packages:
+            if (result := _run("dpkg-deb", "--extract", package, new)).returncode:
+                raise EdgeclfError(f"Cannot unpack {package.name}: {last_line(result.stderr)}")
+        if not (new / "lib").exists():
+            (new / "lib").symlink_to("usr/lib")
+        progress(bar(2, _STEPS, "Setting up the emulator: LiteRT and onnxruntime"))
+        python = list(map(int, re.findall(r"\d+", guest_python(new).name)))
+        glibc = next(found[1] for each in packages if (found := re.match(r"libc6_(\d+\.\d+)", each.name)))
+        wheels = fetch_wheels("aarch64", python, glibc)
+        progress(bar(3, _STEPS, "Setting up the emulator: unpacking"))
+        for wheel in wheels:
+            unpack_wheel(wheel, new / "site")
+        with suppress(OSError):  # another run was quicker
+            new.rename(folder)
+    progress(bar(_STEPS, _STEPS, "Setting up the emulator: done"))
+    return folder
+
+
+def counting_plugin(system: Path) -> Path:
+    source, version = Path(__file__).with_name("count_instructions.c"), _run(QEMU, "--version").stdout
+    plugin = cache_folder() / f"counter-{checksum(source.read_bytes() + version.encode())[:16]}.so"
+    if plugin.exists():
+        return plugin
+    with tempfile.TemporaryDirectory(dir=plugin.parent) as staging:
+        for api in _PLUGIN_VERSIONS:
+            new, constants = (
+                Path(staging, "counter.so"),
+                [f"-DAPI_VERSION={api}", f"-DASKING={COUNTER_OFFSET}"],
+            )
+            if (result := _run("cc", "-O2", "-shared", "-fPIC", *constants, source, "-o", new)).returncode:
+                break
+            if not (
+                result := _run(QEMU, "-plugin", qemu_option(new), "-L", system, guest_python(system), "-V")
+            ).returncode:
+                return new.replace(plugin)
+    raise EdgeclfError(
+        f"This QEMU cannot count instructions: {last_line(result.stderr)}\n"
+        f"It needs a build with plugins, such as Debian's qemu-user, and a C compiler. {_OTHER_WAY}"
+    )
+
+
+def qemu_option(path: Path) -> str:
+    return "file=" + str(path).replace(",", ",,")

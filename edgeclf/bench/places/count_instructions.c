@@ -1,0 +1,40 @@
+/* A QEMU plugin that counts each guest thread's instructions.
+ *
+ * The guest asks with pread() at the offset ASKING of any file: just before that call runs, the count is
+ * written there. Distributions do not ship qemu-plugin.h, so the few functions are declared here.
+ */
+#define _FILE_OFFSET_BITS 64
+#include <stddef.h>
+#include <stdint.h>
+#include <unistd.h>
+
+enum { AARCH64_PREAD = 67, NO_REGISTERS = 0 };
+
+int qemu_plugin_version = API_VERSION;
+
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, void (*callback)(uint64_t, void *));
+void qemu_plugin_register_vcpu_tb_exec_cb(void *block, void (*callback)(unsigned, void *), int flags, void *data);
+void qemu_plugin_register_vcpu_syscall_cb(
+    uint64_t plugin, void (*callback)(uint64_t, unsigned, int64_t, uint64_t, uint64_t, uint64_t, uint64_t));
+size_t qemu_plugin_tb_n_insns(const void *block);
+
+static __thread uint64_t count;
+
+static void on_block(unsigned cpu, void *size) { count += (uintptr_t)size; }
+
+static void on_translation(uint64_t plugin, void *block) {
+    void *size = (void *)(uintptr_t)qemu_plugin_tb_n_insns(block);
+    qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, NO_REGISTERS, size);
+}
+
+static void on_syscall(
+    uint64_t plugin, unsigned cpu, int64_t number, uint64_t file, uint64_t buffer, uint64_t size, uint64_t offset) {
+    if (number == AARCH64_PREAD && offset == ASKING && pwrite((int)file, &count, sizeof count, ASKING) < 0)
+        _exit(1);
+}
+
+int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv) {
+    qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+    qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
+    return 0;
+}

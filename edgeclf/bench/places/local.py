@@ -1,0 +1,28 @@
+"""This machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from edgeclf.bench.agent import Agent
+from edgeclf.bench.places import WORKER, Call, Place
+from edgeclf.processes import module_command
+
+
+def local_agent() -> Call:
+    agent = Agent()
+
+    def call(method: str, **arguments: Any) -> Any:
+        return getattr(agent, method)(**arguments)
+
+    return call
+
+
+def describe(facts: dict[str, Any]) -> str:
+    return f"{facts['model']}, {facts['os']}, {facts['architecture']}"
+
+
+@contextmanager
+def local_place(device: str, kind: Literal["local", "gpu"] = "local") -> Iterator[Place]:
+    agent = local_agent()
+    yield Place(device, kind, agent, agent("facts"), module_command(WORKER))

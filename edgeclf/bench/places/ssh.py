@@ -1,0 +1,101 @@
+"""One connection to a board's agent, through the system's OpenSSH with the user's keys and settings."""
+
+import json
+import queue
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from edgeclf.bench import agent
+from edgeclf.bench.places import Call, Unreachable
+from edgeclf.bench.places.wheels import last_line
+
+_OPTIONS = ("ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=6")
+
+
+class _Connection:
+    def __init__(self, host: str, process: "subprocess.Popen[bytes]", log: IO[bytes], timeout: float) -> None:
+        self._host, self._process, self._log, self._timeout = host, process, log, timeout
+        self._sending: queue.Queue[bytes | None] = queue.Queue()
+        self._received: queue.Queue[bytes] = queue.Queue()
+        self._failure: Unreachable | None = None
+        # On threads, because writing to a board that hangs blocks just as reading does.
+        for job in (self._write, self._read):
+            threading.Thread(target=job, daemon=True).start()
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:
+            while (content := self._sending.get()) is not None:
+                pipe.write(content)
+                pipe.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        for line in self._process.stdout:
+            self._received.put(line)
+        self._received.put(b"")
+
+    def _line(self, what: str) -> bytes:
+        try:
+            line = b"" if self._failure else self._received.get(timeout=self._timeout)
+        except queue.Empty:
+            line, self._failure = (
+                b"",
+                Unreachable(f"{self._host} gave no answer in {self._timeout:g} s (--timeout)."),
+            )
+        if line.endswith(b"\n"):
+            return line
+        if self._failure is None:
+            status = self._process.wait()
+            self._log.seek(0)
+            cause = last_line(self._log.read().decode(errors="replace")) or f"ssh ended with status {status}"
+            self._failure = Unreachable(f"{what} {self._host}: {cause}")
+        raise self._failure
+
+    def greet(self, program: bytes) -> None:
+        self._sending.put(program)
+        while self._line("Cannot reach").strip() != agent.GREETING.encode():
+            pass  # whatever the board's login scripts print
+
+    def call(self, method: str, **arguments: Any) -> Any:
+        self._sending.put(json.dumps([method, arguments]).encode() + b"\n")
+        answer = json.loads(self._line("Lost the connection to"))
+        if "error" in answer:
+            raise Unreachable(f"On {self._host}: {answer['error']}")
+        return answer["result"]
+
+    def close(self) -> None:
+        self._sending.put(None)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        self._process.kill()
+        self._process.wait()
+
+
+@contextmanager
+def connect(host: str, timeout: float, may_prompt: bool) -> Iterator[Call]:
+    if not shutil.which("ssh"):
+        raise Unreachable(
+            "--host needs OpenSSH's ssh command. Install it, as with: apt install openssh-client"
+        )
+    program = Path(agent.__file__).read_bytes()
+    options = [f"-o{option}" for option in (*_OPTIONS, *(() if may_prompt else ("BatchMode=yes",)))]
+    # The only text that the board's shell sees, so nothing else needs quoting.
+    start = f"python3 -I -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'"
+    with tempfile.TemporaryFile() as log:
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            ["ssh", "-T", *options, "--", host, start], stdin=pipe, stdout=pipe, stderr=log
+        )
+        connection = _Connection(host, process, log, timeout)
+        try:
+            connection.greet(program)
+            yield connection.call
+        finally:
+            connection.close()

@@ -1,0 +1,139 @@
+import base64
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from itertools import pairwise
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from edgeclf.bench import BenchOptions, bench
+from edgeclf.bench.measure import was_throttled
+from edgeclf.bench.page import render_page
+from edgeclf.bench.report import Change, Details, Emulation, GpuRun, State
+from edgeclf.bench.statistics import Drop
+from edgeclf.bench.verdicts import recommend
+from edgeclf.cli.bench_tables import print_report
+
+HOSTILE = '<script>alert("$\\frac$")</script> & 猫\x07'
+
+
+@pytest.fixture(scope="module")
+def result(topics):
+    return bench(BenchOptions(bundles=[topics.out], data=topics.data))
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.links = set(), "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += text
+
+
+def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
+    (report,) = result.bundles
+    details = replace(
+        report.variants[-1].details, changes=[Change(HOSTILE + "!", HOSTILE, "b", None)], change_count=1
+    )
+    variants = [*report.variants[:-1], replace(report.variants[-1], details=details)]
+    report = replace(report, bundle=HOSTILE, labels=[HOSTILE, "b", "c"], variants=variants, notes=[HOSTILE])
+    page = Page(
+        render_page(replace(result, bundles=[report], recommendations=recommend([report], BenchOptions())))
+    )
+    assert "script" not in page.tags
+    assert HOSTILE + "!" in page.text
+    assert page.text.index(f"{HOSTILE}/") < page.text.index("Accuracy, latency and size")
+    assert len(page.links) == 6
+    charts = [
+        base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"), validate=True)
+        for link in page.links
+    ]
+    assert "<script>ale" in "".join(ElementTree.fromstring(charts[-1]).itertext())
+
+
+def test_the_changed_texts_are_those_that_disagree_and_stay_out_of_the_json(result):
+    for variant in result.bundles[0].variants:
+        assert variant.details.change_count == round(6 * (100 - variant.scores.agreement))
+        assert sum(map(sum, variant.confusion)) == 600
+    assert "details" not in result.as_json()["bundles"][0]["variants"][0]
+
+
+def with_every_part(result):
+    (report,) = result.bundles
+    parts = {
+        "emulation": Emulation(1e3, 2e3, 3e6, (1, 3)),
+        "gpu": GpuRun("a GPU", 25.0, {"1": 9, "32": 99, "512": 999}),
+    }
+    return replace(result, bundles=[replace(report, variants=[replace(report.variants[-1], **parts)])])
+
+
+def test_every_key_of_the_json_is_documented(result):
+    def keys(value):
+        if isinstance(value, dict):
+            return {
+                *value,
+                *(key for name, each in value.items() if name != "ids_per_second" for key in keys(each)),
+            }
+        return {key for each in value for key in keys(each)} if isinstance(value, list) else set()
+
+    documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs" / "bench.md").read_text()))
+    assert keys(with_every_part(result).as_json()) - documented == set()
+
+
+def test_each_table_says_how_its_figures_were_obtained(result, capsys):
+    print_report(with_every_part(result))
+    lines = capsys.readouterr().out.splitlines()
+    headers = [above for above, line in pairwise(lines) if line.startswith("---")]
+    assert len(headers) == 6
+    assert all(re.search("measured|emulated|how$", header) for header in headers)
+
+
+def variant(result, name, cost, size, drop=Drop(0, -0.1, 0.1), accuracy=90):  # noqa: B008
+    model = next(each for each in result.bundles[0].variants if each.name == name)
+    scores = replace(model.scores, drop=drop, accuracy=accuracy)
+    return replace(model, details=Details([1], [cost], [], 0), size_bytes=size, scores=scores)
+
+
+@pytest.mark.parametrize(
+    ("cost", "drop", "options", "expected"),
+    [
+        (105, Drop(0.2, 0.1, 0.3), {}, "model.onnx"),
+        (115, Drop(0.2, 0.1, 0.3), {}, "baseline/model.onnx"),
+        (50, Drop(1, 0.5, 1.5), {}, "baseline/model.onnx"),
+        (50, Drop(1, -1, 3), {}, "model.onnx"),
+        (50, Drop(1, -1, 3), {"max_drop": 0.5}, "baseline/model.onnx"),
+        (50, Drop(0, 0, 0), {"max_latency": 1e-6}, None),
+    ],
+)
+def test_the_fastest_file_within_the_limits_is_recommended(result, cost, drop, options, expected):
+    variants = [variant(result, "onnx float32", 100, 400), variant(result, "onnx int8", cost, 100, drop)]
+    found = recommend([replace(result.bundles[0], variants=variants)], BenchOptions(**options))
+    assert [each.file for each in found] == [expected] * bool(expected)
+
+
+def test_a_quick_bundle_does_not_win_with_a_worse_model(result):
+    reports = [
+        replace(
+            result.bundles[0],
+            bundle=name,
+            variants=[variant(result, "onnx int8", cost, 1, accuracy=accuracy)],
+        )
+        for name, cost, accuracy in (("quick", 1, 85), ("good", 9, 90), ("as good", 5, 89.8))
+    ]
+    assert [each.bundle for each in recommend(reports, BenchOptions())] == ["as good"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [([0, 0], False), ([None], False), ([0x50000, 0x50000], False), ([0, 0x20000], True), ([0, 8, 0], True)],
+)
+def test_only_throttling_during_the_run_counts(flags, expected):
+    assert was_throttled([State(None, None, each) for each in flags]) == expected
