@@ -23,6 +23,7 @@ from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 
 BOARDS = ("pi3", "pi4", "pi5")
+DEFAULT = "any"
 HALF = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
 
 _TEXTS = 10
@@ -70,9 +71,11 @@ def _rows(subject: Subject, board: str, counters: list[Counter]) -> list[list[st
 
     def row(format: str, count: Counter) -> list[str]:
         peer, theirs = fewest_stock(count, [file for file in files if file.suffix == f".{format}"], rows)
-        ours = count(subject.work / board / model_file(format), rows)
-        share = held(f"{ours / theirs:.2f}", ours / theirs <= target)
-        return [subject.name, peer, f"{theirs / 1000:,.0f}", f"{ours / 1000:,.0f}", share, f"{target:g}"]
+        tuned, default = (
+            count(subject.work / device / model_file(format), rows) for device in (board, DEFAULT)
+        )
+        shares = [held(f"{each / theirs:.2f}", each / theirs <= target) for each in (tuned, default)]
+        return [subject.name, peer, f"{theirs / 1000:,.0f}", f"{tuned / 1000:,.0f}", *shares, f"{target:g}"]
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(row, FORMATS, counters))
@@ -80,7 +83,17 @@ def _rows(subject: Subject, board: str, counters: list[Counter]) -> list[list[st
 
 def main() -> None:
     subjects, tables = subjects_from_arguments(__doc__), []
-    header = ["model", "best stock file", "its thousands", "ours", "ours / stock", "target"]
+    header = [
+        "model",
+        "best stock file",
+        "its thousands",
+        "ours",
+        "ours / stock",
+        "default export / stock",
+        "target",
+    ]
+    for subject in subjects:
+        subject.export(DEFAULT)
     for board in BOARDS:
         profile, rows = find_profile(board), []
         with (

@@ -50,10 +50,14 @@ def _tflite(network: Network) -> Plan:
                     and not _feeds_recurrence(network, layer)
                 ):
                     plan[source.name, "table"] = Encoding(one_scale=True, integer=True)
+        elif isinstance(layer, layers.Recurrent):
+            # Over many steps, the loop multiplies several inputs at once, and int8 pays sooner.
+            in_chunks = field == "kernel" and counts[layer.name, field] >= _MANY_STEPS * weight.stored.size
+            if weight.stored.size * (2 if in_chunks else 1) >= _LARGE:
+                # Scales per channel cost an operator, which counts when it runs in a loop.
+                plan[layer.name, field] = Encoding(one_scale=_even(weight), integer=True)
         elif not isinstance(layer, layers.Embedding) and weight.stored.size >= _LARGE:
-            # Scales per channel cost an operator, which counts when it runs in a loop.
-            one_scale = isinstance(layer, layers.Recurrent) and _even(weight)
-            plan[layer.name, field] = Encoding(one_scale=one_scale, integer=True)
+            plan[layer.name, field] = Encoding(integer=True)
     return plan
 
 
