@@ -8,6 +8,9 @@ from edgeclf.bench.agent import Agent
 from edgeclf.bench.places import WORKER, Call, Place
 from edgeclf.processes import module_command
 
+# Otherwise the first worker takes most of a GPU's memory, and leaves none for the others.
+_SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
 
 def local_agent() -> Call:
     agent = Agent()
@@ -25,4 +28,4 @@ def describe(facts: dict[str, Any]) -> str:
 @contextmanager
 def local_place(device: str, kind: Literal["local", "gpu"] = "local") -> Iterator[Place]:
     agent = local_agent()
-    yield Place(device, kind, agent, agent("facts"), module_command(WORKER))
+    yield Place(device, kind, agent, agent("facts"), module_command(WORKER), _SHARE_THE_GPU)
