@@ -1,5 +1,6 @@
 """Boards behind a real sshd on loopback. Each name in the client's config is a board with its own quirks."""
 
+import json
 import os
 import shlex
 import shutil
@@ -15,6 +16,7 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.bench import bench
 from edgeclf.bench.places.remote import obstacle
+from edgeclf.runtime.bundle import checksum
 from tests import models
 from tests.cli.test_cli import edgeclf
 from tests.conftest import lacking
@@ -118,6 +120,15 @@ def test_a_board_is_set_up_once_and_keeps_none_of_the_texts(boards, shipped):
     steps.clear()
     bench(options, steps.append)
     assert [step.split(" of the")[0] for step in steps if "Sending" in step] == ["good: Sending 1"]
+
+
+def test_a_manifest_cannot_send_other_files_to_the_board(boards, shipped):
+    (bundle,) = shipped.bundles
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    manifest["checksums"]["../test.csv"] = checksum(shipped.data.read_bytes())
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
+    bench(replace(shipped, host=["good"], limit=1))
+    assert list((boards / CACHE).rglob("test.csv")) == []
 
 
 def test_a_throttled_run_is_marked_and_judges_no_latency(boards, shipped):

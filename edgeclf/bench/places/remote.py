@@ -12,7 +12,8 @@ from edgeclf.bench.places.ssh import connect
 from edgeclf.bench.places.wheels import fetch_wheels
 from edgeclf.processes import module_command
 from edgeclf.profiles import Profile
-from edgeclf.runtime.bundle import MANIFEST, Bundle, checksum
+from edgeclf.runtime.backends import FORMATS
+from edgeclf.runtime.bundle import MANIFEST, VOCABULARY, Bundle, checksum, model_file
 
 _OLDEST_PYTHON, _NEWEST_32_BIT_PYTHON = [3, 10], [3, 11]
 
@@ -80,7 +81,12 @@ def remote_place(
 
         def stage(bundle: Bundle) -> str:
             folder = f"bundles/{checksum(bytes(bundle.folder.resolve()))[:16]}"
-            files = {name: bundle.read(name) for name in bundle.checksums if (bundle.folder / name).exists()}
+            # Not whatever the manifest lists: a path there could lead out of the folder, here and on the board.
+            names = [
+                VOCABULARY,
+                *(model_file(format, baseline=each) for format in FORMATS for each in (False, True)),
+            ]
+            files = {name: bundle.read(name) for name in names if (bundle.folder / name).exists()}
             files[MANIFEST] = (bundle.folder / MANIFEST).read_bytes()
             _send(
                 agent,
