@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgeclf.importers.pickles import StoredTokenizer, as_text, plain
-from edgeclf.importers.vectorizers import from_settings
+from edgeclf.importers.vectorizers import from_settings, from_vocabulary
 from edgeclf.importers.word_files import as_index, read_word_file
 from edgeclf.importers.words import Words
 from edgeclf.limits import check_words
@@ -34,9 +34,12 @@ class VocabularyOptions:
     split: Literal["words", "whitespace", "characters"] | None = None
     case: Literal["lower", "keep"] | None = None
 
+    @property
+    def given(self) -> list[str]:
+        return [field.name for field in fields(VocabularyOptions) if getattr(self, field.name) is not None]
+
     def refuse_for(self, owner: object) -> None:
-        given = [field.name for field in fields(VocabularyOptions) if getattr(self, field.name) is not None]
-        if given:
+        if given := self.given:
             raise EdgeclfError(
                 f"{owner} has its own text settings: leave out --{given[0].replace('_', '-')}."
             )
@@ -87,16 +90,8 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Wo
         if tokenizer:
             return _from_tokenizer(tokenizer.fields)
         if content.get("class_name") == "Tokenizer":
-            return _from_tokenizer(
-                {
-                    **config,
-                    **{
-                        key: json.loads(config[key])
-                        for key in ("word_index", "index_docs", "index_word")
-                        if key in config
-                    },
-                }
-            )
+            nested = config.keys() & {"word_index", "index_docs"}  # JSON inside the JSON
+            return _from_tokenizer(config | {key: json.loads(config[key]) for key in nested})
         return _from_pickled_vectorizer(path, content)
     index = as_index(content)
     if index is None:
@@ -107,8 +102,11 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Wo
         ]
         content = parts[max(found)[2]] if found else _fail("found no words with whole numbers")
         index = as_index(content) or {}
-    if list(index)[:2] == ["", "[UNK]"] and options == VocabularyOptions():  # from get_vocabulary()
-        return from_settings({"ngrams": max(word.count(" ") for word in index) + 1}, list(index))
+    # A TextVectorization's get_vocabulary(). Its first entry is empty, which a file may have lost.
+    first = list(index)[:2]
+    lacks_padding = first[0] == "[UNK]" and (is_bag or len(index) == rows - 1)
+    if (first == ["", "[UNK]"] or lacks_padding) and not options.given:
+        return from_vocabulary(list(index))
     return _from_index(path, index, options, rows, is_bag)
 
 
@@ -167,7 +165,8 @@ def _from_index(
 ) -> Words:
     offset = options.index_from
     if offset is None:
-        marks_its_ids = any(_PADDING.fullmatch(word) or _UNKNOWN.fullmatch(word) for word in index)
+        first = [word for word, number in index.items() if number == 0]
+        marks_its_ids = any(map(_PADDING.fullmatch, first) if first else map(_UNKNOWN.fullmatch, index))
         if max(index.values()) != rows - 1 and not (marks_its_ids and max(index.values()) < rows):
             raise EdgeclfError(
                 f"{path} numbers its words up to {max(index.values())}, and the model takes {rows} ids. "
@@ -193,6 +192,10 @@ def _from_index(
 
 def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> TextSpec:
     split = options.split or ("characters" if all(len(word) == 1 for word in words) else "words")
+    if split != "characters" and 2 * sum(len(word.split()) > 1 for word in words) > len(words):
+        raise EdgeclfError(
+            f"{path} has entries such as {words[-1][:40]!r}. A vocabulary has one word in each."
+        )
     capitalized = [word for word in words if word != word.lower()]
     case = options.case or ("keep" if capitalized and split == "characters" else "lower")
     if case == "lower" and not options.case and len(capitalized) > _CAPITALIZED_SHARE * len(words):

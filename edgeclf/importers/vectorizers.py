@@ -1,5 +1,6 @@
 """TextVectorization, as a layer or as its pickled settings."""
 
+import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,17 @@ def from_vectorizer(layer: Any) -> Words:
     config["output_sequence_length"] = layer._output_sequence_length
     idf = lookup.idf_weights_const.numpy().tolist() if config["output_mode"] == "tf_idf" else None
     return from_settings(config, [word.decode() for _, word in sorted(zip(ids, words, strict=True))], idf)
+
+
+def from_vocabulary(words: Sequence[str]) -> Words:
+    """Its entries show what the layer did to a text."""
+    characters = set("".join(word for word in words if word not in _SPECIAL))
+    steps = {"lower": string.ascii_uppercase, "strip_punctuation": _PUNCTUATION}
+    standardize = "_and_".join(step for step, removed in steps.items() if characters.isdisjoint(removed))
+    widths = sorted({word.count(" ") + 1 for word in words if word not in _SPECIAL})
+    if all(len(word) == 1 for word in words if word not in _SPECIAL):
+        return from_settings({"standardize": standardize, "split": "character"}, words)
+    return from_settings({"standardize": standardize, "ngrams": widths}, words)
 
 
 def from_settings(config: Mapping[str, Any], words: Sequence[str], idf: list[float] | None = None) -> Words:

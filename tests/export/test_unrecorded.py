@@ -92,6 +92,14 @@ def test_the_order_of_the_datas_names_is_worked_out(options, names, expected):
     assert any(f"Chose --labels {','.join(expected)}" in note for note in report.notes)
 
 
+def test_a_vectorizers_vocabulary_brings_its_own_rules(options, tmp_path):
+    (tmp_path / "words.txt").write_text("\n".join(["", "[UNK]", *(f"w{number}" for number in range(2, 60))]))
+    export(
+        ExportOptions(model=options.model, tokenizer=tmp_path / "words.txt", out=options.out, format=["onnx"])
+    )
+    assert Classifier.load(options.out).encode("W'4 new")[:3].tolist() == [4, 1, 0]
+
+
 def test_outputs_may_outnumber_the_names(options):
     export(replace(options, labels=["a", "b"], data=None))
     assert list(Classifier.load(options.out).predict("w5").scores) == ["a", "b", "output_2"]

@@ -220,3 +220,24 @@ def test_a_bad_tokenizer_is_named(tmp_path, content, message):
 def test_label_names_from_a_file(tmp_path, content):
     (tmp_path / "labels").write_bytes(content)
     assert read_names(tmp_path / "labels") == ["no", "sì"]
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"standardize": None}, {"standardize": "lower", "split": "character"}]
+)
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_vectorizers_lines_show_its_settings_and_may_lack_the_empty_one(tmp_path, settings, first):
+    theirs = layers.TextVectorization(**settings)
+    theirs.adapt(TEXTS)
+    lines = "\n".join(theirs.get_vocabulary()[first:]).encode()
+    words = read(tmp_path, lines, "words.txt", theirs.vocabulary_size())
+    assert ids(words) == [theirs([text]).numpy()[0].tolist() for text in TRIED]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"cat\ndog\n<UNK>", "--index-from"), (b"<PAD>\ncat 90\ndog 70", "one word in each")],
+)
+def test_lines_that_could_give_wrong_ids_are_refused(tmp_path, content, message):
+    with pytest.raises(EdgeclfError, match=message):
+        read(tmp_path, content, "words.txt")

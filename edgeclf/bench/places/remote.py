@@ -81,7 +81,7 @@ def remote_place(
 
         def stage(bundle: Bundle) -> str:
             folder = f"bundles/{checksum(bytes(bundle.folder.resolve()))[:16]}"
-            # Not whatever the manifest lists: a path there could lead out of the folder, here and on the board.
+            # Not whatever the manifest lists: a path there could lead out of the folder.
             names = [
                 VOCABULARY,
                 *(model_file(format, baseline=each) for format in FORMATS for each in (False, True)),

@@ -21,7 +21,7 @@ def last_line(output: str) -> str:
 
 
 def fetch_wheels(architecture: str, python: Sequence[int], glibc: str) -> list[Path]:
-    """Both runtimes, or else the one that there is. They are kept, so only the first run needs the network."""
+    """Both runtimes, or else the one that there is. They are kept for later runs."""
     version = ".".join(map(str, python))
     folder = cache_folder() / "wheels" / f"{architecture}-python{version}-glibc{glibc}"
     if not folder.is_dir():
