@@ -24,12 +24,12 @@ from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
 
 _THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
-_SHARE_FOR_SINGLES = 0.45  # of the time that there is
 
 
 @dataclass(frozen=True)
 class _Pace:
-    rounds: int
+    rounds: tuple[int, int]  # at least, and at most
+    seconds_for_rounds: float  # between those two, until these have passed
     texts_a_round: int
     full_calls: int  # a round
     seconds_a_round: float
@@ -37,9 +37,22 @@ class _Pace:
     seconds: float = math.inf  # in all; the sample is what gets done in them
 
 
-_MEASURED = _Pace(rounds=10, texts_a_round=100, full_calls=10, seconds_a_round=0.3, texts_a_batch=512)
+_MEASURED = _Pace(
+    rounds=(10, 50),
+    seconds_for_rounds=4,
+    texts_a_round=100,
+    full_calls=10,
+    seconds_a_round=0.3,
+    texts_a_batch=512,
+)
 _EMULATED = _Pace(
-    rounds=25, texts_a_round=4, full_calls=1, seconds_a_round=math.inf, texts_a_batch=8, seconds=105
+    rounds=(1, 25),
+    seconds_for_rounds=35,
+    texts_a_round=4,
+    full_calls=1,
+    seconds_a_round=math.inf,
+    texts_a_batch=8,
+    seconds=105,
 )
 
 
@@ -110,9 +123,10 @@ def measure(
         recorders, skipped = _start(place, bundle, inputs, options, workers, progress)
         progress("Counting instructions" if place.profile else "Timing single texts")
         rows = iter(range(count)) if place.profile else cycle(range(count))  # a count repeats exactly
-        for round in range(pace.rounds):
+        deadline = monotonic() + pace.seconds_for_rounds
+        for round in range(pace.rounds[1]):
             chosen = list(islice(rows, pace.texts_a_round))
-            if not chosen or (round and monotonic() - start > _SHARE_FOR_SINGLES * pace.seconds):
+            if not chosen or (round >= pace.rounds[0] and monotonic() > deadline):
                 break
             full_calls = 0 if place.profile and round else pace.full_calls
             _for_each(

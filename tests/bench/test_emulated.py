@@ -26,7 +26,7 @@ def emulator():
 
 
 def test_a_board_beside_this_machine_gives_the_same_labels_but_no_times(emulator, shipped, monkeypatch):
-    monkeypatch.setattr(measure, "_EMULATED", replace(measure._EMULATED, seconds=1e-3))
+    monkeypatch.setattr(measure, "_EMULATED", replace(measure._EMULATED, seconds=1e-3, seconds_for_rounds=0))
     result = bench(replace(shipped, device=["cpu", "pi"]))
     here, board = result.bundles
     assert (result.device, result.method) == ("cpu + pi4", "measured + emulated")
