@@ -32,6 +32,12 @@ def _scores(results: list[Result]) -> list[list[float]]:
     return [list(result.scores.values()) for result in results]
 
 
+def _stay_on_one_core() -> None:
+    """The same for every variant, since cores differ in their load. The first one takes interrupts."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2][-1:])
+
+
 def _opener(format: str, file: str, on_gpu: bool, **consent: Any) -> Callable[[Bundle], tuple[Backend, str]]:
     """From a bundle to the backend and its library's name. The imports are done by then."""
     if format == "keras" and on_gpu:
@@ -58,6 +64,8 @@ class Worker:
         self, folder: str, format: str, file: str, place: str, full_text: Input, **consent: Any
     ) -> dict[str, Any]:
         """The load time leaves out importing the library, and includes the first answer."""
+        if place in ("local", "remote"):
+            _stay_on_one_core()
         open_variant = _opener(format, file, place == "gpu", **consent)
         start = perf_counter()
         bundle = Bundle(folder)
