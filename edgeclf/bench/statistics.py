@@ -6,6 +6,8 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 
+USUAL_DROP, USUAL_AGREEMENT = 0.5, 99.0  # the limits where the user gives none
+
 _Z95 = 1.96
 
 

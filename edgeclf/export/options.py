@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from edgeclf.bench.statistics import USUAL_AGREEMENT, USUAL_DROP
 from edgeclf.data import DataOptions
 from edgeclf.importers.custom_objects import CustomObjects
 from edgeclf.importers.tokenizers import VocabularyOptions
@@ -39,9 +40,9 @@ class ExportOptions(DataOptions, VocabularyOptions):
     cleaning: Mapping[str, Any] | None = None  # as the table [export.cleaning]
     insist: bool = False
     trust_code: bool = False
-    max_drop: float = 0.5
+    max_drop: float = USUAL_DROP
     max_class_drop: float = 2.0
-    min_agreement: float = 99.0
+    min_agreement: float = USUAL_AGREEMENT
 
     def __post_init__(self) -> None:
         for name in ("model", "weights", "out", "tokenizer", "labels"):  # a caller may give strings

@@ -4,6 +4,7 @@ from typing import Any
 
 from edgeclf.importers.frameworks import is_standard
 from edgeclf.importers.saved import Config, Saved
+from edgeclf.importers.vectorizers import BUILT_IN_STANDARDIZE
 from edgeclf.runtime.errors import EdgeclfError
 
 _FLOAT_POLICIES = ("mixed_float16", "mixed_bfloat16", "float16", "bfloat16", "float32", "float64")
@@ -12,7 +13,6 @@ _AS_PLAIN_LAYER = {
     "CuDNNGRU": ("GRU", {"reset_after": True}),
 }
 _OLD_OUTPUT_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
-_STANDARDIZE = (None, "lower_and_strip_punctuation", "lower", "strip_punctuation")
 
 
 def repair(saved: Saved) -> None:
@@ -60,7 +60,7 @@ def function_name(function: Any) -> str:
 
 
 def custom_standardize(standardize: Any) -> str | None:
-    return None if standardize in _STANDARDIZE else function_name(standardize)
+    return None if standardize in BUILT_IN_STANDARDIZE else function_name(standardize)
 
 
 def repair_vectorizer(saved: Saved) -> str | None:

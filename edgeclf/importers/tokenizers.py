@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgeclf.importers.pickles import StoredTokenizer, as_text, plain
-from edgeclf.importers.vectorizers import from_settings, from_vocabulary
+from edgeclf.importers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
 from edgeclf.importers.word_files import as_index, read_word_file
 from edgeclf.importers.words import Words
 from edgeclf.limits import check_words
@@ -117,7 +117,7 @@ def _fail(cause: str) -> Any:
 def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> Words:
     """`{"config": layer.get_config(), "weights": layer.get_weights()}`, or with the vocabulary instead."""
     config, weights = content["config"], [plain(each) for each in content.get("weights") or ()]
-    if config["standardize"] not in (None, "lower_and_strip_punctuation", "lower", "strip_punctuation"):
+    if config["standardize"] not in BUILT_IN_STANDARDIZE:
         raise EdgeclfError(
             f"{path} has a custom standardize function. Pass its get_vocabulary() as a text file with "
             "--split whitespace --case keep, and declare what the function does under [export.cleaning]."

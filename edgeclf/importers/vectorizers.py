@@ -10,6 +10,7 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 
 _PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
+BUILT_IN_STANDARDIZE = (None, "lower_and_strip_punctuation", "lower", "strip_punctuation")
 _SPECIAL = ("", "[UNK]")
 
 

@@ -5,25 +5,16 @@ Not onnxruntime's quantizer: it takes one scale for a whole batch, and breaks gr
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from copy import deepcopy
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from edgeclf.network.rounding import Encoding, encode
-from edgeclf.writers.onnx_graph import IR_VERSION, OPSET
+from edgeclf.writers.onnx_graph import IR_VERSION, OPSET, every_graph
 
 _SMALLEST_QUANTIZED = 256  # entries
 _WEIGHT_TYPES = {TensorProto.INT8: "int8", TensorProto.FLOAT16: "fp16", TensorProto.FLOAT: "none"}
-
-
-def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
-    yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from _graphs(attribute.g)
 
 
 def finished(converted: onnx.ModelProto, quantize: str) -> bytes:
@@ -35,7 +26,7 @@ def finished(converted: onnx.ModelProto, quantize: str) -> bytes:
     renamed = {value.name: name for name, value in ends.items()}
     for name, value in ends.items():
         value.name, value.type.tensor_type.shape.dim[0].dim_param = name, "batch"
-    for graph in list(_graphs(model.graph)):
+    for graph in list(every_graph(model.graph)):
         _replace_erfc(graph)
         for node in graph.node:
             if not onnx.defs.has(node.op_type, node.domain):
@@ -98,7 +89,7 @@ def has_fused_recurrence(content: bytes) -> bool:
 def weight_counts(content: bytes) -> Counter[str]:
     """The entries of its matrices, by how they are stored."""
     counts: Counter[str] = Counter()
-    for graph in _graphs(onnx.load_from_string(content).graph):
+    for graph in every_graph(onnx.load_from_string(content).graph):
         for tensor in graph.initializer:
             if tensor.data_type in _WEIGHT_TYPES and sum(size > 1 for size in tensor.dims) > 1:
                 counts[_WEIGHT_TYPES[tensor.data_type]] += math.prod(tensor.dims)

@@ -121,14 +121,16 @@ class Graph:
         return content
 
 
+def every_graph(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """It, and the bodies of its branches and loops."""
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from every_graph(attribute.g)
+
+
 def contrib_operators(model: bytes) -> list[str]:
     """The operators in a file that only onnxruntime has."""
-
-    def walk(graph: onnx.GraphProto) -> Iterator[str]:
-        for node in graph.node:
-            if node.domain == CONTRIB_DOMAIN:
-                yield f"{node.domain}.{node.op_type}"
-            for attribute in node.attribute:
-                yield from walk(attribute.g)
-
-    return sorted(set(walk(onnx.load_from_string(model).graph)))
+    nodes = (node for graph in every_graph(onnx.load_from_string(model).graph) for node in graph.node)
+    return sorted({f"{node.domain}.{node.op_type}" for node in nodes if node.domain == CONTRIB_DOMAIN})

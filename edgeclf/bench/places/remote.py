@@ -96,12 +96,10 @@ def remote_place(
             )
             return f"{facts['cache']}/{folder}"
 
-        notes = []
-        if not facts["model"].startswith("Raspberry Pi") and not any(
-            each.describes(facts["model"]) for each in expected
-        ):
+        notes, as_expected = [], any(each.describes(facts["model"]) for each in expected)
+        if not as_expected and not facts["model"].startswith("Raspberry Pi"):
             notes.append(f"{host} is not a Raspberry Pi. The figures are those of its {facts['model']}.")
-        elif expected and not any(each.describes(facts["model"]) for each in expected):
+        elif not as_expected and expected:
             notes.append(f"{host} is a {facts['model']}, not a {expected[0].title}.")
         command = module_command(WORKER, [python, "-I"], [f"{facts['cache']}/code"])
         yield Place(host, "remote", agent, facts, command, stage=stage, notes=tuple(notes))
