@@ -49,7 +49,8 @@ def vet(saved: Saved, framework: Any, custom: Mapping[str, Any], trust_code: boo
         settings = entry["config"] if isinstance(entry.get("config"), dict) else {}
         kind = str(entry["config"] if entry["class_name"] == "function" else entry["class_name"])
         subject = f"Layer {settings['name']!r} in {saved.path}" if "name" in settings else str(saved.path)
-        if _PLAIN_DATA.fullmatch(kind):
+        if _PLAIN_DATA.fullmatch(str(entry["class_name"])):
+            entry.pop("module", None)
             continue
         if own := next((name for name in (entry.get("registered_name"), kind) if name in custom), None):
             # Loaders differ in which of the two names they go by.

@@ -142,3 +142,11 @@ def test_a_custom_layer_of_a_keras_2_model_gets_keras_2(tmp_path, name):
     assert "(Attention)" in loaded.obstacle
     np.testing.assert_allclose(loaded.scores(IDS), model(IDS), atol=1e-6)
     assert sys.modules["keras"] is keras
+
+
+def test_a_function_is_vetted_even_with_the_name_of_plain_data(tmp_path):
+    old_classifier(lambda kinds: kinds.Flatten()).save(tmp_path / "model.keras")
+    entry = json.dumps({"class_name": "function", "config": "TypeSpec", "module": "mine"}).encode()
+    edit(tmp_path / "model.keras", "config.json", lambda content: content.replace(b'"softmax"', entry))
+    with pytest.raises(EdgeclfError, match="custom object TypeSpec"):
+        load_keras_model(tmp_path / "model.keras")
