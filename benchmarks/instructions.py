@@ -21,6 +21,7 @@ from edgeclf.profiles import find_profile
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
+from edgeclf.slimming.cost import typical_rows
 
 BOARDS = ("pi3", "pi4", "pi5")
 DEFAULT = "any"
@@ -28,13 +29,6 @@ HALF = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
 
 _TEXTS = 10
 _CONTENDER = 1.25  # times the best stock file's count, on one text
-
-
-def typical_rows(ids: Array) -> Array:
-    """The middle text of each tenth by length, so that their mean is close to that of all."""
-    order = np.argsort(np.count_nonzero(ids, axis=1), kind="stable")
-    rows: Array = ids[[part[len(part) // 2] for part in np.array_split(order, _TEXTS)]]
-    return rows
 
 
 class Counter:
@@ -64,7 +58,7 @@ def fewest_stock(count: Counter, files: list[Path], rows: Array) -> tuple[str, f
 def _rows(subject: Subject, board: str, counters: list[Counter]) -> list[list[str]]:
     ids = subject.sample_ids(board)
     rows, files, target = (
-        typical_rows(ids),
+        typical_rows(ids, _TEXTS),
         stock.right_files(subject, ids),
         0.5 if subject.name in HALF else 1,
     )

@@ -8,7 +8,7 @@ from edgeclf.runtime.arrays import Array
 
 USUAL_DROP, USUAL_AGREEMENT = 0.5, 99.0  # the limits where the user gives none
 
-_Z95 = 1.96
+Z95_ONE_SIDED, _Z95 = 1.645, 1.96
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,19 @@ class Comparison:
     drop: Drop | None = None
 
 
-def paired_drop(right_before: Array, right_after: Array) -> Drop:
+def paired_drop(right_before: Array, right_after: Array, z: float = _Z95) -> Drop:
     """Agresti and Min's interval for paired proportions, which keeps a width when no row changes."""
     lost, gained = int((right_before & ~right_after).sum()), int((right_after & ~right_before).sum())
     count = len(right_before) + 2
     centre = (lost - gained) / count
-    margin = _Z95 * (((lost + gained + 1) / count - centre**2) / count) ** 0.5
+    margin = z * (((lost + gained + 1) / count - centre**2) / count) ** 0.5
     return Drop(100 * (lost - gained) / len(right_before), 100 * (centre - margin), 100 * (centre + margin))
+
+
+def share_at_most(count: float, rows: int) -> float:
+    """Wilson's one-sided 95% bound, with the continuity correction."""
+    count, z = min(count + 0.5, rows), Z95_ONE_SIDED
+    return float((count + z**2 / 2 + z * (count * (1 - count / rows) + z**2 / 4) ** 0.5) / (rows + z**2))
 
 
 def confusion(truth: Array, predicted: Array, classes: int) -> Array:

@@ -8,7 +8,7 @@ import typer
 
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
-from edgeclf.cli.printing import print_table, printable, show_progress
+from edgeclf.cli.printing import print_slimming, print_table, printable, show_progress
 from edgeclf.export import ExportOptions, ExportReport
 from edgeclf.export import export as write_bundle
 from edgeclf.units import micros, percent, size
@@ -50,6 +50,9 @@ def export(
     device: Annotated[
         str, option("Tune for any, cpu, or a board that `edgeclf devices` lists.", "NAME")
     ] = ExportOptions.device,
+    slim: Annotated[
+        bool, option("Drop the units that the limits can spare, judged on --data.", None, "--slim")
+    ] = False,
     max_drop: Annotated[float, option("The accuracy that may be lost.", "POINTS")] = ExportOptions.max_drop,
     max_class_drop: Annotated[
         float, option("The recall that a class may lose, beyond noise.", "POINTS")
@@ -103,4 +106,5 @@ def _print(report: ExportReport) -> None:
         if cut.agreement is not None:
             loss = f" and loses {cut.drop} points" if cut.drop else ""
             print(f"Beside Keras on whole texts, that alone keeps {percent(cut.agreement)} of labels{loss}.")
+    print_slimming(report.slim)
     print(*map(printable, report.notes), f"Wrote {report.folder}", sep="\n")

@@ -4,6 +4,8 @@ import re
 import sys
 from collections.abc import Sequence
 
+from edgeclf.slimming.record import LAYER_HEADER, SlimRecord
+
 
 def show_progress(step: str) -> None:
     """In a terminal, a progress bar is redrawn in place."""
@@ -27,3 +29,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
     for row in (header, ["-" * width for width in widths], *rows):
         cells = [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]
         print("  ".join(cells).rstrip())
+
+
+def print_slimming(record: SlimRecord | None) -> None:
+    if record and record.layers:
+        print_table(LAYER_HEADER, record.rows(), left=2)
+    if record:
+        print("", *map(printable, record.summary()), sep="\n")

@@ -28,8 +28,8 @@ class FastRoute(Route):
     def quantized_file(self, format: str, kind: str) -> ModelFile:
         if kind == "int8":
             return self._int8_file(format)
-        plan = {(layer.name, field): Encoding(bits=16) for layer, field, _ in self.network.weights()}
-        file, misses = self._attempt(format, "fp16", quantize(self.network, plan, {}))
+        plan = first_plan(self.network, format, kind, self.device)
+        file, misses = self.attempt(format, "fp16", quantize(self.network, plan, {}))
         if misses:
             raise missed(file, misses)
         return file
@@ -42,7 +42,7 @@ class FastRoute(Route):
         plan, calibration = int8_plan(self.network, format, self.device), self._calibration
         raised: dict[str, str] = {}
         while True:
-            file, misses = self._attempt(format, "int8", quantize(self.network, plan, calibration))
+            file, misses = self.attempt(format, "int8", quantize(self.network, plan, calibration))
             file = replace(file, report=replace(file.report, raised_layers=tuple(raised.values())))
             if not misses:
                 return file
@@ -62,9 +62,15 @@ class FastRoute(Route):
             change = "float16 weights" if in_fp16 else "scales per channel and float arithmetic"
             raised[layer] = f"layer {layer!r} has {change}"
 
-    def _attempt(self, format: str, name: str, network: Network) -> tuple[ModelFile, list[str]]:
+    def attempt(self, format: str, name: str, network: Network) -> tuple[ModelFile, list[str]]:
         share = int8_share(network)
         return self.checked(format, name, write(network, format), 100 * share.weights, 100 * share.arithmetic)
+
+
+def first_plan(network: Network, format: str, kind: str, device: str) -> Plan:
+    if kind == "int8":
+        return int8_plan(network, format, device)
+    return {(layer.name, field): Encoding(bits=16) for layer, field, _ in network.weights()}
 
 
 def _better_plans(plan: Plan) -> dict[str, Plan]:

@@ -16,6 +16,7 @@ from edgeclf.export.sample import Sample
 from edgeclf.importers.source import source_record
 from edgeclf.runtime import bundle
 from edgeclf.runtime.tokenizer import Tokenizer
+from edgeclf.slimming.record import SlimRecord
 from edgeclf.writers.onnx_graph import contrib_operators
 
 _ID_EXAMPLES = 7
@@ -51,6 +52,7 @@ def bundle_files(
     sample: Sample,
     formats: list[str],
     models: Mapping[str, ModelFile],
+    slim: SlimRecord | None,
 ) -> dict[str, bytes]:
     """Everything in the bundle, by name. It holds no timing, so the same inputs give the same bytes."""
     files = {name: file.content for name, file in models.items()}
@@ -84,4 +86,6 @@ def bundle_files(
             "files": {name: asdict(file.report) for name, file in models.items()},
         },
     }
+    if slim:
+        manifest["slim"] = asdict(slim)
     return files | {bundle.MANIFEST: _json(manifest, indent=2)}

@@ -30,6 +30,7 @@ class ExportOptions(DataOptions, VocabularyOptions):
     quantize: Literal["int8", "fp16", "none"] = "int8"
     format: Sequence[str] = FORMATS
     device: str = "any"
+    slim: bool = False
     labels: Sequence[str] | Path | None = None
     tokenizer: Path | None = None
     length: int | None = None
@@ -49,6 +50,8 @@ class ExportOptions(DataOptions, VocabularyOptions):
             if isinstance(path := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, Path(path))
         check_choice("--quantize", self.quantize, ("int8", "fp16", "none"))
+        if self.slim and self.quantize == "none":
+            raise EdgeclfError("--quantize none writes the model exactly. With --slim, take int8 or fp16.")
         has_dot_product(self.device)  # refuses an unknown device
         check_choice("--padding", self.padding or "pre", ("pre", "post"))
         check_choice("--truncating", self.truncating or "pre", ("pre", "post"))

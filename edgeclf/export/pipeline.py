@@ -17,6 +17,7 @@ from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import publish
 from edgeclf.export.report import Cut, ExportReport
 from edgeclf.export.sample import Sample, draw_sample
+from edgeclf.export.slim import slim
 from edgeclf.importers.keras_model import load_keras_model
 from edgeclf.network.fold import fold
 from edgeclf.network.layers import Network
@@ -43,14 +44,22 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
         notes.append(f"{model.obstacle} So the model took the general route, which skips no padding.")
     route = _route(options, sample)
 
-    models = {}
-    for format in dict.fromkeys(options.format):
+    models, asked, slimmed = {}, list(dict.fromkeys(options.format)), None
+    for format in asked:
         progress(f"Writing and checking {format}")
         models[model_file(format, baseline=options.quantize != "none")] = route.float_file(format)
-        if options.quantize != "none":
+        if options.quantize != "none" and not options.slim:
             models[model_file(format)] = route.quantized_file(format, options.quantize)
+    if options.slim:
+        slimmed = slim(route, sample, data, asked, options.quantize, progress)
+        route = slimmed.route or route
+        for format in asked:
+            models[model_file(format)] = slimmed.files.get(format) or route.quantized_file(
+                format, options.quantize
+            )
+    record = slimmed.record if slimmed else None
 
-    formats = sorted(set(options.format), key=lambda format: format != route.faster_format)
+    formats = sorted(asked, key=lambda format: format != route.faster_format)
     reports = {name: file.report for name, file in models.items()}
     for name, report in reports.items():
         if report.raised_layers:
@@ -61,10 +70,16 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
             f"model.tflite needs TensorFlow Lite {version[0]}.{version[1]}, so not tflite-runtime 2.14."
         )
     if options.quantize != "none":
-        notes += _what_is_unchecked(options.quantize, reference)
+        notes += _what_is_unchecked(options.quantize, route.reference)
+        if not options.slim and not model.obstacle:
+            notes.append(
+                "These files keep every unit. --slim drops those that your limits can spare, for speed."
+            )
     latency = _latency(models, reference.ids)
-    publish(bundle_files(options, data, sample, formats, models), options.out)
-    return ExportReport(options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes)
+    publish(bundle_files(options, data, sample, formats, models, record), options.out)
+    return ExportReport(
+        options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes, record
+    )
 
 
 def _route(options: ExportOptions, sample: Sample) -> Route:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeclf.bench.statistics import Comparison, Drop
+from edgeclf.slimming.record import SlimRecord
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,4 @@ class ExportReport:
     files: dict[str, FileReport]  # by name in the bundle
     latency: dict[str, float]  # mean microseconds on this machine, by name
     notes: list[str]
+    slim: SlimRecord | None = None  # where --slim was asked for

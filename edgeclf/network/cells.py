@@ -31,17 +31,17 @@ def step(ops: Ops[T], layer: Recurrent, projected: T, state: Sequence[T]) -> lis
 
 def _gru(ops: Ops[T], layer: Recurrent, projected: T, output: T) -> T:
     units = layer.units
-    for_gates, for_candidate = slice(2 * units), slice(2 * units, None)
     if layer.recurrent_bias is not None:
         from_state = ops.affine(output, layer.recurrent, layer.recurrent_bias)
         gates = activate(ops, layer.gate_activation, ops.binary("add", projected, from_state))
         keep, reset, _ = ops.split(gates, 3, units)
         recalled = ops.binary("mul", reset, ops.slice(from_state, 2 * units, None, axis=-1))
     else:
-        from_state = ops.affine(output, layer.recurrent.columns(for_gates), None)
+        for_gates, for_candidate = layer.recurrent_parts
+        from_state = ops.affine(output, for_gates, None)
         gates = ops.binary("add", ops.slice(projected, 0, 2 * units, axis=-1), from_state)
         keep, reset = ops.split(activate(ops, layer.gate_activation, gates), 2, units)
-        recalled = ops.affine(ops.binary("mul", reset, output), layer.recurrent.columns(for_candidate), None)
+        recalled = ops.affine(ops.binary("mul", reset, output), for_candidate, None)
     candidate = ops.binary("add", ops.slice(projected, 2 * units, None, axis=-1), recalled)
     candidate = activate(ops, layer.activation, candidate)
     return ops.binary("add", candidate, ops.binary("mul", keep, ops.binary("sub", output, candidate)))

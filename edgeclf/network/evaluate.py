@@ -111,7 +111,20 @@ class NumpyOps(Ops[Any]):
     def below(
         self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
     ) -> Array:
-        return np.where(x[:, None] < limit, compute(self, source), otherwise)
+        return self.where(x[:, None] < limit, compute(self, source), otherwise)
+
+    def where(self, condition: Array, x: Array, otherwise: Array) -> Array:
+        return np.where(condition, x, otherwise)
+
+    def step_of(self, x: Array, position: int) -> Array:
+        return x[:, position]
+
+    def sequence_of(self, outputs: dict[int, Array], shape: tuple[int, int, int]) -> Array:
+        """By position, with zeros at the others."""
+        sequence = np.zeros(shape, np.float32)
+        for position, output in outputs.items():
+            sequence[:, position] = output
+        return sequence
 
     def states(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Iterator[tuple[int, list[Array]]]:
         """Each position that is visited, with the state after it."""
@@ -120,19 +133,19 @@ class NumpyOps(Ops[Any]):
         positions = range(steps.count if run.lengths is None else run.lengths.max())
         skipped = 0 if run.skipped is None else run.skipped[0]
         for position in (positions[::-1] if layer.backward else positions)[skipped:]:
-            following = cells.step(self, layer, projected[:, position], state)
+            following = cells.step(self, layer, self.step_of(projected, position), state)
             if run.lengths is not None:
                 real = position < run.lengths[:, None]
-                following = [np.where(real, new, old) for new, old in zip(following, state, strict=True)]
+                following = [self.where(real, new, old) for new, old in zip(following, state, strict=True)]
             state = following
             yield position, state
 
     def recur(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Array:
-        outputs = np.zeros((len(steps.source), steps.count, layer.units), np.float32)
-        last = 0
-        for last, state in self.states(layer, steps, run):
-            outputs[:, last] = state[0]
-        return outputs if layer.sequences else outputs[:, last]
+        outputs, last = {}, np.zeros((len(steps.source), layer.units), np.float32)
+        for position, (last, *_) in self.states(layer, steps, run):
+            if layer.sequences:
+                outputs[position] = last
+        return self.sequence_of(outputs, (len(last), steps.count, layer.units)) if layer.sequences else last
 
 
 def evaluate(network: Network, ids: Array) -> Array:

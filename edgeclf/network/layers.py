@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Literal
 
 from edgeclf.network.weight import Weight
@@ -156,6 +157,14 @@ class Recurrent(Linear):
     def state_count(self) -> int:
         return 2 if self.cell == "lstm" else 1
 
+    @cached_property
+    def recurrent_parts(self) -> tuple[Weight, ...]:
+        """The products that a step takes. A GRU without reset_after has one for its candidate."""
+        if self.cell != "gru" or self.recurrent_bias is not None:
+            return (self.recurrent,)
+        split = 2 * self.units
+        return self.recurrent.columns(slice(split)), self.recurrent.columns(slice(split, None))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Merge(Layer):
@@ -201,6 +210,7 @@ class Network:
     layers: tuple[Layer, ...]
     length: int
     padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
+    ignored: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
 
     def __getitem__(self, name: str) -> Layer:
         return next(layer for layer in self.layers if layer.name == name)

@@ -109,7 +109,8 @@ def _shortcut(
     network: Network, layer: layers.Recurrent, steps: Steps[Any], needed: Array
 ) -> layers.Shortcut | None:
     spacing = _SPACING * math.ceil(steps.count / (_SPACING * _MAX_STATES))
-    constant_steps = np.searchsorted(needed, np.arange(network.length), side="right")
+    runs = np.maximum(np.arange(network.length), network.ignored)
+    constant_steps = np.searchsorted(needed, runs, side="right")
     entries = (np.minimum(constant_steps, steps.count - 1) // spacing).astype(np.int32)
     if not entries.any():
         return None

@@ -16,7 +16,7 @@ from edgeclf.writers.targets import has_dot_product
 _LARGE = 16_384  # weights: from here on, quantizing the input costs less than int8 saves
 _VERY_LARGE = 65_536  # the same for ONNX, on the targets where medium sizes do not pay
 _MANY_STEPS = 48
-_LARGE_CONV = 1_000_000  # products for one text
+_LARGE_CONV = 1_000_000  # products for one text; a quarter of that where the input is int8 already
 
 
 def int8_plan(network: Network, format: str, target: str) -> Plan:
@@ -40,15 +40,16 @@ def _tflite(network: Network) -> Plan:
     counts = products(network)
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Conv):
-            if counts[layer.name, field] >= _LARGE_CONV:
+            source = network[layer.inputs[0]]
+            # An int8 result is faster still, but a recurrence would add its errors up.
+            throughout = (
+                isinstance(source, layers.Embedding)
+                and _even(source.table, axis=1)
+                and not _feeds_recurrence(network, layer)
+            )
+            if counts[layer.name, field] * (4 if throughout else 1) >= _LARGE_CONV:
                 plan[layer.name, field] = Encoding(integer=True)
-                source = network[layer.inputs[0]]
-                # An int8 result is faster still, but a recurrence would add its errors up.
-                if (
-                    isinstance(source, layers.Embedding)
-                    and _even(source.table, axis=1)
-                    and not _feeds_recurrence(network, layer)
-                ):
+                if throughout:
                     plan[source.name, "table"] = Encoding(one_scale=True, integer=True)
         elif isinstance(layer, layers.Recurrent):
             # Over many steps, the loop multiplies several inputs at once, and int8 pays sooner.

@@ -13,6 +13,7 @@ from edgeclf.network import cells
 from edgeclf.network.layers import Recurrent
 from edgeclf.network.ops import Ops, Run, Steps
 from edgeclf.writers.tflite_graph import Graph, Tensor
+from edgeclf.writers.tflite_pairs import Pair
 
 # XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
 _CACHE_BYTES = 512 * 1024
@@ -24,6 +25,8 @@ _SEGMENT = 640
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
+    if layer.shortcut:
+        count -= int(layer.shortcut.entries.min()) * layer.shortcut.spacing
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
     paying = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
     return max((chunk for chunk in paying if chunk * size <= _CACHE_BYTES), default=1)
@@ -85,7 +88,15 @@ class _Loop:
         span = steps.span(chunk)
         # SLICE at a computed place would make the shapes dynamic.
         index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
-        projected = cells.project(ops, layer, steps.compute(ops, graph.gather(source, index, 1)))
+        if isinstance(layer, Pair):
+            # The limit lies a chunk before the text's end. Both ends go through the same operators.
+            last = ops.binary("sub", limit, position)
+            mirrored = ops.binary("add", last, np.arange(chunk - 2, -2, -1, dtype=np.int32))
+            index = graph.reshape(
+                ops.concat([graph.reshape(each, chunk, 1) for each in (index, mirrored)], 1), 2 * chunk
+            )
+        x = steps.compute(ops, graph.gather(source, index, 1))
+        projected = cells.project(ops, layer, graph.reshape(x, 1, chunk, x.shape[1] * x.shape[2] // chunk))
         inputs = graph.split(graph.reshape(projected, chunk, projected.shape[-1]), chunk, 0)
 
         order = slice(None, None, -1 if layer.backward else 1)
@@ -109,6 +120,8 @@ def recur(
     run: Run[Tensor],
 ) -> Tensor:
     ops = ops_for(graph)
+    if isinstance(layer, Pair) and (steps.stride, steps.width) != (1, 1):
+        steps = Steps(steps.all(ops), steps.count)
     state = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
     if layer.backward:
         end = run.lengths or graph.ints([steps.count])

@@ -16,6 +16,7 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.writers import tflite_weights
 from edgeclf.writers.tflite_graph import Graph, Model, Tensor
 from edgeclf.writers.tflite_loop import recur
+from edgeclf.writers.tflite_pairs import pair_directions
 
 _OPERATORS = {"sigmoid": "LOGISTIC", "max": "MAXIMUM", "min": "MINIMUM"}  # the others: in capitals
 _OPTIONS = {
@@ -32,7 +33,7 @@ def write_tflite(network: Network) -> bytes:
     has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
     graph = Graph(Model(has_bodies))
     ids = graph.input(Tensor(0, (1, network.length), "int32"))
-    graph.set_outputs(Lowering(network, TFLiteOps(graph), ids).output)
+    graph.set_outputs(Lowering(pair_directions(network), TFLiteOps(graph), ids).output)
     return graph.model.to_bytes()
 
 
