@@ -1,14 +1,17 @@
 """Exported files on bare runtimes beside Keras, on the whole test file."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmarks.subjects import Subject
 from edgeclf.bench.statistics import Comparison, compare
 from edgeclf.export.check import run_file
+from edgeclf.importers.bag import Bag
 from edgeclf.labels import output_indices
-from edgeclf.runtime.bundle import model_file
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.bundle import BAG, model_file
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,29 @@ class Accuracy:
     allowed_agreement: float
 
 
-def measure_accuracy(subject: Subject, device: str, format: str) -> Accuracy:
-    bundle, data = subject.bundle(device), subject.test_data
-    ids = bundle.tokenizer().rows(data.texts)
-    kept = subject.work / "keras-scores.npy"
+def _ids_and_keras_scores(subject: Subject, device: str) -> tuple[Array, Array]:
+    bundle, kept = subject.bundle(device), subject.work / "keras-scores.npy"
+    ids = bundle.tokenizer().rows(subject.test_data.texts)
     if not kept.exists():
-        np.save(kept, subject.model.scores(ids))
-    expected, name = np.load(kept), model_file(format)
+        bag = Bag(**json.loads(bundle.read(BAG))) if subject.model.bag else None
+        np.save(kept, replace(subject.model, bag=bag).scores(ids))
+    return ids, np.load(kept)
+
+
+def on_test_file(subject: Subject, device: str, format: str) -> Comparison:
+    bundle, (ids, expected) = subject.bundle(device), _ids_and_keras_scores(subject, device)
+    scores = run_file(format, bundle.read(model_file(format)), ids)
+    return compare(expected, scores, output_indices(subject.test_data, bundle.labels))
+
+
+def measure_accuracy(subject: Subject, device: str, format: str) -> Accuracy:
+    bundle, (ids, expected) = subject.bundle(device), _ids_and_keras_scores(subject, device)
+    name = model_file(format)
     content = bundle.read(name)
     in_float = run_file(format, bundle.read(model_file(format, baseline=True)), ids[:1000])
     check = bundle.manifest["check"]
     return Accuracy(
-        on_test=compare(expected, run_file(format, content, ids), output_indices(data, bundle.labels)),
+        on_test=on_test_file(subject, device, format),
         float_difference=compare(expected[:1000], in_float, None).max_difference,
         int8_weights=check["files"][name]["int8_weights"],
         size=100 * len(content) / (4 * subject.model.model.count_params()),

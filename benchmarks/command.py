@@ -4,17 +4,21 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.subjects import Subject, find_subjects
+from benchmarks.subjects import Subject, find_subjects, wild_subjects
 
 
-def subjects_from_arguments(description: str | None) -> list[Subject]:
+def subjects_from_arguments(description: str | None, wild: bool = False) -> list[Subject]:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("models", type=Path, help="folder with models.toml and NAME/model.keras")
     parser.add_argument("data", type=Path, help="folder with SET_train.csv.gz and SET_test.csv.gz")
     parser.add_argument("names", nargs="*", help="default: every model")
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="keeps the stock files")
+    if wild:
+        parser.add_argument("--wild", type=Path, help="folder with the projects that wild.toml names")
     arguments = parser.parse_args()
-    return find_subjects(arguments.models, arguments.data, arguments.work, arguments.names)
+    rest = (arguments.work, arguments.names)
+    others = wild_subjects(arguments.wild, *rest) if wild and arguments.wild else []
+    return find_subjects(arguments.models, arguments.data, *rest) + others
 
 
 def held(text: str, met: bool) -> str:

@@ -31,9 +31,7 @@ def ratio(value: float, target: float = 0) -> str:
 def speed_table(subjects: list[Subject], speeds: list[Speed], format: str) -> str:
     rows, ratios = [], []
     for subject, speed in zip(subjects, speeds, strict=True):
-        # Stock ONNX is so slow on a masked recurrence that it would flatter us.
-        masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
-        peer = speed.fastest_stock(*(FORMATS if masked else [format]))
+        peer = speed.peer(subject, format)
         ratios.append([speed.mean[peer] / speed.mean[f"{device}.{format}"] for device in DEVICES])
         full = speed.full_length[peer] / speed.full_length[f"{DEVICES[0]}.{format}"]
         target = SPEED_UP.get(subject.name, {}).get(format, 1)
@@ -104,14 +102,18 @@ def accuracy_table(subjects: list[Subject], export_seconds: dict[tuple[str, str]
     return table("Accuracy and size of the int8 files", header, rows)
 
 
+def measured_on() -> str:
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return f"Measured on {describe(Agent().facts())}, with {libraries}."
+
+
 def main() -> None:
     subjects = subjects_from_arguments(__doc__)
     seconds = {(subject.name, device): subject.export(device) for subject in subjects for device in DEVICES}
     speeds = [measure_speed(subject, DEVICES) for subject in subjects]
-    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     tables = [speed_table(subjects, speeds, format) for format in FORMATS]
     tables += [predict_table(subjects, speeds), accuracy_table(subjects, seconds)]
-    publish("Results", f"Measured on {describe(Agent().facts())}, with {libraries}.", tables)
+    publish("Results", measured_on(), tables)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ BOARDS = ("pi3", "pi4", "pi5")
 DEFAULT = "any"
 HALF = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
 
-_TEXTS = 10
+TEXTS = 10
 _CONTENDER = 1.25  # times the best stock file's count, on one text
 
 
@@ -58,7 +58,7 @@ def fewest_stock(count: Counter, files: list[Path], rows: Array) -> tuple[str, f
 def _rows(subject: Subject, board: str, counters: list[Counter]) -> list[list[str]]:
     ids = subject.sample_ids(board)
     rows, files, target = (
-        typical_rows(ids, _TEXTS),
+        typical_rows(ids, TEXTS),
         stock.right_files(subject, ids),
         0.5 if subject.name in HALF else 1,
     )

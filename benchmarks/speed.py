@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,14 @@ class Speed:
     mean: dict[str, float]
     full_length: dict[str, float]
     stock: list[str]
-    stock_text_in: float
-    text_in: float  # of the first device
+    stock_text_in: float = 0
+    text_in: float = 0  # of the first device
+
+    def peer(self, subject: Subject, format: str) -> str:
+        # Stock ONNX is so slow on a masked recurrence that it would flatter us.
+        masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
+        own = any(route.endswith(format) for route in self.stock)
+        return self.fastest_stock(*([format] if own and not masked else FORMATS))
 
     def fastest_stock(self, *formats: str) -> str:
         return min((route for route in self.stock if route.endswith(formats)), key=self.mean.__getitem__)
@@ -64,7 +71,7 @@ def _keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
     if (vectorizer := subject.model.vectorizer) is not None:
         traced = tf.function(vectorizer).get_concrete_function(tf.TensorSpec([1], tf.string))
         return lambda text: traced(tf.constant([text])).numpy()
-    saved = (subject.folder / subject.flags[subject.flags.index("--tokenizer") + 1]).read_text()
+    saved = Path(subject.flag("--tokenizer") or "").read_text()
     if json.loads(saved).get("class_name") == "Tokenizer":
         tokenizer = keras_text.tokenizer_from_json(saved)
         return lambda text: tokenizer.texts_to_sequences([text])
@@ -75,7 +82,7 @@ def _keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
     ]
 
 
-def measure_speed(subject: Subject, devices: Sequence[str]) -> Speed:
+def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = True) -> Speed:
     bundle, texts = subject.bundle(devices[0]), subject.sample_texts
     spec, ids = bundle.text, subject.sample_ids(devices[0])
     stock_calls = _stock_calls(subject, ids)
@@ -89,6 +96,8 @@ def measure_speed(subject: Subject, devices: Sequence[str]) -> Speed:
         _interleaved({name: (call, list(rows)) for name, call in calls.items()})
         for rows in (ids[:, None], full)
     )
+    if not text_in_too:
+        return Speed(mean, full_length, list(stock_calls))
 
     tokenize, fastest = _keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
 

@@ -32,13 +32,13 @@ def right_files(subject: Subject, ids: Array) -> list[Path]:
     (subject.work / "stock").mkdir(exist_ok=True)
     for route in ROUTES:
         file = subject.work / "stock" / route
-        scores = _convert(subject.folder / "model.keras", ids, file, "--trust-code" in subject.flags)
+        scores = _convert(subject, ids, file)
         if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _SAME_MODEL:
             files.append(file)
     return files
 
 
-def _convert(model: Path, ids: Array, file: Path, trust_code: bool) -> "Array | None":
+def _convert(subject: Subject, ids: Array, file: Path) -> "Array | None":
     """Write `file` by the route that its name gives. Its scores for `ids`, or None if anything failed.
 
     The outcome is kept beside the file, so a second run converts nothing.
@@ -46,7 +46,8 @@ def _convert(model: Path, ids: Array, file: Path, trust_code: bool) -> "Array | 
     scores, log, inputs = (file.with_name(f"{file.name}.{suffix}") for suffix in ("npy", "log", "ids.npy"))
     if not log.exists():
         np.save(inputs, ids)
-        command = [*module_command(__name__), *map(str, (model, inputs, file, scores, trust_code))]
+        arguments = (subject.model_file, inputs, file, scores, "--trust-code" in subject.flags)
+        command = [*module_command(__name__), *map(str, (*arguments, subject.flag("--weights") or ""))]
         try:
             child = subprocess.run(command, capture_output=True, timeout=_SECONDS)
             log.write_bytes(child.stderr + f"exit status {child.returncode}\n".encode())
@@ -58,6 +59,10 @@ def _convert(model: Path, ids: Array, file: Path, trust_code: bool) -> "Array | 
 def _in_tf_keras(model: Any, length: int) -> Any:
     """The same Sequential model from Keras 2 layers."""
     import tf_keras
+
+    if isinstance(model.model, tf_keras.Model):
+        given = tf_keras.Input((length,), batch_size=1, dtype="int32")
+        return tf_keras.Model(given, model.model(given))
 
     def rebuilt(layer: Any) -> Any:
         name = type(layer).__name__
@@ -115,11 +120,17 @@ def _onnx(model: Any, route: str, ids: Array, file: Path) -> None:
         quantize_dynamic(file, file)
 
 
-def _main(model_file: Path, ids_file: Path, file: Path, scores_file: Path, trust_code: bool) -> None:
+def _main(
+    model_file: Path, ids_file: Path, file: Path, scores_file: Path, trust_code: bool, weights: str
+) -> None:
     from edgeclf.importers.head import to_probabilities
     from edgeclf.importers.keras_model import load_keras_model
 
-    model, ids, format = load_keras_model(model_file, trust_code), np.load(ids_file), file.suffix[1:]
+    model, ids, format = (
+        load_keras_model(model_file, trust_code, Path(weights) if weights else None),
+        np.load(ids_file),
+        file.suffix[1:],
+    )
     {"tflite": _tflite, "onnx": _onnx}[format](model, file.name, ids, file)
     content = file.read_bytes()
     # A new interpreter for each text, because the fused LSTM keeps its state between calls.
@@ -129,4 +140,4 @@ def _main(model_file: Path, ids_file: Path, file: Path, scores_file: Path, trust
 
 if __name__ == "__main__":
     model_file, ids_file, file, scores_file = map(Path, sys.argv[1:5])
-    _main(model_file, ids_file, file, scores_file, trust_code=sys.argv[5] == "True")
+    _main(model_file, ids_file, file, scores_file, sys.argv[5] == "True", sys.argv[6])

@@ -9,35 +9,37 @@ from functools import cached_property
 from pathlib import Path
 
 from edgeclf.data import Data, DataOptions, read_data
+from edgeclf.data.delimited import write_csv
 from edgeclf.importers.keras_model import KerasModel, load_keras_model
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import Bundle
-from edgeclf.settings import read_settings
+from edgeclf.settings import read_settings, read_toml
 
 _TEXTS = 1000
+SLIM = "slim"  # in the place of a device: the default export with --slim
+_WILD = Path(__file__).with_name("wild.toml")
+_TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Subject:
-    folder: Path  # holds model.keras
-    flags: list[str]
+    name: str
+    model_file: Path
+    flags: list[str]  # with paths from the model's folder
     train_file: Path
     test_file: Path
     work: Path
 
-    @property
-    def name(self) -> str:
-        return self.folder.name
+    def flag(self, name: str) -> Path | None:
+        return self.model_file.parent / self.flags[self.flags.index(name) + 1] if name in self.flags else None
 
     @cached_property
     def model(self) -> KerasModel:
-        return load_keras_model(self.folder / "model.keras", "--trust-code" in self.flags)
+        return load_keras_model(self.model_file, "--trust-code" in self.flags, self.flag("--weights"))
 
     @cached_property
     def test_data(self) -> Data:
-        data = read_data(DataOptions(data=self.test_file))
-        assert data is not None
-        return data
+        return _read(self.test_file)
 
     @cached_property
     def sample_texts(self) -> list[str]:
@@ -48,22 +50,49 @@ class Subject:
 
     def export(self, device: str) -> float:
         """Through the command line, checked on the training file. Returns the seconds that it took."""
-        command = [sys.executable, "-m", "edgeclf", "export", "model.keras", *self.flags, "--device", device]
+        command = [sys.executable, "-m", "edgeclf", "export", self.model_file.name, *self.flags]
+        command += ["--slim"] if device == SLIM else ["--device", device]
         command += ["--data", str(self.train_file), "--out", str(self.work / device)]
         start = time.perf_counter()
-        subprocess.run(command, cwd=self.folder, check=True, stdout=sys.stderr)
+        subprocess.run(command, cwd=self.model_file.parent, check=True, stdout=sys.stderr)
         return time.perf_counter() - start
 
     def bundle(self, device: str) -> Bundle:
         return Bundle(self.work / device)
 
 
+def _read(file: Path, label_column: str | None = None) -> Data:
+    data = read_data(DataOptions(data=file, label_column=label_column))
+    assert data is not None
+    return data
+
+
+def _files(data: Path, name: str) -> tuple[Path, Path]:
+    return data.resolve() / f"{name}_train.csv.gz", data.resolve() / f"{name}_test.csv.gz"
+
+
 def find_subjects(models: Path, data: Path, work: Path, names: list[str]) -> list[Subject]:
     """`models/models.toml` has a table per model: its `data` set and its export `flags`."""
     subjects = []
-    for name in names or sorted(path.parent.name for path in models.glob("*/model.keras")):
-        table = read_settings(models / "models.toml", name)
-        train, test = (data.resolve() / f"{table['data'].name}_{part}.csv.gz" for part in ("train", "test"))
-        flags = shlex.split(table["flags"])
-        subjects.append(Subject((models / name).resolve(), flags, train, test, work.resolve() / name))
+    for name in sorted(path.parent.name for path in models.glob("*/model.keras")):
+        table, model = read_settings(models / "models.toml", name), models.resolve() / name / "model.keras"
+        files = _files(data, table["data"].name)
+        subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, work.resolve() / name))
+    return [subject for subject in subjects if subject.name in names or not names]
+
+
+def wild_subjects(folder: Path, work: Path, names: list[str]) -> list[Subject]:
+    """Other people's models. A fifth of the texts in each one's data file is the test."""
+    subjects = []
+    for name, table in read_toml(_WILD).items():
+        if names and name not in names:
+            continue
+        model, own = folder.resolve() / table["model"], work.resolve() / name
+        files = own / "train.csv", own / "test.csv"
+        rows = _read(model.parent / table["data"], table.get("label-column")).unique().sample(None)
+        own.mkdir(parents=True, exist_ok=True)
+        cut = int(_TEST_SHARE * len(rows.texts))
+        write_csv(rows.part(slice(cut, None)), files[0])
+        write_csv(rows.part(slice(cut)), files[1])
+        subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, own))
     return subjects

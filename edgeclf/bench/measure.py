@@ -22,6 +22,7 @@ from edgeclf.bench.report import BundleReport, State
 from edgeclf.bench.variants import Variant, find_variants
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.slimming.record import read_record
 
 _THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
 
@@ -112,6 +113,7 @@ def measure(
     place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, progress: Progress
 ) -> BundleReport:
     pace, count, states = _EMULATED if place.profile else _MEASURED, len(inputs.texts), []
+    slim = read_record(bundle.manifest)
     seconds, start = math.inf if options.limit else pace.seconds, monotonic()
 
     def note_state() -> None:
@@ -183,4 +185,5 @@ def measure(
         after=states[-1] if states else None,
         throttled=throttled,
         notes=notes,
+        slim=slim,
     )

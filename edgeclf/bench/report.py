@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from edgeclf.bench.statistics import Comparison
 from edgeclf.bench.timing import Latency
+from edgeclf.slimming.record import SlimRecord
 
 SCHEMA_VERSION = 1
 
@@ -100,6 +101,7 @@ class BundleReport:
     after: State | None
     throttled: bool
     notes: list[str]
+    slim: SlimRecord | None = None  # from the manifest
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """edgeclf demo"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,7 @@ def demo(
     ),
     config: flags.Config = None,
 ) -> None:
-    """Train a small classifier on IMDB reviews, export it, benchmark it and try it out."""
+    """Train a small classifier on IMDB reviews, export it plain and slim, and benchmark both."""
     from edgeclf.training.demo import train_demo
     from edgeclf.training.reviews import read_reviews
 
@@ -35,6 +36,8 @@ def demo(
     settings = train_demo(read_reviews(), out, show_progress)
     options = ExportOptions(**read_settings(settings, "export"))
     run_export(options)
+    print("\nThe same with --slim, which takes more texts than validation.csv has:")
+    run_export(replace(options, slim=True, data=out / "train.csv", out=out / "bundle-slim"))
     run_bench(BenchOptions(**read_settings(settings, "bench")))
     classifier = Classifier.load(options.out)
     print()

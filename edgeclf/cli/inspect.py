@@ -8,11 +8,12 @@ import typer
 
 from edgeclf.bench.statistics import Drop
 from edgeclf.cli import flags
-from edgeclf.cli.printing import print_table, printable
+from edgeclf.cli.printing import print_slimming, print_table, printable
 from edgeclf.inspection import ModelSummary, inspect_model
 from edgeclf.runtime.bundle import MANIFEST, Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.slimming.record import read_record
 from edgeclf.units import percent, size
 
 
@@ -96,6 +97,7 @@ def _print_bundle(bundle: Bundle) -> None:
         "state",
     ]
     print_table(header, rows)
+    print_slimming(read_record(manifest))
 
 
 def _file_row(bundle: Bundle, name: str, report: dict[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -68,7 +69,16 @@ class Data:
         for text_hash in self._hashes:
             copies[text_hash] = copies.get(text_hash, 0) + 1
             keys.append(hashlib.sha256(b"%d %b" % (copies[text_hash], text_hash)).digest())
-        rows = sorted(range(len(keys)), key=keys.__getitem__)[:count]
+        return self.part(sorted(range(len(keys)), key=keys.__getitem__)[:count])
+
+    def unique(self) -> "Data":
+        """Each text once, with its first label."""
+        return self.part(
+            sorted({each: row for row, each in reversed(list(enumerate(self._hashes)))}.values())
+        )
+
+    def part(self, rows: slice | Iterable[int]) -> "Data":
+        rows = range(len(self._hashes))[rows] if isinstance(rows, slice) else list(rows)
 
         def chosen(column: Any) -> Any:
             return column and [column[row] for row in rows]

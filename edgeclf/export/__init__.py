@@ -15,7 +15,7 @@ __all__ = ["ExportOptions", "ExportReport", "export"]
 
 def export(options: ExportOptions, progress: Callable[[str], None] = lambda step: None) -> ExportReport:
     """Raises LimitError if an accuracy limit is missed and EdgeclfError for bad input, and writes nothing."""
-    require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime", "h5py")
+    require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime", "h5py", "threadpoolctl")
     from edgeclf.importers.model_files import read_model
 
     check_destination(options.out)
@@ -25,6 +25,9 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
         read_cleaning(options.cleaning)
     data = read_data(options)
     progress("Loading the model")
+    from threadpoolctl import threadpool_limits
+
     from edgeclf.export.pipeline import run  # TensorFlow takes seconds, so it comes after the quick checks
 
-    return run(options, data, progress)
+    with threadpool_limits(1, "blas"):  # or the order of sums, and so the files, would depend on the cores
+        return run(options, data, progress)

@@ -1,4 +1,4 @@
-"""`--slim`: fit on one third of the data, search on the next, and accept once on the last."""
+"""`--slim`: fit on one part of the data, search on another, and accept once on the last."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeclf.bench.statistics import compare
 from edgeclf.data import Data
-from edgeclf.export.check import Limits, Reference, run_file
+from edgeclf.export.check import Reference, run_file
 from edgeclf.export.fast_route import FastRoute, first_plan
 from edgeclf.export.files import ModelFile, Route
 from edgeclf.export.sample import Sample
@@ -28,9 +28,9 @@ from edgeclf.slimming.record import Candidate, Narrowed, SlimRecord
 from edgeclf.slimming.search import search
 from edgeclf.writers.formats import write
 
-_PARTS = 3
-_ROWS_A_PART = (2000, 8000)  # for the costliest models, and at most
-_WORK_A_PART = 1e12
+_JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; the fit has the rest
+_ROWS = (5000, 25_000)  # for the costliest models, and at most
+_WORK = 3e12  # for running the original on them
 _VIEWED_ROWS, _REFITTED_ROWS, _QUICK_ROWS = 800, 4000, 1000
 _CAUTION = 1.3  # so that nine in ten of the candidates that only just pass the search are accepted
 
@@ -144,12 +144,11 @@ def _changes(narrowing: Narrowing, widths: Widths, judge: _Judge) -> tuple[Narro
     return tuple(found)
 
 
-def _too_few(rows: int, limits: Limits, labelled: bool) -> str | None:
-    needed = _PARTS * rows_needed(limits, labelled)
-    if needed > _PARTS * _ROWS_A_PART[1]:
+def _too_few(rows: int, needed: float) -> str | None:
+    if needed > _ROWS[1]:
         return "no sample can show that a changed model keeps such narrow limits."
     if rows < needed:
-        return f"these limits take {needed:,} different texts in --data to judge, and it has {rows:,}."
+        return f"these limits take {needed:,.0f} different texts in --data to judge, and it has {rows:,}."
     return None
 
 
@@ -166,16 +165,16 @@ def slim(
     if data is None:
         return Slimmed(SlimRecord("it takes texts to fit and judge on. Pass --data; labels are optional."))
     work = count_cost(route.network, sample.reference.ids[:1], route.device).work
-    a_part = max(
-        np.clip(_WORK_A_PART / work, *_ROWS_A_PART), min(rows_needed(route.limits, True), _ROWS_A_PART[1])
-    )
-    ids, truth = _different_rows(data, sample, _PARTS * int(a_part))
-    if refusal := _too_few(len(ids), route.limits, truth is not None):
+    needed = rows_needed(route.limits, data.labels is not None) / _JUDGED_SHARE
+    ids, truth = _different_rows(data, sample, int(np.clip(max(_WORK / work, 4 * needed), *_ROWS)))
+    if refusal := _too_few(len(ids), needed):
         return Slimmed(SlimRecord(refusal))
 
     progress(f"Slimming: running the original on {len(ids):,} texts")
     original, traded = route.float_content("onnx"), trade_rare_words(ids)
-    held_out, searched, fitted = np.array_split(np.arange(len(ids)), _PARTS)
+    held_out, searched, fitted = np.split(
+        np.arange(len(ids)), int(_JUDGED_SHARE * len(ids)) * np.arange(1, 3)
+    )
 
     def examples(rows: Array) -> Examples:
         return Examples(rows, run_file("onnx", original, rows))
@@ -187,7 +186,7 @@ def slim(
         return Trial(reference, examples(traded[rows]), route.limits)
 
     # Few texts are stretched with other trades of their rare words.
-    versions = range(1, min(2 * _REFITTED_ROWS // len(fitted), 4) + 1)
+    versions = range(1, min(3 * _REFITTED_ROWS // len(fitted), 6) + 1)
     pool = np.concatenate([trade_rare_words(ids, seed)[fitted] for seed in versions])
     close_calls = examples(pool).close_calls(_REFITTED_ROWS)
     judge = _Judge(route, kind, ids[fitted], trial(searched, examples(ids[searched]).scores))

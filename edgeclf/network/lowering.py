@@ -189,7 +189,9 @@ def block_share(layer: layers.Summary, x: Steps[T], block: Block, ops: Ops[T], w
         return share
     assert isinstance(layer, layers.FlatDense) and layer.kernel is not None
     channels = layer.kernel.shape[0] // x.count
-    kernel = layer.kernel.rows(slice(block.first * channels, (block.first + block.count) * channels))
+    rows = slice(block.first * channels, (block.first + block.count) * channels)
+    # Calibration and gradients know a whole matrix by its identity.
+    kernel = layer.kernel if block.count == x.count else layer.kernel.rows(rows)
     return ops.affine(ops.flatten(part), kernel, layer.bias if block.first == 0 else None)
 
 

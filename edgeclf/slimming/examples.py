@@ -10,7 +10,7 @@ from edgeclf.network.quantize import products
 from edgeclf.runtime.arrays import Array
 
 _RARE_USES, _RARE_SHARE = 5, 0.05
-_VALUES_AT_ONCE = 12_000_000
+_VALUES_AT_ONCE = 24_000_000
 _TEXTS_AT_ONCE = 256
 
 

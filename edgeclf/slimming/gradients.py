@@ -3,8 +3,10 @@
 Autodiff libraries add a batch's gradients up, and least squares needs them text by text.
 """
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +73,8 @@ class _Tape(NumpyOps):
 
     def backward(self, output: Array, seed: Array) -> dict[int, Array]:
         gradients = {id(output): seed}
-        for result, x, back, place in reversed(self._entries):
+        while self._entries:
+            result, x, back, place = self._entries.pop()
             if (gradient := gradients.get(id(result))) is None:
                 continue
             if id(x) not in gradients:
@@ -80,6 +83,7 @@ class _Tape(NumpyOps):
             if place is ... and share.shape[-1] > x.shape[-1]:
                 share = share.sum(axis=-1, keepdims=True)
             gradients[id(x)][place] += share
+        self._followed.clear()
         return gradients
 
     def unary(self, kind: Unary, x: Array) -> Array:
@@ -190,6 +194,19 @@ def margins(scores: Array, signs: Array) -> Array:
     return result
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a long tape for cycles takes longer than the arithmetic."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def respond(network: Network, ids: Array, expected: Array) -> tuple[Array, Iterator[Product]]:
     """How far each margin falls short of the one in the `expected` scores, and what would move it."""
     tape = _Tape()

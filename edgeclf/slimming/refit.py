@@ -17,7 +17,7 @@ from edgeclf.slimming.gradients import respond
 from edgeclf.slimming.narrowing import skipping_steps
 
 _MAX_WEIGHTS = 4000  # solving takes cubic time
-_ROUNDS = 6
+_ROUNDS, _LEAST_GAIN = 6, 0.95  # a round that leaves more of the error is the last
 _DAMPING, _DAMPING_STEP, _TRIES = 0.1, 5, 4
 
 _Places = dict[tuple[str, str], slice]  # by layer and field: its columns in the least squares
@@ -84,9 +84,11 @@ def _moved(network: Network, places: _Places, step: Array) -> Network:
 def refit(network: Network, examples: Examples, error: Callable[[Network], float], enough: float) -> Network:
     """A round counts only if it lowers `error`, which should be on other texts. Stops at `enough`."""
     places, damping, best = _places(network), _DAMPING, error(network)
+    before = np.inf
     for _ in range(_ROUNDS if places else 0):
-        if best <= enough:
+        if best <= enough or best > _LEAST_GAIN * before:
             break
+        before = best
         curvature, pull = _normal_equations(network, places, examples)
         scales = np.diag(curvature).copy()
         for place in places.values():
@@ -97,6 +99,4 @@ def refit(network: Network, examples: Examples, error: Callable[[Network], float
                 network, best, damping = moved, found, damping / _DAMPING_STEP
                 break
             damping *= _DAMPING_STEP
-        else:
-            break
     return network

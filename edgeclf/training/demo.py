@@ -1,6 +1,5 @@
 """Trains the demo's convolutional classifier, and writes a folder in which export and bench need no flags."""
 
-import csv
 import json
 from collections import Counter
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data import Data
+from edgeclf.data.delimited import write_csv
 from edgeclf.importers.tokenizers import TOKENIZER_FILTERS, VocabularyOptions, read_tokenizer
 from edgeclf.labels import output_indices
 from edgeclf.runtime.errors import EdgeclfError
@@ -33,7 +33,7 @@ padding = "pre"
 truncating = "pre"
 
 [bench]
-bundles = ["bundle"]
+bundles = ["bundle", "bundle-slim"]
 data = "test.csv"
 """
 
@@ -50,21 +50,13 @@ def train_demo(data: Data, folder: Path, progress: Callable[[str], None]) -> Pat
             )
         folder.mkdir(parents=True, exist_ok=True)
         settings.write_text(_SETTINGS)
-        _write_csv(_part(data, slice(held_out)), folder / "validation.csv")
-        _write_csv(_part(data, slice(held_out, 2 * held_out)), folder / "test.csv")
-        _train(_part(data, slice(2 * held_out, None)), folder, progress)
+        write_csv(data.part(slice(held_out)), folder / "validation.csv")
+        write_csv(data.part(slice(held_out, 2 * held_out)), folder / "test.csv")
+        write_csv(training := data.part(slice(2 * held_out, None)), folder / "train.csv")
+        _train(training, folder, progress)
     except OSError as error:
         raise EdgeclfError(f"Cannot write to {folder}: {error.strerror}.") from None
     return settings
-
-
-def _part(data: Data, rows: slice) -> Data:
-    return replace(data, texts=data.texts[rows], labels=data.labels and data.labels[rows])
-
-
-def _write_csv(data: Data, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text", "label"), *zip(data.texts, data.labels or [], strict=True)])
 
 
 def _train(data: Data, folder: Path, progress: Callable[[str], None]) -> None:

@@ -11,6 +11,7 @@ from edgeclf.writers.tflite_graph import Graph, Quantization, Tensor
 
 _SMALL_TABLE = 100_000  # entries: cheap to keep in memory as float32
 _NARROW_OUTPUTS, _NARROW_INPUTS = 4, 256
+_PARTS, _PARTED_OUTPUTS, _PARTED_INPUTS = 4, 4, 2048
 
 
 def _fused(relu: bool) -> int:
@@ -50,6 +51,10 @@ def affine(
         result = result if bias is None else ops.binary("add", result, bias)
         return ops.unary("relu", result) if relu else result
 
+    long = len(x.shape) == 2 and outputs <= _PARTED_OUTPUTS and inputs >= _PARTED_INPUTS
+    if long and kernel.integer and inputs % _PARTS == 0:
+        return _in_parts(ops, graph, x, kernel, bias, relu)
+
     # With a scale per channel the integer operator is version 12, which 2.14 lacks: scale afterwards.
     scales = (
         kernel.scale[0] if kernel.integer and kernel.scale is not None and kernel.scale.size > 1 else None
@@ -73,6 +78,19 @@ def affine(
         9 if kernel.integer else 6,
     )
     return result if scales is None else ops.binary("mul", result, scales)
+
+
+def _in_parts(
+    ops: Ops[Tensor], graph: Graph, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool
+) -> Tensor:
+    """Fills the idle lanes: each part of `x` meets each part of the matrix, and the right pairs are added."""
+    assert kernel.scale is not None
+    side_by_side = Weight(
+        np.hstack(np.split(kernel.stored, _PARTS)), np.ones((1, 1), np.float32), integer=True
+    )
+    pairs = affine(ops, graph, graph.reshape(x, 1, _PARTS, x.shape[1] // _PARTS), side_by_side, None, False)
+    sums = np.kron(np.eye(_PARTS).reshape(-1, 1), np.eye(kernel.shape[1]) * kernel.scale).astype(np.float32)
+    return affine(ops, graph, graph.reshape(pairs, 1, len(sums)), Weight(sums), bias, relu)
 
 
 def _conv_2d(

@@ -106,6 +106,9 @@ def test_the_demo_learns_and_leaves_a_folder_that_needs_no_flags(tmp_path):
     assert edgeclf("export", "--quantize", "int8", cwd=tmp_path / "demo").returncode == 0
     check = json.loads((tmp_path / "demo/bundle/manifest.json").read_text())["check"]
     assert check["files"]["model.tflite"]["check"]["accuracy"] > 85
+    plain, slim = (tmp_path / "demo" / each / "model.tflite" for each in ("bundle", "bundle-slim"))
+    assert slim.stat().st_size < plain.stat().st_size / 3
+    assert "bundle-slim, on one thread" in result.stdout
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):

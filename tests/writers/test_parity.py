@@ -67,6 +67,7 @@ def variants(case, format):
                 if name.startswith("integer"):
                     patch.setattr(arithmetic, "_LARGE", 0)
                     patch.setattr(arithmetic, "_LARGE_CONV", 0)
+                    patch.setattr(tflite_weights, "_PARTED_INPUTS", 0 if padding == "pre" else 2048)
                 if name.endswith("uneven"):
                     patch.setattr(arithmetic, "_even", lambda *_, **__: False)
                 plan = arithmetic.int8_plan(network, format, "cpu")

@@ -9,6 +9,7 @@ import numpy as np
 from edgeclf.bench.page import charts
 from edgeclf.bench.report import BenchReport, BundleReport, VariantReport
 from edgeclf.bench.wording import OVERVIEW, instructions, overview, remarks, text_in
+from edgeclf.slimming.record import LAYER_HEADER, SlimRecord
 from edgeclf.units import micros, percent, size
 
 _SHOWN_CHARACTERS = 600
@@ -118,17 +119,28 @@ def _section(report: BundleReport) -> str:
     )
 
 
+def _slimming(bundle: str, record: SlimRecord) -> str:
+    parts = [_tag("h2", f"Slimming {bundle}"), *(_tag("p", line) for line in record.summary())]
+    parts += [_table(LAYER_HEADER, record.rows())] if record.layers else []
+    if record.candidates:
+        measures = ["accuracy"] * (record.original_accuracy is not None) + ["agreement"]
+        parts.append(_images(*(charts.candidates(record, measure) for measure in measures)))
+    return "".join(parts)
+
+
 def render_page(result: BenchReport) -> str:
     devices = {
         each.device: [other for other in result.bundles if other.device == each.device]
         for each in result.bundles
     }
+    slimmed = {each.bundle: each.slim for each in result.bundles if each.slim}
     body = [
         _tag("h1", "Which file do I ship?"),
         *(_tag("p", problem, "card bad") for problem in result.failures + result.misses),
         f'<div class="cards">{"".join(_recommendation(result, device) for device in devices)}</div>',
         _tag("h2", "Accuracy, latency and size"),
         _images(*map(charts.accuracy_against_latency, devices.values()), charts.sizes(result.bundles)),
+        *map(_slimming, slimmed, slimmed.values()),
         _tag("h2", "Each bundle on each device"),
         *map(_section, result.bundles),
         _tag("p", "Written by edgeclf bench. This page holds some of the texts that it was run on.", "quiet"),

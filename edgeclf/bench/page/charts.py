@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from edgeclf.bench.report import BundleReport, VariantReport
 from edgeclf.runtime.arrays import Array
+from edgeclf.slimming.record import SlimRecord
 from edgeclf.units import size
 
 Arguments = ParamSpec("Arguments")
@@ -179,6 +180,34 @@ def by_length(report: BundleReport) -> Any:
         axes.plot(*np.transpose(points), marker=".", **_line(variant))
     axes.set(yscale="log")
     _logarithmic(axes.yaxis)
+    _legend(axes)
+    return axes
+
+
+@_chart
+def candidates(record: SlimRecord, measure: str) -> Any:
+    """`measure` is accuracy or agreement."""
+    axes = _axes(
+        f"Candidates: {measure} against cost",
+        "work counted from the graph, % of the plain export's",
+        f"{measure} on the search's texts, %",
+    )
+    others = [each for each in record.candidates if each is not record.chosen]
+    kinds = {
+        "chosen": ([record.chosen] if record.chosen else [], "*", "#1b7f5c"),
+        "passed": ([each for each in others if each.passed], "o", "#0072b2"),
+        "missed a limit": ([each for each in others if not each.passed], "x", "#b3261e"),
+    }
+    for label, (found, marker, colour) in kinds.items():
+        if found:
+            points = [each.work for each in found], [getattr(each, measure) for each in found]
+            axes.plot(*points, marker, color=colour, label=label, markersize=12 if marker == "*" else 7)
+    original = record.original_accuracy if measure == "accuracy" else 100
+    axes.plot(100, original, "s", color=_COLOURS["keras"], label="original")
+    axes.axhline(original, color=_COLOURS["keras"], alpha=0.3)
+    axes.set(xscale="log")
+    axes.margins(y=0.3)
+    _logarithmic(axes.xaxis)
     _legend(axes)
     return axes
 
