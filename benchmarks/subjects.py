@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from edgeclf.data import Data, DataOptions, read_data
-from edgeclf.data.delimited import write_csv
+from edgeclf.data.records import write_json_lines
 from edgeclf.importers.keras_model import KerasModel, load_keras_model
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import Bundle
@@ -88,11 +88,11 @@ def wild_subjects(folder: Path, work: Path, names: list[str]) -> list[Subject]:
         if names and name not in names:
             continue
         model, own = folder.resolve() / table["model"], work.resolve() / name
-        files = own / "train.csv", own / "test.csv"
+        files = own / "train.jsonl", own / "test.jsonl"
         rows = _read(model.parent / table["data"], table.get("label-column")).unique().sample(None)
         own.mkdir(parents=True, exist_ok=True)
         cut = int(_TEST_SHARE * len(rows.texts))
-        write_csv(rows.part(slice(cut, None)), files[0])
-        write_csv(rows.part(slice(cut)), files[1])
+        write_json_lines(rows.part(slice(cut, None)), files[0])
+        write_json_lines(rows.part(slice(cut)), files[1])
         subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, own))
     return subjects

@@ -19,6 +19,7 @@ _PATHS = {
     "weights",
     "out",
     "data",
+    "test",
     "tokenizer",
     "bundle",
     "bundles",

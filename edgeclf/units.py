@@ -1,4 +1,4 @@
-"""Sizes, shares and times as text."""
+"""Sizes, shares, times and progress as text."""
 
 
 def size(count: int | None) -> str:
@@ -13,3 +13,8 @@ def percent(value: float | None) -> str:
 
 def micros(value: float) -> str:
     return f"{value:,.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def bar(done: int, total: int, step: str) -> str:
+    filled = 20 * done // total
+    return f"[{'#' * filled}{'-' * (20 - filled)}] {step}"

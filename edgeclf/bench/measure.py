@@ -15,7 +15,7 @@ import numpy as np
 
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.places import Place, Progress, Unreachable, bar
+from edgeclf.bench.places import Place, Progress, Unreachable
 from edgeclf.bench.places.local import describe
 from edgeclf.bench.recorder import Recorder
 from edgeclf.bench.report import BundleReport, State
@@ -23,6 +23,7 @@ from edgeclf.bench.variants import Variant, find_variants
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.slimming.record import read_record
+from edgeclf.units import bar
 
 _THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
 

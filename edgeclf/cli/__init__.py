@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edgeclf.cli import bench, demo, devices, export, inspect, predict
+from edgeclf.cli import bench, demo, devices, export, inspect, predict, train
 from edgeclf.cli.printing import printable
 from edgeclf.runtime.errors import EdgeclfError
 
@@ -18,7 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, inspect.inspect, export.export, bench.bench, predict.predict, devices.devices):
+for command in (
+    demo.demo,
+    train.train,
+    inspect.inspect,
+    export.export,
+    bench.bench,
+    predict.predict,
+    devices.devices,
+):
     app.command()(command)
 
 

@@ -10,10 +10,13 @@ import typer
 
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
+from edgeclf.cli.printing import printable
 from edgeclf.files import unreadable
 from edgeclf.processes import silenced
+from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.round_trip import RoundTrip
 
 
 def predict(
@@ -25,6 +28,9 @@ def predict(
     json: Annotated[
         bool, option("One JSON object a line, with every label's score.", None, "--json")
     ] = False,
+    tokens: Annotated[
+        bool, option("Also show what the model saw, with unknown words and the cut.", None, "--tokens")
+    ] = False,
     config: flags.Config = None,
 ) -> None:
     """Print the label and its score for each text."""
@@ -32,12 +38,16 @@ def predict(
         raise EdgeclfError("Give either the texts to classify, or --input FILE (- for standard input).")
     with silenced():
         classifier = Classifier.load(bundle, backend)
+    trip = RoundTrip((found := Bundle(bundle)).text, found.vocabulary()) if tokens else None
     for text in texts or _lines(str(input), encoding):
         result = classifier.predict(text)
         line = (
-            dumps({"label": result.label, "score": result.score, "scores": result.scores})
+            dumps(
+                {"label": result.label, "score": result.score, "scores": result.scores}
+                | ({"tokens": trip.tokens(text)} if trip else {})
+            )
             if json
-            else f"{result.label}\t{result.score:.4f}"
+            else f"{result.label}\t{result.score:.4f}" + (f"\t{printable(trip.line(text))}" if trip else "")
         )
         print(line, flush=input == "-")
 

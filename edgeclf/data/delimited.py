@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from edgeclf.data.columns import TEXT_NAMES, find
-from edgeclf.data.rows import Data, DataOptions, Row, Table
+from edgeclf.data.rows import DataOptions, Row, Table
 from edgeclf.runtime.errors import EdgeclfError
 
 _DELIMITERS = "\t;|,"  # texts are likelier to hold the later ones
@@ -97,8 +97,3 @@ def read_delimited(path: Path, content: str, options: DataOptions) -> Table:
         else:
             table.rows.append((line, cells[:named] + [""] * (named - len(cells))))
     return table
-
-
-def write_csv(data: Data, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text", "label"), *zip(data.texts, data.labels or [], strict=True)])

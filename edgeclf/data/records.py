@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edgeclf.data.rows import Table
+from edgeclf.data.rows import Data, Table
 from edgeclf.limits import check_unpacked_size
 from edgeclf.runtime.errors import EdgeclfError, brief, require
 
@@ -53,6 +53,12 @@ def _json_lines(path: Path, content: str) -> Table:
     table = _table(path, records, "Line")
     table.skipped = Counter({"blank rows": len(lines) - len(records)})
     return table
+
+
+def write_json_lines(data: Data, path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        for text, label in zip(data.texts, data.labels or (), strict=True):
+            file.write(json.dumps({"text": text, "label": label}, ensure_ascii=False) + "\n")
 
 
 def read_parquet(path: Path, content: bytes) -> Table:

@@ -1,6 +1,7 @@
 """A Keras file to a checked bundle: `export(ExportOptions(model=Path("model.keras")))`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from edgeclf.data import read_data
@@ -8,6 +9,7 @@ from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
 from edgeclf.importers.cleaning_rules import read_cleaning
+from edgeclf.importers.text_file import files_of_training
 from edgeclf.runtime.errors import require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
@@ -21,6 +23,10 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
     check_destination(options.out)
     if isinstance(options.model, Path):
         read_model(options.model, options.weights)
+        if options.tokenizer is None and (found := files_of_training(options.model)):
+            progress(f"Taking the text settings of its training from {found[0]}")
+            data_file = options.data or (found[1] if found[1].is_file() else None)
+            options = replace(options, tokenizer=found[0], data=data_file)
     if options.cleaning is not None:
         read_cleaning(options.cleaning)
     data = read_data(options)

@@ -35,6 +35,7 @@ class Sample:
 
 def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Sample:
     words = find_words(options, model, data, notes)
+    options = replace(options, labels=options.labels or words.labels)
     first = first_names(options, data, model.outputs, notes)
     texts = None
     if data:
@@ -46,7 +47,10 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
         model = replace(model, bag=choose_bag(words, options, model, texts, notes))
         texts = texts and replace(texts, model=model)
 
-    spec, given_ids = words.spec, data and data.ids
+    spec, given_ids = (
+        words.spec,
+        data.ids if data and not words.labels else None,
+    )  # else training fixed it all
     asked = options.length or (None if model.length else given_ids.length if given_ids else words.length)
     lengths = candidate_lengths(asked, model, texts)
     if model.bag:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgeclf.importers.pickles import StoredTokenizer, as_text, plain
+from edgeclf.importers.text_file import from_text_file, is_text_file
 from edgeclf.importers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
 from edgeclf.importers.word_files import as_index, read_word_file
 from edgeclf.importers.words import Words
@@ -79,6 +80,9 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Wo
         content: Any = {"config": layer, "weights": [saved.vocabulary or layer["vocabulary"], saved.idf]}
     else:
         content = read_word_file(path)
+    if is_text_file(content):
+        options.refuse_for(path)
+        return from_text_file(content)
     # People also store it beside other things, such as the labels and the length.
     parts = (
         list(content.values()) if isinstance(content, dict) else content if isinstance(content, tuple) else []

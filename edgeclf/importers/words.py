@@ -15,3 +15,4 @@ class Words:
     idf: list[float] | None = None  # for a bag, should it be Tokenizer's TF-IDF
     fixes_sides: bool = False  # a TextVectorization pads and cuts behind
     length: int | None = None  # where the tokenizer records it
+    labels: list[str] | None = None  # only `edgeclf train` records them

@@ -20,7 +20,7 @@ Side = Literal["pre", "post"]
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
 _WHITESPACE = b" \t\n\v\f\r"
-_LONG_TEXT = 600  # bytes: from here on, the word table is faster
+_LONG_TEXT = 600  # characters: from here on, the word table is faster
 _SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
 
 
@@ -137,29 +137,39 @@ class Tokenizer:
         ids = {word: _ID.unpack(packed)[0] for word, packed in words.items() if word and 0 not in word}
         return WordTable(ids, self.spec.unknown_id)
 
-    def _packed_ids(self, text: str) -> bytes:
+    def _prepared(self, text: str) -> str:
         if not isinstance(text, str):
             raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
         if self._clean:
             text = self._clean(text)
-        if self._unicode_lower and not text.isascii():
-            text = text.lower()
+        return text.lower() if self._unicode_lower and not text.isascii() else text
+
+    def _pieces(self, prepared: str) -> Sequence[Any]:
         words: Sequence[bytes | str]
         if self._bytewise:
-            encoded = text.encode("utf-8", "surrogatepass")
-            if len(encoded) > self._long_text:
-                packed = self._word_table.packed_ids(
-                    encoded.translate(self._table_and_zeroing, self._deleted)
-                )
-                if packed is not None:
-                    return self._start + packed
+            encoded = prepared.encode("utf-8", "surrogatepass")
             words = encoded.translate(self._table, self._deleted).split(self._separator)
         else:
-            text = text.translate(self._characters)
-            words = text if self._by_character else _utf8(text).split(self._separator)
-        if self._ngrams:
-            words = _ngrams(words, self._ngrams)
-        return self._start + b"".join(map(self._ids.get, words, self._unknown))
+            prepared = prepared.translate(self._characters)
+            words = prepared if self._by_character else _utf8(prepared).split(self._separator)
+        return _ngrams(words, self._ngrams) if self._ngrams else words
+
+    def _packed_ids(self, text: str) -> bytes:
+        text = self._prepared(text)
+        if len(text) > self._long_text and self._bytewise:
+            packed = self._word_table.packed_ids(
+                _utf8(text).translate(self._table_and_zeroing, self._deleted)
+            )
+            if packed is not None:
+                return self._start + packed
+        return self._start + b"".join(map(self._ids.get, self._pieces(text), self._unknown))
+
+    def words(self, text: str) -> list[str]:
+        """What is looked up in the vocabulary: words, characters or n-grams."""
+        pieces = filter(None, self._pieces(self._prepared(text)))
+        return (
+            list(pieces) if self._by_character else [each.decode("utf-8", "surrogatepass") for each in pieces]
+        )
 
     def _fixed(self, packed: bytes) -> bytes:
         return self._pad(packed[self._kept], self._size, b"\0")

@@ -1,1 +1,37 @@
-"""The demo's data and model."""
+"""Labelled texts to a Keras model that is ready to export: `train(TrainOptions(data="texts.csv"))`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from edgeclf.data import Data, read_data
+from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.training.folder import Folder
+from edgeclf.training.options import TrainOptions
+from edgeclf.training.report import TrainReport
+from edgeclf.training.splits import split
+
+__all__ = ["TrainOptions", "TrainReport", "train"]
+
+
+def train(options: TrainOptions, progress: Callable[[str], None] = lambda step: None) -> TrainReport:
+    """Raises EdgeclfError for bad input. After Ctrl-C, it returns the best model so far."""
+    require("export", "tensorflow", "keras", "matplotlib")
+    if (data := read_data(options)) is None:
+        raise EdgeclfError("Pass --data with the labelled texts to train on.")
+    return train_on(data, read_data(replace(options, data=options.test)), options, progress)
+
+
+def train_on(
+    data: Data,
+    test: Data | None,
+    options: TrainOptions,
+    progress: Callable[[str], None],
+    command: str = "train",
+) -> TrainReport:
+    """A `command` replaces only a folder that it wrote itself."""
+    notes = [*data.notes, *(test.notes if test else ())]
+    splits = split(data, test, options, notes)
+    folder = Folder(options, splits, command)
+    from edgeclf.training.run import run  # TensorFlow takes seconds, so it comes after the quick checks
+
+    return run(options, splits, folder, notes, progress)

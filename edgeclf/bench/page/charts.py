@@ -32,7 +32,7 @@ _STYLE: Any = {
     "legend.frameon": False,
 }
 _WIDTH, _HEIGHT = 5.8, 3.3
-_COLOURS = {"keras": "#6b7280", "tflite": "#d55e00", "onnx": "#0072b2"}
+_COLOURS = {"keras": "#6b7280", "tflite": "#d55e00", "onnx": "#0072b2", "train": "#6b7280", "test": "#0072b2"}
 _MARKERS = "osD^vP"
 _LENGTH_BINS, _ANNOTATED_CLASSES, _LABEL_CHARACTERS = 10, 12, 24
 
@@ -43,7 +43,7 @@ class Image:
     source: str  # a data: URL
 
 
-def _chart(draw: Callable[Arguments, Any]) -> Callable[Arguments, Image]:
+def chart(draw: Callable[Arguments, Any]) -> Callable[Arguments, Image]:
     """From a function that returns its axes."""
 
     @wraps(draw)
@@ -61,7 +61,7 @@ def _chart(draw: Callable[Arguments, Any]) -> Callable[Arguments, Image]:
     return image
 
 
-def _axes(title: str, x: str, y: str = "", width: float = _WIDTH, height: float = _HEIGHT) -> Any:
+def new_axes(title: str, x: str, y: str = "", width: float = _WIDTH, height: float = _HEIGHT) -> Any:
     axes = Figure((width, height), layout="constrained").subplots()
     axes.set(title=title, xlabel=x, ylabel=y)
     return axes
@@ -73,13 +73,13 @@ def _short(label: str) -> str:
     return label if len(label) <= _LABEL_CHARACTERS else f"{label[:11]}…{label[-12:]}"
 
 
-def _colour(name: str) -> str:
+def colour_of(name: str) -> str:
     return _COLOURS.get(name.split()[0], "#009e73")
 
 
 def _line(variant: VariantReport) -> dict[str, Any]:
     return {
-        "color": _colour(variant.name),
+        "color": colour_of(variant.name),
         "linestyle": "-" if variant.shipped else "--",
         "label": variant.name,
     }
@@ -103,20 +103,20 @@ def _cost(report: BundleReport) -> tuple[str, float]:
     return ("thousand instructions, emulated", 1000) if report.method == "emulated" else ("us, measured", 1)
 
 
-@_chart
+@chart
 def accuracy_against_latency(reports: Sequence[BundleReport]) -> Any:
     """Of one device."""
     first = reports[0]
     measure = "agreement" if first.variants[0].scores.accuracy is None else "accuracy"
     how = "estimated range" if first.method == "emulated" else "measured"
-    axes = _axes(
+    axes = new_axes(
         f"{measure.title()} against latency on {_short(first.device)}", f"us a text, {how}", f"{measure}, %"
     )
     values = []
     for number, report in enumerate(reports):
         for variant in report.variants:
             values.append(getattr(variant.scores, measure))
-            colour, name = _colour(variant.name), variant.name
+            colour, name = colour_of(variant.name), variant.name
             span = (
                 variant.emulation.estimated_text_in_us if variant.emulation else (variant.cost, variant.cost)
             )
@@ -134,15 +134,15 @@ def accuracy_against_latency(reports: Sequence[BundleReport]) -> Any:
     return axes
 
 
-@_chart
+@chart
 def sizes(reports: Sequence[BundleReport]) -> Any:
     files = {(report.bundle, each.name): each for report in reports for each in report.variants}
     several = len({bundle for bundle, _ in files}) > 1
-    axes = _axes("File size", "KiB", height=max(_HEIGHT, 0.25 * len(files) + 0.9))
+    axes = new_axes("File size", "KiB", height=max(_HEIGHT, 0.25 * len(files) + 0.9))
     bars = axes.barh(
         range(len(files)),
         [each.size_bytes / 1024 for each in files.values()],
-        color=[_colour(name) for _, name in files],
+        color=[colour_of(name) for _, name in files],
     )
     for patch, variant in zip(bars, files.values(), strict=True):
         patch.set_alpha(1 if variant.shipped else 0.4)
@@ -155,10 +155,10 @@ def sizes(reports: Sequence[BundleReport]) -> Any:
     return axes
 
 
-@_chart
+@chart
 def distribution(report: BundleReport) -> Any:
     label, unit = _cost(report)
-    axes = _axes("Distribution, text in", label, "share of texts that take no more")
+    axes = new_axes("Distribution, text in", label, "share of texts that take no more")
     for variant in report.variants:
         axes.ecdf(np.array(variant.details.costs) / unit, **_line(variant))
     axes.set(xscale="log", ylim=(0, 1.02))
@@ -167,10 +167,10 @@ def distribution(report: BundleReport) -> Any:
     return axes
 
 
-@_chart
+@chart
 def by_length(report: BundleReport) -> Any:
     label, unit = _cost(report)
-    axes = _axes("By text length, text in", "ids in the text", f"median, {label}")
+    axes = new_axes("By text length, text in", "ids in the text", f"median, {label}")
     for variant in report.variants:
         lengths, costs = np.array(variant.details.lengths), np.array(variant.details.costs) / unit
         bins = lengths * _LENGTH_BINS // (lengths.max() + 1)
@@ -184,10 +184,10 @@ def by_length(report: BundleReport) -> Any:
     return axes
 
 
-@_chart
+@chart
 def candidates(record: SlimRecord, measure: str) -> Any:
     """`measure` is accuracy or agreement."""
-    axes = _axes(
+    axes = new_axes(
         f"Candidates: {measure} against cost",
         "work counted from the graph, % of the plain export's",
         f"{measure} on the search's texts, %",
@@ -216,10 +216,10 @@ def _class_height(classes: int) -> float:
     return max(_HEIGHT, 0.13 * classes + 1.8)
 
 
-@_chart
+@chart
 def class_accuracy(confusions: Mapping[str, Array], labels: Sequence[str]) -> Any:
     many = len(labels) > _ANNOTATED_CLASSES
-    axes = _axes(
+    axes = new_axes(
         "Accuracy by class",
         "% of the class's texts",
         width=3.7 if many else _WIDTH,
@@ -229,7 +229,7 @@ def class_accuracy(confusions: Mapping[str, Array], labels: Sequence[str]) -> An
         present = np.flatnonzero(counts.sum(axis=1))
         recalls = 100 * counts.diagonal()[present] / counts.sum(axis=1)[present]
         axes.plot(
-            recalls, present, marker, color=_colour(name), label=name, markerfacecolor="none", markersize=7
+            recalls, present, marker, color=colour_of(name), label=name, markerfacecolor="none", markersize=7
         )
     axes.set_yticks(range(len(labels)), list(map(_short, labels)), fontsize=7 if many else 9)
     axes.set(xlim=(-3, 103), ylim=(len(labels) - 0.5, -0.5))
@@ -238,10 +238,10 @@ def class_accuracy(confusions: Mapping[str, Array], labels: Sequence[str]) -> An
     return axes
 
 
-@_chart
+@chart
 def confusion_matrix(counts: Array, labels: Sequence[str], title: str) -> Any:
     many, side = len(labels) > _ANNOTATED_CLASSES, _class_height(len(labels))
-    axes = _axes(
+    axes = new_axes(
         title,
         "predicted",
         "true",

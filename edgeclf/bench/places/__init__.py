@@ -19,11 +19,6 @@ class Unreachable(EdgeclfError):
     """The place itself has failed, and not just one variant there."""
 
 
-def bar(done: int, total: int, step: str) -> str:
-    filled = 20 * done // total
-    return f"[{'#' * filled}{'-' * (20 - filled)}] {step}"
-
-
 @dataclass(frozen=True)
 class Place:
     device: str

@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from edgeclf.bench.agent import cache_folder, unpack_wheel
-from edgeclf.bench.places import Progress, bar
+from edgeclf.bench.places import Progress
 from edgeclf.bench.places.wheels import fetch_wheels, last_line
 from edgeclf.bench.timing import COUNTER_OFFSET
 from edgeclf.runtime.bundle import checksum
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.units import bar
 
 QEMU = "qemu-aarch64"
 

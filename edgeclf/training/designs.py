@@ -1,0 +1,73 @@
+"""The settings that each architecture takes, with their defaults."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from edgeclf.runtime.tokenizer import Side
+
+Tokenizing = Literal["words", "characters", "keras-tokenizer", "keras-datasets", "text-vectorization"]
+BagKind = Literal["tfidf", "binary", "count", "freq", "embedding"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """None stands for a value that the data decides."""
+
+    arch: str
+    tokenize: Tokenizing | None = None
+    words: int | None = None
+    length: int | None = None
+    truncating: Side = "pre"
+    dropout: float = 0.3
+    batch_size: int | None = None
+    epochs: int = 100
+    learning_rate: float = 0.002
+    patience: int | None = None
+    # Each architecture has only some of these.
+    padding: Side | None = None  # post with a mask, else pre
+    mask: bool = False
+    bag: BagKind | None = None
+    ngrams: int = 1
+    columns: int = 0
+    filters: int = 0
+    kernel: int = 1
+    pool: int = 1
+    units: int = 0
+    dense: int = 0
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether the model's input is a vector of counts rather than ids."""
+        return self.bag not in (None, "embedding")
+
+
+_OF_ALL = (
+    "tokenize",
+    "words",
+    "length",
+    "truncating",
+    "dropout",
+    "batch_size",
+    "epochs",
+    "learning_rate",
+    "patience",
+)
+_SEQUENCE = {"columns": 32, "dense": 0, "padding": None}
+_RECURRENT = {**_SEQUENCE, "mask": True, "units": 32}
+_CONVOLUTION = {**_SEQUENCE, "filters": 32, "kernel": 3}
+
+ARCHITECTURES: dict[str, dict[str, Any]] = {
+    "bow": {**_SEQUENCE, "bag": "tfidf", "ngrams": 2, "learning_rate": 0.01},
+    "cnn": {**_CONVOLUTION, "pool": 2, "dense": 64},
+    "cnn-strided": {**_CONVOLUTION, "filters": 64, "padding": "post"},
+    "gru": _RECURRENT,
+    "lstm": _RECURRENT,
+    "cnn-lstm": {**_CONVOLUTION, "pool": 2, "units": 32},
+    "bilstm": {**_RECURRENT, "dense": 32},
+    "bilstm-stacked": {**_RECURRENT, "dense": 32},
+    "crnn": {**_CONVOLUTION, "filters": 64, "kernel": 5, "pool": 4, "units": 64},
+}
+
+
+def settings_of(arch: str) -> set[str]:
+    return {*_OF_ALL, *ARCHITECTURES[arch]}

@@ -1,0 +1,148 @@
+"""The text settings and the vocabulary, from the training part alone, and the splits as ids."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from edgeclf.data import Data
+from edgeclf.importers.bag import Bag
+from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
+from edgeclf.importers.vectorizers import from_settings
+from edgeclf.importers.words import Words
+from edgeclf.labels import output_indices
+from edgeclf.limits import MAX_LENGTH, check_words
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.training.designs import Design, Tokenizing
+from edgeclf.training.splits import Splits
+
+# With the id of the most common word.
+_SPECS: dict[Tokenizing, tuple[TextSpec, int]] = {
+    "words": (TextSpec("unicode", filters=TOKENIZER_FILTERS + "\r", unknown_id=1), 2),
+    "characters": (TextSpec("unicode", split="character", unknown_id=1), 2),
+    "keras-tokenizer": (TextSpec("unicode", filters=TOKENIZER_FILTERS), 1),
+    "keras-datasets": (TextSpec("unicode", filters=TOKENIZER_FILTERS, unknown_id=2, start_id=1), 4),
+    "text-vectorization": (from_settings({}, []).spec, 2),
+}
+# Thai, Lao, Burmese, Khmer, kana and Han.
+_WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_WORDS, _BAG_WORDS = 20_000, 50_000
+_LONGEST, _BAG_ROOM = 1000, 256
+_BATCHES_SORTED_TOGETHER = 30
+
+
+@dataclass(frozen=True)
+class Encoded:
+    spec: TextSpec
+    rows: list[Array]  # neither cut nor padded
+    truth: Array
+    any_length: bool  # whether the model's scores are the same with less padding
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.minimum([len(row) for row in self.rows], self.spec.length)
+
+    def ids(self, rows: Array) -> Array:
+        length = max(int(self.sizes[rows].max()), 1) if self.any_length else self.spec.length
+        fit = Tokenizer(replace(self.spec, length=length), {}).fit
+        return np.concatenate([fit(self.rows[row]) for row in rows])
+
+    def batches(self, size: int, random: np.random.Generator, by_length: bool) -> Iterator[Array]:
+        """Row numbers for one epoch."""
+        # cuDNN refuses a row that is masked altogether.
+        order = random.permutation(np.flatnonzero(self.sizes) if by_length else len(self.rows))
+        if by_length:
+            pools = np.arange(len(order)) // (size * _BATCHES_SORTED_TOGETHER)
+            order = order[np.lexsort((self.sizes[order], pools))]
+        return (order[at : at + size] for at in random.permutation(range(0, len(order), size)))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    design: Design  # with its text settings decided
+    words: Words
+    id_count: int
+    parts: dict[str, Encoded]
+
+
+def _tokenizing(texts: list[str]) -> Tokenizing:
+    sample = "".join(text[:200] for text in texts[:2000])
+    return "characters" if 3 * len(_WITHOUT_SPACES.findall(sample)) > len(sample) else "words"
+
+
+def _vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, int]]:
+    assert design.tokenize
+    spec, first = _SPECS[design.tokenize]
+    spec = replace(spec, ngrams=tuple(range(1, design.ngrams + 1)))
+    if design.counts_words:
+        spec, first = replace(spec, unknown_id=None, start_id=None), 1
+    uses: Counter[str] = Counter()
+    for words in map(Tokenizer(spec, {}).words, data.texts):
+        uses.update(words)
+    if not uses:
+        raise EdgeclfError(f"The texts of {data.path} hold no words. Is it the right --text-column?")
+    ranked = uses.most_common((design.words or (_BAG_WORDS if design.counts_words else _WORDS)) - first)
+    if design.words is None and spec.unknown_id is not None:
+        # Words that are used once teach the model what to do with unknown ones.
+        ranked = [each for each in ranked if each[1] > 1] or ranked
+    return spec, {word: number for number, (word, _) in enumerate(ranked, first)}
+
+
+def _length(design: Design, rows: list[Array]) -> int:
+    shortest = design.kernel + design.pool - 1
+    if design.length and design.length < shortest:
+        raise EdgeclfError(f"With this --kernel and --pool, --length must be at least {shortest}.")
+    sizes = [len(row) for row in rows]
+    if design.counts_words:
+        return design.length or int(np.clip(np.percentile(sizes, 99.9), _BAG_ROOM, MAX_LENGTH))
+    # With a mask, only the long texts pay for the length.
+    return design.length or max(min(int(np.percentile(sizes, 99 if design.mask else 95)), _LONGEST), shortest)
+
+
+def _bag(design: Design, rows: list[Array], id_count: int) -> Bag | None:
+    """The factors make the mean vector one long, so that one learning rate suits all data."""
+    if design.bag is None or design.bag == "embedding":
+        return None
+    found = [np.unique(row[row > 0], return_counts=True) for row in rows]
+    texts = np.bincount(np.concatenate([ids for ids, _ in found]), minlength=id_count)
+    factors = np.log((1 + len(rows)) / (1 + texts)) + 1 if design.bag == "tfidf" else np.ones(id_count)
+    sample = Encoded(TextSpec(length=design.length or 0), rows[:200], np.zeros(0), True)
+    bag = Bag(design.bag, idf=factors[1:].tolist())
+    vectors = bag.vectors(sample.ids(np.arange(len(sample.rows))), id_count - 1)
+    norm = float(np.linalg.norm(vectors, axis=1).mean()) or 1
+    return replace(bag, idf=[float(f"{factor / norm:.5g}") for factor in factors[1:]])
+
+
+def encode(design: Design, splits: Splits) -> Encoding:
+    train = splits.parts["train"]
+    if train.ids:
+        spec, vocabulary, design = TextSpec(split="none"), dict[str, int](), replace(design, ngrams=1)
+        rows = {name: part.ids.rows for name, part in splits.parts.items() if part.ids}
+        id_count = design.words or 1 + max(int(row.max(initial=1)) for each in rows.values() for row in each)
+        check_words(train.path, id_count)
+        for part in splits.parts.values():
+            part.check_ids(id_count)
+    else:
+        design = replace(design, tokenize=design.tokenize or _tokenizing(train.texts))
+        spec, vocabulary = _vocabulary(design, train)
+        whole, id_count = Tokenizer(spec, vocabulary).whole, max(vocabulary.values()) + 1
+        rows = {name: list(map(whole, part.texts)) for name, part in splits.parts.items()}
+    any_length = design.mask or design.counts_words
+    padding = "post" if any_length else design.padding or "pre"
+    design = replace(
+        design, words=id_count, length=(length := _length(design, rows["train"])), padding=padding
+    )
+    spec = replace(
+        spec, length=length, padding=padding, truncating="post" if design.counts_words else design.truncating
+    )
+    parts = {
+        name: Encoded(spec, rows[name], np.asarray(output_indices(part, splits.labels)), any_length)
+        for name, part in splits.parts.items()
+    }
+    words = Words(spec, vocabulary, _bag(design, rows["train"], id_count), labels=splits.labels)
+    return Encoding(design, words, id_count, parts)

@@ -1,0 +1,145 @@
+"""Epochs of Adam, until the validation split stops improving. The best weights are restored."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from edgeclf.bench.statistics import confusion, macro_f1
+from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.head import to_probabilities
+from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.training.designs import Design
+from edgeclf.training.encoding import Encoded, Encoding
+from edgeclf.training.report import Epoch, Scores
+from edgeclf.units import bar
+
+_SMALL_DATA = 10_000
+_PATIENT_STEPS, _PATIENCE = 600, (2, 20)
+_SCORED_TOGETHER = 256
+_SECONDS_A_BAR = 2
+
+
+def device_name() -> str:
+    gpus = tf.config.list_physical_devices("GPU")
+    if not gpus:
+        return "the CPU (TensorFlow sees no GPU)"
+    return f"a GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', gpus[0].name)})"
+
+
+def with_schedule(design: Design, rows: int) -> Design:
+    """Few texts make short epochs, so they get more patience."""
+    size = design.batch_size or (32 if rows < _SMALL_DATA else 64)
+    patience = design.patience or int(np.clip(math.ceil(_PATIENT_STEPS * size / rows), *_PATIENCE))
+    return replace(design, batch_size=size, patience=patience)
+
+
+def merit(scores: Scores, balanced: bool) -> tuple[float, float]:
+    """The higher the better."""
+    return scores.balanced_accuracy if balanced else scores.accuracy, -scores.loss
+
+
+@dataclass
+class History:
+    epochs: list[Epoch] = field(default_factory=list)
+    best_epoch: int = 0
+    step_seconds: list[float] = field(default_factory=list)
+    interrupted: bool = False
+
+
+class Trainer:
+    def __init__(self, model: Any, encoding: Encoding, balanced: bool, seed: int) -> None:
+        self._model, self._encoding, self._balanced = model, encoding, balanced
+        self._random, self._classes = np.random.default_rng(seed), len(encoding.words.labels or ())
+        device = "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
+        self._scores = replace(load_keras_model(model, device=device), bag=encoding.words.bag).scores
+        counts = np.maximum(np.bincount(encoding.parts["train"].truth, minlength=self._classes), 1)
+        self._class_weights = counts.mean() / counts if balanced else np.ones(self._classes)
+        self._optimizer = keras.optimizers.Adam(encoding.design.learning_rate)
+        self._optimizer.build(model.trainable_variables)
+        ids, truth = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int64)
+        self._step = tf.function(self._learn, input_signature=[ids, truth])
+
+    def _learn(self, ids: Any, truth: Any) -> tuple[Any, Any]:
+        model, bag = self._model, self._encoding.words.bag
+        with tf.GradientTape() as tape:
+            output = model(bag.vectors(ids, self._encoding.id_count - 1) if bag else ids, training=True)
+            if self._classes == 2:
+                losses = keras.losses.binary_crossentropy(tf.cast(truth[:, None], tf.float32), output)
+            else:
+                losses = keras.losses.sparse_categorical_crossentropy(truth, output)
+            loss = tf.reduce_mean(losses * tf.gather(self._class_weights.astype(np.float32), truth))
+        self._optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
+        return losses, output
+
+    def score(self, part: Encoded) -> Scores:
+        order = np.argsort(part.sizes, kind="stable")
+        batches = np.array_split(order, math.ceil(len(order) / _SCORED_TOGETHER))
+        scores: Array = np.concatenate([self._scores(part.ids(rows)) for rows in batches])
+        truth, predicted = part.truth[order], scores.argmax(axis=1)
+        counts = confusion(truth, predicted, self._classes)
+        texts = counts.sum(axis=1)
+        return Scores(
+            len(order),
+            float(-np.log(np.maximum(scores[np.arange(len(order)), truth], 1e-7)).mean()),
+            float(100 * np.mean(predicted == truth)),
+            float(100 * np.mean(counts.diagonal()[texts > 0] / texts[texts > 0])),
+            macro_f1(truth, predicted, self._classes),
+            counts,
+        )
+
+    def _epoch(self, history: History, progress: Callable[[str], None]) -> tuple[float, float]:
+        design, part = self._encoding.design, self._encoding.parts["train"]
+        batches = list(part.batches(design.batch_size or 1, self._random, by_length=design.mask))
+        title = f"{design.arch}, epoch {len(history.epochs) + 1}"
+        rows, loss, right, shown = 0, 0.0, 0, perf_counter()
+        for done, batch in enumerate(batches, 1):
+            start = perf_counter()
+            losses, output = (each.numpy() for each in self._step(part.ids(batch), part.truth[batch]))
+            history.step_seconds.append(perf_counter() - start)
+            rows, loss = rows + len(batch), loss + float(losses.sum())
+            right += int((to_probabilities(output, "linear").argmax(axis=1) == part.truth[batch]).sum())
+            if start > shown + _SECONDS_A_BAR:
+                shown = start
+                progress(
+                    bar(done, len(batches), f"{title}: loss {loss / rows:.3f}, accuracy {right / rows:.1%}")
+                )
+        return loss / rows, 100 * right / rows
+
+    def fit(self, progress: Callable[[str], None]) -> History:
+        design, history = self._encoding.design, History()
+        best: tuple[int, tuple[float, float], list[Array]] | None = None
+        lowest_loss, improved = math.inf, 0
+        try:
+            for epoch in range(1, design.epochs + 1):
+                on_train, found = (
+                    self._epoch(history, progress),
+                    self.score(self._encoding.parts["validation"]),
+                )
+                weights = self._model.get_weights()
+                if not all(np.isfinite(each).all() for each in (found.loss, *weights)):
+                    break
+                history.epochs.append(Epoch(*on_train, found.loss, found.accuracy))
+                if best is None or merit(found, self._balanced) > best[1]:
+                    best, improved = (epoch, merit(found, self._balanced), weights), epoch
+                if found.loss < lowest_loss:  # accuracy can stand still while a model gets going
+                    lowest_loss, improved = found.loss, epoch
+                step = f"validation loss {found.loss:.3f}, accuracy {found.accuracy:.1f}%"
+                progress(f"{design.arch}, epoch {epoch}: {step}" + " (best)" * (best[0] == epoch))
+                if epoch - improved >= (design.patience or 1):
+                    break
+        except (KeyboardInterrupt, SystemExit):
+            if not history.step_seconds:
+                raise
+            history.interrupted = True
+        if best:
+            history.best_epoch = best[0]
+            self._model.set_weights(best[2])
+        elif not history.interrupted:
+            raise EdgeclfError(f"Training {design.arch} diverged in its first epoch. Lower --learning-rate.")
+        return history

@@ -1,0 +1,82 @@
+"""A training report as one HTML page that needs no other file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from matplotlib.ticker import MaxNLocator
+
+from edgeclf.bench.page.charts import chart, colour_of, new_axes
+from edgeclf.bench.page.parts import by_class, document, images, table, tag
+from edgeclf.training.designs import settings_of
+from edgeclf.training.report import TrainedModel, TrainReport
+
+_MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
+    "Test accuracy, %": lambda each: each.scores["test"].accuracy,
+    "Test macro-F1, %": lambda each: each.scores["test"].macro_f1,
+    "Test loss": lambda each: each.scores["test"].loss,
+    "Parameters": lambda each: each.parameters,
+    "Training step, ms": lambda each: each.step_ms,
+    "int8 size, KiB": lambda each: each.exported.size_bytes / 1024 if each.exported else None,
+    "int8 latency, us": lambda each: each.exported.latency_us if each.exported else None,
+}
+
+
+@chart
+def _curves(model: TrainedModel, measure: str) -> Any:
+    axes = new_axes(
+        f"{measure.title()} by epoch", "epoch", "accuracy, %" if measure == "accuracy" else "loss"
+    )
+    for part in ("train", "validation"):
+        values = [getattr(epoch, f"{part}_{measure}") for epoch in model.epochs]
+        axes.plot(range(1, len(values) + 1), values, marker=".", color=colour_of(part), label=part)
+    axes.axvline(model.best_epoch, color="black", alpha=0.3, linestyle=":", label="kept")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend()
+    return axes
+
+
+@chart
+def _bars(models: Sequence[TrainedModel], title: str) -> Any:
+    values = {each.design.arch: value for each in models if (value := _MEASURES[title](each)) is not None}
+    axes = new_axes(title, "", width=3.8, height=0.3 * len(models) + 0.9)
+    bars = axes.barh(list(values), list(values.values()), color=colour_of("test"))
+    axes.bar_label(
+        bars, [f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in values.values()], padding=3
+    )
+    axes.set_xticks([])
+    axes.margins(x=0.3)
+    axes.invert_yaxis()
+    return axes
+
+
+def _section(model: TrainedModel, labels: Sequence[str]) -> str:
+    arch = model.design.arch
+    settings = [
+        f"{key.replace('_', '-')} {each}"
+        for key, each in asdict(model.design).items()
+        if key in settings_of(arch)
+    ]
+    return "".join(
+        [
+            tag("h2", arch),
+            tag("p", ", ".join(settings), "quiet"),
+            images(_curves(model, "loss"), _curves(model, "accuracy")) if model.epochs else "",
+            by_class({part: model.scores[part].confusion for part in ("train", "test")}, labels, matrices=2),
+        ]
+    )
+
+
+def render_page(report: TrainReport) -> str:
+    models = report.models
+    compared = [
+        title for title, measure in _MEASURES.items() if sum(measure(each) is not None for each in models) > 1
+    ]
+    body = [
+        tag("h1", "How well did it learn?"),
+        table(*report.comparison()),
+        *(tag("p", line, "quiet") for line in report.summary()),
+        images(*(_bars(models, title) for title in compared)),
+        *(_section(model, report.labels) for model in models),
+    ]
+    return document("edgeclf train", body)

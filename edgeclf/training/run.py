@@ -1,0 +1,94 @@
+"""Each architecture in turn: encode, fit, save, score. Then the comparison and the report."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from edgeclf.export import ExportOptions, export
+from edgeclf.importers.frameworks import keras, tf
+from edgeclf.runtime.backends import FORMATS
+from edgeclf.runtime.bundle import model_file
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.training.architectures import build
+from edgeclf.training.encoding import encode
+from edgeclf.training.folder import MODEL, PAGE, RECORD, Folder
+from edgeclf.training.loop import Trainer, device_name, merit, with_schedule
+from edgeclf.training.options import TrainOptions
+from edgeclf.training.page import render_page
+from edgeclf.training.report import Exported, TrainedModel, TrainReport
+from edgeclf.training.splits import Splits
+
+Progress = Callable[[str], None]
+
+
+def _train(
+    arch: str, options: TrainOptions, splits: Splits, folder: Folder, progress: Progress
+) -> tuple[TrainedModel, bool]:
+    """With whether it was interrupted."""
+    progress(f"{arch}: building the vocabulary")
+    encoding = encode(options.design(arch), splits)
+    encoding = replace(encoding, design=with_schedule(encoding.design, len(encoding.parts["train"].rows)))
+    keras.utils.set_random_seed(options.seed)
+    try:
+        model = build(encoding.design, encoding.id_count, len(splits.labels))
+        trainer = Trainer(model, encoding, options.class_weight == "balanced", options.seed)
+        history = trainer.fit(progress)
+    except tf.errors.ResourceExhaustedError:
+        raise EdgeclfError(
+            f"{arch} does not fit in memory. Lower --words, --length or --batch-size."
+        ) from None
+    folder.save(arch, model, encoding.words)
+    progress(f"{arch}: saved {folder.of(arch) / MODEL}, and scoring it")
+    scores = {name: trainer.score(part) for name, part in encoding.parts.items()}
+    step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))  # the first one traces
+    trained = TrainedModel(
+        encoding.design,
+        folder.of(arch),
+        model.count_params(),
+        history.epochs,
+        history.best_epoch,
+        step_ms,
+        scores,
+    )
+    return trained, history.interrupted
+
+
+def _exported(model: TrainedModel, notes: list[str], progress: Progress) -> TrainedModel:
+    arch = model.design.arch
+    try:
+        options = ExportOptions(model=model.folder / MODEL, out=model.folder / "bundle", insist=True)
+        report = export(options, lambda step: progress(f"{arch}: {step}"))
+    except EdgeclfError as error:
+        notes.append(f"{arch} was not exported. {str(error).splitlines()[0]}")
+        return model
+    file = min(map(model_file, FORMATS), key=report.latency.__getitem__)
+    return replace(model, exported=Exported(file, report.files[file].size, report.latency[file]))
+
+
+def run(
+    options: TrainOptions, splits: Splits, folder: Folder, notes: list[str], progress: Progress
+) -> TrainReport:
+    progress(f"Training on {device_name()}")
+    models: list[TrainedModel] = []
+
+    def best() -> str:
+        balanced = options.class_weight == "balanced"
+        return max(models, key=lambda each: merit(each.scores["validation"], balanced)).design.arch
+
+    for arch in options.arch:
+        model, interrupted = _train(arch, options, splits, folder, progress)
+        models.append(model)
+        folder.write(best(), {})
+        validation = model.scores["validation"]
+        if validation.balanced_accuracy <= 100 / np.count_nonzero(validation.confusion.sum(axis=1)):
+            notes.append(f"{arch} is no better than chance on the validation split.")
+        if interrupted:
+            notes.append("Training was stopped. The best weights so far are kept.")
+            break
+    if len(options.arch) > 1 and not interrupted:
+        models = [_exported(model, notes, progress) for model in models]
+    report = TrainReport(folder.path, device_name(), splits.labels, models, best(), interrupted, notes)
+    folder.write(best(), {PAGE: render_page(report), RECORD: json.dumps(report.as_json(), indent=2) + "\n"})
+    return report

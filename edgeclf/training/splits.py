@@ -1,0 +1,111 @@
+"""The labels' names, and a stratified split in which no text is on two sides."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeclf.data import Data
+from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
+from edgeclf.labels import are_indices, checked_names, output_indices
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.training.options import TrainOptions
+
+_AS_SPACES = bytes.maketrans(TOKENIZER_FILTERS.encode(), b" " * len(TOKENIZER_FILTERS))
+_NAMED_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Splits:
+    labels: list[str]
+    parts: dict[str, Data]  # train, validation and test
+
+
+def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[str]:
+    """Sorted. Spellings that differ only in case are one label, in the most common of them."""
+    if given:
+        return checked_names(given, len(given))
+    spellings = [name for name, _ in Counter(data.labels).most_common()]
+    if are_indices(spellings):
+        names = list(map(str, sorted({int(float(name)) for name in spellings})))
+    else:
+        names = sorted({name.casefold(): name for name in reversed(spellings)}.values())
+        if merged := sorted(set(spellings) - set(names)):
+            notes.append(
+                f"Labels that differ only in case, such as {merged[0]!r}, count as one. "
+                "To keep them apart, name all labels with --labels."
+            )
+    if len(names) < 2:
+        raise EdgeclfError(
+            f"Every text of {data.path} has the label {names[0][:80]!r}. Training takes two or more."
+        )
+    if 2 * len(names) > (rows := len(data.labels or ())):
+        raise EdgeclfError(
+            f"{data.path} has {len(names):,} different labels in {rows:,} rows. "
+            "Is it the right --label-column?"
+        )
+    return checked_names(names, len(names))
+
+
+def _named(data: Data, names: list[str]) -> Data:
+    try:
+        outputs = output_indices(data, names)
+    except EdgeclfError as error:
+        raise EdgeclfError(str(error).rpartition(" Export")[0]) from None
+    assert outputs is not None
+    return replace(data, labels=[names[output] for output in outputs])
+
+
+def _identities(data: Data) -> list[bytes]:
+    """The same for texts that differ only in case, punctuation or spacing."""
+    if data.ids:
+        contents = [row[row != 0].tobytes() for row in data.ids.rows]
+    else:
+        texts = [text.lower().encode("utf-8", "surrogatepass") for text in data.texts]
+        contents = [b" ".join(text.translate(_AS_SPACES).split()) or text for text in texts]
+    return [hashlib.sha256(content).digest() for content in contents]
+
+
+def split(data: Data, test: Data | None, options: TrainOptions, notes: list[str]) -> Splits:
+    for each in filter(None, (data, test)):
+        if each.labels is None:
+            raise EdgeclfError(f"{each.path} has no labels, and training needs them.")
+    if test and bool(test.ids) != bool(data.ids):
+        raise EdgeclfError("--data and --test must both hold texts, or both hold ids.")
+    names = _names(data, options.labels, notes)
+    data, test = _named(data, names), test and _named(test, names)
+
+    copies: dict[bytes, list[int]] = defaultdict(list)
+    labels = data.labels or []
+    for row, identity in enumerate(_identities(data)):
+        copies[identity].append(row)
+    if test and (shared := sum(len(copies.pop(each, ())) for each in _identities(test))):
+        notes.append(f"Left out {shared:,} texts of {data.path} that are in the test data too.")
+    by_class: dict[str, list[list[int]]] = {name: [] for name in names}
+    for _, group in sorted(copies.items()):  # so that the file's order does not count
+        by_class[min(labels[row] for row in group)].append(group)
+
+    shares = {"validation": options.validation_share} | ({} if test else {"test": options.test_share})
+    rows: dict[str, list[int]] = {"train": []} | {part: [] for part in shares}
+    random = np.random.default_rng(options.seed)
+    for groups in by_class.values():
+        left = [groups[at] for at in random.permutation(len(groups))]
+        for part, share in shares.items():
+            count = max(round(share * len(groups)), 1) if len(groups) > len(shares) else 0
+            for _ in range(min(count, len(left) - 1)):
+                rows[part] += left.pop()
+        rows["train"] += [row for group in left for row in group]
+    if not all(rows.values()):
+        raise EdgeclfError(
+            f"{data.path} has too few different texts to set some aside: {len(copies):,}"
+            + (", without those of --test." if test else ".")
+        )
+    if rare := [name for name, groups in by_class.items() if len(groups) <= len(shares)]:
+        notes.append(
+            f"Labels with too few texts to set any aside: {len(rare):,}, "
+            f"such as {', '.join(rare[:_NAMED_CLASSES])}."
+        )
+    parts = {part: data.part(chosen).sample(None) for part, chosen in rows.items()}
+    return Splits(names, parts | ({"test": test} if test else {}))
