@@ -3,7 +3,7 @@ BIN := .venv/bin
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 
-.PHONY: install demo test test-wild
+.PHONY: install install-cpp demo test test-install test-wild
 
 install: .venv/installed
 
@@ -15,6 +15,11 @@ install: .venv/installed
 		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python 3.11 at most): its tests will be skipped."
 	touch $@
 
+# The libraries of the example in devices/cpp. Without them, its tests are skipped.
+install-cpp: install
+	test -d .venv/cpp || micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/cpp" --channel conda-forge \
+		"onnxruntime-cpp=*=*cpu*" icu nlohmann_json
+
 demo: install
 	$(BIN)/edgeclf demo
 
@@ -23,6 +28,10 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Builds the wheel, and installs it into clean environments.
+test-install: install
+	$(BIN)/pytest tests/install
 
 # Other people's model files, which are not part of this repository.
 test-wild: install

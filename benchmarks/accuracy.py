@@ -23,7 +23,7 @@ class Accuracy:
     allowed_agreement: float
 
 
-def _ids_and_keras_scores(subject: Subject, device: str) -> tuple[Array, Array]:
+def ids_and_keras_scores(subject: Subject, device: str) -> tuple[Array, Array]:
     bundle, kept = subject.bundle(device), subject.work / "keras-scores.npy"
     ids = bundle.tokenizer().rows(subject.test_data.texts)
     if not kept.exists():
@@ -33,13 +33,13 @@ def _ids_and_keras_scores(subject: Subject, device: str) -> tuple[Array, Array]:
 
 
 def on_test_file(subject: Subject, device: str, format: str) -> Comparison:
-    bundle, (ids, expected) = subject.bundle(device), _ids_and_keras_scores(subject, device)
+    bundle, (ids, expected) = subject.bundle(device), ids_and_keras_scores(subject, device)
     scores = run_file(format, bundle.read(model_file(format)), ids)
     return compare(expected, scores, output_indices(subject.test_data, bundle.labels))
 
 
 def measure_accuracy(subject: Subject, device: str, format: str) -> Accuracy:
-    bundle, (ids, expected) = subject.bundle(device), _ids_and_keras_scores(subject, device)
+    bundle, (ids, expected) = subject.bundle(device), ids_and_keras_scores(subject, device)
     name = model_file(format)
     content = bundle.read(name)
     in_float = run_file(format, bundle.read(model_file(format, baseline=True)), ids[:1000])

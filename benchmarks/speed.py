@@ -43,13 +43,13 @@ class Speed:
         return min((route for route in self.stock if route.endswith(formats)), key=self.mean.__getitem__)
 
 
-def _interleaved(jobs: Mapping[str, Job], runs: int = _RUNS) -> dict[str, float]:
+def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -> dict[str, float]:
     """The median over the runs of the mean time of a call. The jobs take turns within each run too."""
     totals = {name: np.zeros(runs) for name in jobs}
     for run in range(runs):
-        for at in range(0, max(len(items) for _, items in jobs.values()), _TURN):
+        for at in range(0, max(len(items) for _, items in jobs.values()), turn):
             for name, (call, items) in jobs.items():
-                totals[name][run] += sum(time_calls(call, items[at : at + _TURN])[0]) / len(items)
+                totals[name][run] += sum(time_calls(call, items[at : at + turn])[0]) / len(items)
     return {name: float(np.median(total)) * 1e6 for name, total in totals.items()}
 
 
@@ -57,14 +57,14 @@ def _stock_calls(subject: Subject, ids: Array) -> dict[str, Callable[[Array], Ar
     """The fastest few of each format, among the stock files that convert, run and are right."""
     files = stock.right_files(subject, ids)
     calls = {file.name: open_backend(file.suffix[1:], file.read_bytes()).run for file in files}
-    times = _interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
+    times = interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
     ranked = sorted(times, key=times.__getitem__)
     finalists = [[route for route in ranked if route.endswith(format)][:_FINALISTS] for format in FORMATS]
     # A file that takes over twice as long as the best of its format cannot win.
     return {route: calls[route] for few in finalists for route in few if times[route] < 2 * times[few[0]]}
 
 
-def _keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
+def keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
     """Text to a batch of one list of ids, with Keras's own code."""
     from tf_keras.preprocessing import text as keras_text
 
@@ -93,13 +93,13 @@ def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = 
     }
     full = np.resize(ids[ids != 0], (3 * _TURN, 1, spec.length))
     mean, full_length = (
-        _interleaved({name: (call, list(rows)) for name, call in calls.items()})
+        interleaved({name: (call, list(rows)) for name, call in calls.items()})
         for rows in (ids[:, None], full)
     )
     if not text_in_too:
         return Speed(mean, full_length, list(stock_calls))
 
-    tokenize, fastest = _keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
+    tokenize, fastest = keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
 
     def stock_predict(text: str) -> Array:
         return fastest(
@@ -107,5 +107,5 @@ def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = 
         )
 
     predict = Classifier.load(bundle.folder).predict
-    text_in = _interleaved({"stock": (stock_predict, texts), "ours": (predict, texts)})
+    text_in = interleaved({"stock": (stock_predict, texts), "ours": (predict, texts)})
     return Speed(mean, full_length, list(stock_calls), text_in["stock"], text_in["ours"])

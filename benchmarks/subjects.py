@@ -16,7 +16,8 @@ from edgeclf.runtime.bundle import Bundle
 from edgeclf.settings import read_settings, read_toml
 
 _TEXTS = 1000
-SLIM = "slim"  # in the place of a device: the default export with --slim
+SLIM, FULL = "slim", "int8-full"  # in the place of a device: the default export with other flags
+_FLAGS = {SLIM: ["--slim"], FULL: ["--quantize", FULL]}
 _WILD = Path(__file__).with_name("wild.toml")
 _TEST_SHARE = 0.2
 
@@ -51,7 +52,7 @@ class Subject:
     def export(self, device: str) -> float:
         """Through the command line, checked on the training file. Returns the seconds that it took."""
         command = [sys.executable, "-m", "edgeclf", "export", self.model_file.name, *self.flags]
-        command += ["--slim"] if device == SLIM else ["--device", device]
+        command += _FLAGS.get(device, ["--device", device])
         command += ["--data", str(self.train_file), "--out", str(self.work / device)]
         start = time.perf_counter()
         subprocess.run(command, cwd=self.model_file.parent, check=True, stdout=sys.stderr)
@@ -67,7 +68,7 @@ def _read(file: Path, label_column: str | None = None) -> Data:
     return data
 
 
-def _files(data: Path, name: str) -> tuple[Path, Path]:
+def data_files(data: Path, name: str) -> tuple[Path, Path]:
     return data.resolve() / f"{name}_train.csv.gz", data.resolve() / f"{name}_test.csv.gz"
 
 
@@ -76,7 +77,7 @@ def find_subjects(models: Path, data: Path, work: Path, names: list[str]) -> lis
     subjects = []
     for name in sorted(path.parent.name for path in models.glob("*/model.keras")):
         table, model = read_settings(models / "models.toml", name), models.resolve() / name / "model.keras"
-        files = _files(data, table["data"].name)
+        files = data_files(data, table["data"].name)
         subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, work.resolve() / name))
     return [subject for subject in subjects if subject.name in names or not names]
 
@@ -91,8 +92,9 @@ def wild_subjects(folder: Path, work: Path, names: list[str]) -> list[Subject]:
         files = own / "train.jsonl", own / "test.jsonl"
         rows = _read(model.parent / table["data"], table.get("label-column")).unique().sample(None)
         own.mkdir(parents=True, exist_ok=True)
-        cut = int(_TEST_SHARE * len(rows.texts))
-        write_json_lines(rows.part(slice(cut, None)), files[0])
-        write_json_lines(rows.part(slice(cut)), files[1])
+        last_of_each_label = {label: row for row, label in enumerate(rows.labels or ())}.values()
+        test = set(range(int(_TEST_SHARE * len(rows.texts)))) - set(last_of_each_label)
+        write_json_lines(rows.part(row for row in range(len(rows.texts)) if row not in test), files[0])
+        write_json_lines(rows.part(sorted(test)), files[1])
         subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, own))
     return subjects

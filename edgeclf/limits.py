@@ -5,6 +5,7 @@ from pathlib import Path
 from edgeclf.runtime.errors import EdgeclfError
 
 MAX_LENGTH = 32_768  # ids a text
+MAX_LINE = 100_000_000  # characters, for predict --input
 MAX_UNITS = 4096  # of a layer that train builds
 MAX_WORDS = 5_000_000
 MAX_MODEL_BYTES = 2 * 2**30  # neither file format holds more

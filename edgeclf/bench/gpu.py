@@ -75,4 +75,4 @@ class CudaBackend(Backend):
         return scores
 
     def run_batch(self, rows: Array) -> Array:
-        return self.run(rows)
+        return super().run_batch(rows) if self._session.get_inputs()[0].shape[0] == 1 else self.run(rows)

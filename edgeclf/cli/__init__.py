@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edgeclf.cli import bench, demo, devices, export, inspect, predict, train
+from edgeclf.cli import bench, demo, devices, export, inspect, predict, train, verify
 from edgeclf.cli.printing import printable
 from edgeclf.runtime.errors import EdgeclfError
 
@@ -25,6 +25,7 @@ for command in (
     export.export,
     bench.bench,
     predict.predict,
+    verify.verify,
     devices.devices,
 ):
     app.command()(command)

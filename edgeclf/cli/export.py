@@ -17,7 +17,9 @@ from edgeclf.units import micros, percent, size
 def export(
     context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A .keras, .h5 or JSON file, or a SavedModel folder.")],
-    quantize: Annotated[str, option("How to store the weights.", "int8|fp16|none")] = ExportOptions.quantize,
+    quantize: Annotated[
+        str, option("How to store the weights.", "int8|int8-full|fp16|none")
+    ] = ExportOptions.quantize,
     format: Annotated[str, option("The files to write.", "LIST")] = ",".join(ExportOptions.format),
     out: Annotated[Path, option("The bundle's folder.", "DIR")] = ExportOptions.out,
     data: flags.DataFile = None,

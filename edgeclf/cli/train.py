@@ -74,6 +74,10 @@ def train(
     epochs: Annotated[int | None, option("The most passes over the texts.", "N")] = None,
     learning_rate: Annotated[float | None, option("Adam's.", "RATE")] = None,
     patience: Annotated[int | None, option("Stop after this many epochs without a gain.", "N")] = None,
+    average: Annotated[
+        bool | None,
+        option("Judge and keep an epoch's mean weights. Default: yes", None, "--average/--no-average"),
+    ] = None,
     config: flags.Config = None,
 ) -> None:
     """Train a classifier on labelled texts, into a folder where export and bench need no flags."""

@@ -10,7 +10,7 @@ from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
 from edgeclf.importers.cleaning_rules import read_cleaning
 from edgeclf.importers.text_file import files_of_training
-from edgeclf.runtime.errors import require
+from edgeclf.runtime.errors import EdgeclfError, require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
 
@@ -30,6 +30,10 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
     if options.cleaning is not None:
         read_cleaning(options.cleaning)
     data = read_data(options)
+    if options.quantize == "int8-full" and data is None:
+        raise EdgeclfError(
+            "--quantize int8-full takes its ranges from real texts. Pass --data; labels are optional."
+        )
     progress("Loading the model")
     from threadpoolctl import threadpool_limits
 

@@ -66,11 +66,9 @@ class Route(ABC):
 
 def missed(file: ModelFile, misses: list[str]) -> LimitError:
     report = file.report
-    tried = (
-        f" That is with {len(report.raised_layers)} layers made more exact." if report.raised_layers else ""
-    )
+    tried = " That is with layers made more exact." if report.raised_layers else ""
     more = f"; and {len(misses) - 4} more classes" if len(misses) > 4 else ""
-    finer = "fp16" if report.quantize == "int8" else "none"
+    finer = {"int8-full": "int8", "int8": "fp16", "fp16": "none"}[report.quantize]
     return LimitError(
         f"The {report.quantize} {report.format} file misses the limits: "
         f"{'; '.join(misses[:4])}{more}.{tried}\n"

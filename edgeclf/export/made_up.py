@@ -45,6 +45,7 @@ def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
         f"{words(3).upper()}, {words(2).title()}! It's ({words(2, '-')})...",
         f"{words(2, chr(9))}\r\n{words(2, '  ')} {words(2, chr(0xA0))}",
         f"qzxjvk {words(2)} ÉCOLE école İ ПРИВЕТ 猫 🙂",
+        spec.joint.join([word.upper() for word in vocabulary if not word.isascii()][:8]),
         words(spec.length + 9),
         *(
             [f"<br />{' '.join(spec.cleaning.stop_words[:3])} 42 {words(2)} #{words(1)}"]

@@ -62,6 +62,8 @@ def bundle_files(
         files[bundle.BAG] = _json(asdict(sample.model.bag))
     text, format_version = sample.spec.to_manifest()
     onnx_file = files.get(bundle.model_file("onnx"))
+    if onnx_file and options.quantize == "int8-full":
+        format_version = 3  # earlier readers would give it batches
     manifest = {
         "format": bundle.FORMAT,
         "format_version": format_version,

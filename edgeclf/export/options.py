@@ -27,7 +27,7 @@ class ExportOptions(DataOptions, VocabularyOptions):
     weights: Path | None = None
     custom_objects: CustomObjects = ()
     out: Path = Path("bundle")
-    quantize: Literal["int8", "fp16", "none"] = "int8"
+    quantize: Literal["int8", "int8-full", "fp16", "none"] = "int8"
     format: Sequence[str] = FORMATS
     device: str = "any"
     slim: bool = False
@@ -49,9 +49,9 @@ class ExportOptions(DataOptions, VocabularyOptions):
         for name in ("model", "weights", "out", "tokenizer", "labels"):  # a caller may give strings
             if isinstance(path := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, Path(path))
-        check_choice("--quantize", self.quantize, ("int8", "fp16", "none"))
-        if self.slim and self.quantize == "none":
-            raise EdgeclfError("--quantize none writes the model exactly. With --slim, take int8 or fp16.")
+        check_choice("--quantize", self.quantize, ("int8", "int8-full", "fp16", "none"))
+        if self.slim and self.quantize not in ("int8", "fp16"):
+            raise EdgeclfError(f"--slim does not go with --quantize {self.quantize}. Take int8 or fp16.")
         has_dot_product(self.device)  # refuses an unknown device
         check_choice("--padding", self.padding or "pre", ("pre", "post"))
         check_choice("--truncating", self.truncating or "pre", ("pre", "post"))

@@ -11,6 +11,7 @@ from edgeclf.export.check import Limits, Reference
 from edgeclf.export.fast_route import FastRoute
 from edgeclf.export.files import ModelFile, Route
 from edgeclf.export.general_route import GeneralRoute
+from edgeclf.export.integer_route import IntegerRoute, refusal
 from edgeclf.export.made_up import edge_ids
 from edgeclf.export.manifest import bundle_files
 from edgeclf.export.options import ExportOptions
@@ -26,6 +27,7 @@ from edgeclf.runtime.backends import open_backend
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import LimitError
 from edgeclf.writers.tflite_converted import oldest_runtime
+from edgeclf.writers.tflite_integer import has_wide_activations
 
 _TIMED_ROWS, _TIMED_ROUNDS = 60, 3
 _NAMED_CLASSES = 15
@@ -34,6 +36,8 @@ _OLDEST_TFLITE = (2, 14)
 
 def run(options: ExportOptions, data: Data | None, progress: Callable[[str], None]) -> ExportReport:
     model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
+    if model.obstacle and options.quantize == "int8-full":
+        raise refusal(model.obstacle)
     progress("Running Keras")
     notes = list(data.notes if data else ())
     sample = draw_sample(options, model, data, notes)
@@ -69,9 +73,11 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
         notes.append(
             f"model.tflite needs TensorFlow Lite {version[0]}.{version[1]}, so not tflite-runtime 2.14."
         )
+    if shipped and options.quantize == "int8-full" and has_wide_activations(shipped.content):
+        notes.append("model.tflite has 16-bit activations, which tflite-runtime 2.14 and some NPUs lack.")
     if options.quantize != "none":
         notes += _what_is_unchecked(options.quantize, route.reference)
-        if not options.slim and not model.obstacle:
+        if not options.slim and type(route) is FastRoute:
             notes.append(
                 "These files keep every unit. --slim drops those that your limits can spare, for speed."
             )
@@ -89,7 +95,7 @@ def _route(options: ExportOptions, sample: Sample) -> Route:
     limits = _limits(options, sample.cut if sample.length_was_chosen else None, spec.length)
     if model.obstacle:
         return GeneralRoute(reference, edges, limits, options.device, model, options.quantize)
-    return FastRoute(
+    return (IntegerRoute if options.quantize == "int8-full" else FastRoute)(
         reference, edges, limits, options.device, fold(Network(model.layers, spec.length, spec.padding))
     )
 

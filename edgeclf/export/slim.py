@@ -1,5 +1,6 @@
 """`--slim`: fit on one part of the data, search on another, and accept once on the last."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,7 +31,8 @@ from edgeclf.writers.formats import write
 
 _JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; the fit has the rest
 _ROWS = (5000, 25_000)  # for the costliest models, and at most
-_WORK = 3e12  # for running the original on them
+_WORK = 1.5e12  # for running the original on them
+_TRIALS = 8
 _VIEWED_ROWS, _REFITTED_ROWS, _QUICK_ROWS = 800, 4000, 1000
 _CAUTION = 1.3  # so that nine in ten of the candidates that only just pass the search are accepted
 
@@ -166,7 +168,9 @@ def slim(
         return Slimmed(SlimRecord("it takes texts to fit and judge on. Pass --data; labels are optional."))
     work = count_cost(route.network, sample.reference.ids[:1], route.device).work
     needed = rows_needed(route.limits, data.labels is not None) / _JUDGED_SHARE
-    ids, truth = _different_rows(data, sample, int(np.clip(max(_WORK / work, 4 * needed), *_ROWS)))
+    count = int(np.clip(max(_WORK / work, 4 * needed), *_ROWS))
+    effort = count / _ROWS[1]  # a costly model gets less of everything
+    ids, truth = _different_rows(data, sample, count)
     if refusal := _too_few(len(ids), needed):
         return Slimmed(SlimRecord(refusal))
 
@@ -188,10 +192,10 @@ def slim(
     # Few texts are stretched with other trades of their rare words.
     versions = range(1, min(3 * _REFITTED_ROWS // len(fitted), 6) + 1)
     pool = np.concatenate([trade_rare_words(ids, seed)[fitted] for seed in versions])
-    close_calls = examples(pool).close_calls(_REFITTED_ROWS)
+    close_calls = examples(pool).close_calls(int(effort * _REFITTED_ROWS))
     judge = _Judge(route, kind, ids[fitted], trial(searched, examples(ids[searched]).scores))
     narrowing = Narrowing(unfold(route.network), close_calls[:_VIEWED_ROWS])
-    found = search(narrowing, close_calls, judge, progress)
+    found = search(narrowing, close_calls, judge, math.ceil(effort**2 * _TRIALS), progress)
     seen = judge.trial.reference
     record = SlimRecord(
         None, (), tuple(judge.candidates), compare(seen.scores, seen.scores, seen.truth).accuracy

@@ -19,6 +19,8 @@ def _files(path: Path) -> list[Path]:
 def checksum_and_size(model: Path, weights: Path | None) -> tuple[str, int]:
     digest, files = hashlib.sha256(), _files(model) + ([weights] if weights else [])
     for file in files:
+        if not file.is_file():  # a manifest could name a pipe or a device
+            raise FileNotFoundError(0, "No such file", file)
         digest.update(file.read_bytes())
     return digest.hexdigest(), sum(file.stat().st_size for file in files)
 

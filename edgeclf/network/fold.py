@@ -1,6 +1,7 @@
 """Exact rewrites that merge layers, so that less runs per text."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from edgeclf.runtime.arrays import Array
 _COLUMNS_PER_ID, _LARGE_BAG = 8, 1_000_000
 
 
-def fold(network: Network) -> Network:
-    for rewrite in (_absorb_reader, _sum_rows, _fold_embedding, _add_zero_row):
+def fold(network: Network, every_bag: bool = False) -> Network:
+    """With `every_bag`, even a small bag of words becomes a sum of rows."""
+    for rewrite in (_absorb_reader, partial(_sum_rows, always=every_bag), _fold_embedding, _add_zero_row):
         while folded := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
             network = folded
     return network
@@ -57,11 +59,12 @@ def _absorb_reader(network: Network, layer: Layer) -> Network | None:
     return network
 
 
-def _sum_rows(network: Network, layer: Layer) -> Network | None:
+def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
     """Where a text has few of a bag's words, add up their rows instead of multiplying the whole matrix."""
     match layer, network.readers(layer):
         case layers.Bag() as bag, [layers.Dense(kernel=Weight() as kernel) as dense]:
-            if bag.id_count < _COLUMNS_PER_ID * network.length or kernel.stored.size < _LARGE_BAG:
+            small = bag.id_count < _COLUMNS_PER_ID * network.length or kernel.stored.size < _LARGE_BAG
+            if small and not always:
                 return None
         case _:
             return None

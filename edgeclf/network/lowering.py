@@ -20,11 +20,11 @@ _ZERO, _ONE = np.array(0, np.float32), np.array(1, np.float32)
 class Lowering(Generic[T]):
     """Sequences stay `Steps` for as long as possible, so that a later layer can leave out the padding."""
 
-    def __init__(self, network: Network, ops: Ops[T], ids: T) -> None:
+    def __init__(self, network: Network, ops: Ops[T], ids: T, mask: Mask[T] | None = None) -> None:
         self.network = network
         self.ops = ops
         self.ids = ids
-        self.mask = Mask(ops, ids, network.length)
+        self.mask = mask or Mask(ops, ids, network.length)
         self._padding_runs: dict[bool, T] = {}
         self.values: dict[str, T | Steps[T]] = {layers.IDS: Steps(ids, network.length)}
         for layer in network.layers:

@@ -1,9 +1,11 @@
 """The inference libraries behind one interface: int32 ids in, probabilities out."""
 
-import threading
+import os
 from abc import ABC, abstractmethod
 from importlib import import_module
 from importlib.util import find_spec
+from queue import Empty, SimpleQueue
+from typing import Any
 
 import numpy as np
 
@@ -23,37 +25,71 @@ class Backend(ABC):
         return np.concatenate([self.run(row) for row in rows[:, None]])
 
 
-class TFLiteBackend(Backend):
-    def __init__(self, model: bytes, library: str, threads: int) -> None:
+class FileBackend(Backend):
+    """Each call takes one thread, and threads may call at once. It pickles as its model's bytes."""
+
+    format: str
+    shape: tuple[Any, Any]  # ids in and scores out, as integers where the file declares them
+
+    def __init__(self, model: bytes, library: str) -> None:
+        self._model = model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_backend, (self.format, self._model)
+
+
+class TFLiteBackend(FileBackend):
+    format = "tflite"
+
+    def __init__(self, model: bytes, library: str) -> None:
+        super().__init__(model, library)
         if library == "tflite_runtime" and not np.__version__.startswith("1."):
             raise EdgeclfError(
                 f'tflite-runtime cannot use NumPy {np.__version__}. Run: pip install "numpy<2"'
             )
-        module = import_module(f"{library}.interpreter")
-        self._interpreter = module.Interpreter(model_content=model, num_threads=threads)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._output = self._interpreter.get_output_details()[0]["index"]
-        self._lock = threading.Lock()  # an interpreter has one set of buffers
+        self._class = import_module(f"{library}.interpreter").Interpreter
+        first = self._interpreter()
+        given, result = first.get_input_details()[0], first.get_output_details()[0]
+        self._input, self._output = given["index"], result["index"]
+        self.shape = (int(given["shape"][-1]), int(result["shape"][-1]))
+        # An interpreter has one set of buffers, so threads that meet get one each, up to one a core.
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        self._idle.put(first)
+        self._allowed = iter(range(1, max(os.cpu_count() or 1, 2)))
+
+    def _interpreter(self) -> Any:
+        interpreter = self._class(model_content=self._model, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
 
     def run(self, row: Array) -> Array:
-        interpreter = self._interpreter
-        with self._lock:
+        try:
+            interpreter = self._idle.get_nowait()
+        except Empty:
+            interpreter = self._interpreter() if next(self._allowed, 0) else self._idle.get()
+        try:
             interpreter.set_tensor(self._input, row)
             interpreter.invoke()
             scores: Array = interpreter.get_tensor(self._output)
+        finally:
+            self._idle.put(interpreter)
         return scores
 
 
-class OnnxBackend(Backend):
-    def __init__(self, model: bytes, library: str, threads: int) -> None:
+class OnnxBackend(FileBackend):
+    format = "onnx"
+
+    def __init__(self, model: bytes, library: str) -> None:
+        super().__init__(model, library)
         runtime = import_module(library)
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0].name
-        self._outputs = [self._session.get_outputs()[0].name]
+        given, result = self._session.get_inputs()[0], self._session.get_outputs()[0]
+        self._input, self._outputs = given.name, [result.name]
+        self.shape = (given.shape[-1], result.shape[-1] if result.shape else None)
+        self._batch = 1 if given.shape[0] == 1 else BATCH
 
     def run(self, row: Array) -> Array:
         scores: Array = self._session.run(self._outputs, {self._input: row})[0]
@@ -61,13 +97,13 @@ class OnnxBackend(Backend):
 
     def run_batch(self, rows: Array) -> Array:
         # A batch runs as many steps as its longest text, so texts of similar length go together.
-        order = np.argsort(np.count_nonzero(rows, axis=1), kind="stable")
-        scores = np.concatenate([self.run(rows[order[at : at + BATCH]]) for at in range(0, len(rows), BATCH)])
+        order, size = np.argsort(np.count_nonzero(rows, axis=1), kind="stable"), self._batch
+        scores = np.concatenate([self.run(rows[order[at : at + size]]) for at in range(0, len(rows), size)])
         return scores[np.argsort(order)]
 
 
 # For each format: its class, and the libraries that run it with the extra that installs each.
-_BACKENDS: dict[str, tuple[type[TFLiteBackend | OnnxBackend], dict[str, str]]] = {
+_BACKENDS: dict[str, tuple[type[FileBackend], dict[str, str]]] = {
     "tflite": (TFLiteBackend, {"ai_edge_litert": "litert", "tflite_runtime": "tflite-runtime"}),
     "onnx": (OnnxBackend, {"onnxruntime": "onnx"}),
 }
@@ -84,8 +120,8 @@ def missing_runtime(*formats: str) -> EdgeclfError:
     return EdgeclfError(f"No runtime for {' or '.join(formats)} files is installed. Run: {lines}")
 
 
-def open_backend(format: str, model: bytes, threads: int = 1) -> Backend:
+def open_backend(format: str, model: bytes) -> FileBackend:
     library = installed_library(format)
     if library is None:
         raise missing_runtime(format)
-    return _BACKENDS[format][0](model, library, threads)
+    return _BACKENDS[format][0](model, library)

@@ -3,18 +3,23 @@
 import hashlib
 import json
 import os
+import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
 FORMAT = "edgeclf-bundle"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"
 SELF_CHECK = "selfcheck.json"
 BAG = "baseline/bag.json"
+
+_INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a path that stays in its folder
 
 
 def model_file(format: str, *, baseline: bool = False) -> str:
@@ -25,12 +30,18 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _content(path: Path) -> bytes:
+    if path.exists() and not path.is_file():  # a pipe or a device would never end
+        raise OSError(0, "Not a plain file")
+    return path.read_bytes()
+
+
 class Bundle:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         path = self.folder / MANIFEST
         try:
-            self.manifest: dict[str, Any] = json.loads(path.read_bytes())
+            self.manifest: dict[str, Any] = json.loads(_content(path))
             if self.manifest["format"] != FORMAT:
                 raise ValueError(f"its format is not {FORMAT}")
             if (version := self.manifest["format_version"]) > FORMAT_VERSION:
@@ -43,24 +54,49 @@ class Bundle:
             self.id_count: int = self.manifest["id_count"]
             self.checksums: dict[str, str] = dict(self.manifest["checksums"])
             self.text = TextSpec.from_manifest(self.manifest["text"])
+            self._check_settings()
         except OSError as error:
             raise EdgeclfError(f"{self.folder} is not a bundle: {MANIFEST}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, re.error) as error:
             raise EdgeclfError(f"{path} is damaged or not an edgeclf manifest: {error!r}") from None
+
+    def _check_settings(self) -> None:
+        text, labels = self.text, self.labels
+        ids = (text.start_id or 0, text.unknown_id or 0)
+        sound = {
+            "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels) > 1,
+            "backends": self.formats and set(self.formats) <= set(FORMATS),
+            "checksums": all(map(_INSIDE.fullmatch, self.checksums)),
+            "text": text.is_sound and all(type(each) is int and 0 <= each < self.id_count for each in ids),
+        }
+        if wrong := [key for key, holds in sound.items() if not holds]:
+            raise ValueError(f"wrong {wrong[0]}")
 
     def read(self, name: str) -> bytes:
         """A file of the bundle, as export wrote it."""
         path = self.folder / name
+        if name not in self.checksums:
+            raise EdgeclfError(f"{self.folder / MANIFEST} is damaged: it has no checksum for {name}.")
         try:
-            content = path.read_bytes()
+            content = _content(path)
         except OSError as error:
-            raise EdgeclfError(f"Cannot read {path}: {error.strerror}.") from None
-        if checksum(content) != self.checksums.get(name):
+            raise EdgeclfError(f"Cannot read {path}: {error.strerror}. Copy the whole bundle.") from None
+        if checksum(content) != self.checksums[name]:
             raise EdgeclfError(f"{path} does not match its checksum: it was damaged or changed after export.")
         return content
 
+    @cached_property
+    def _vocabulary_file(self) -> bytes:
+        """Kept, so that a pickled bundle has its words on a machine without the folder."""
+        return self.read(VOCABULARY)
+
     def vocabulary(self) -> dict[str, int]:
-        words: dict[str, int] = json.loads(self.read(VOCABULARY))
+        try:
+            words: dict[str, int] = json.loads(self._vocabulary_file)
+            if not 0 <= min(words.values(), default=0) <= max(words.values(), default=0) < self.id_count:
+                raise ValueError("it has ids that the model lacks")
+        except (ValueError, TypeError, AttributeError) as error:
+            raise EdgeclfError(f"{self.folder / VOCABULARY} is damaged: {error}.") from None
         return words
 
     def tokenizer(self) -> Tokenizer:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
-from edgeclf.runtime.bundle import Bundle, model_file
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.bundle import MANIFEST, Bundle, model_file
+from edgeclf.runtime.errors import EdgeclfError, brief
 
 # Texts tokenized at a time: bounds the memory for ids, and is enough to group texts by length.
 _TEXTS_AT_ONCE = 1024
@@ -21,19 +22,28 @@ class Result:
     label: str
     score: float
     scores: dict[str, float]
+    truncated: bool = False  # the text had more ids than the model takes
+    no_known_words: bool = False  # so the label says nothing about this text
 
 
 class Classifier:
-    def __init__(self, bundle: Bundle, backend: Backend) -> None:
+    def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
+        self._bundle, self._threads = bundle, threads
         self.labels = bundle.labels
         self._no_scores = dict.fromkeys(bundle.labels, 0.0)
         self._id_count = bundle.id_count
         self._tokenizer = bundle.tokenizer()
         self._backend = backend
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classifier, (self._bundle, self._backend, self._threads)
+
     @classmethod
     def load(cls, path: str | os.PathLike[str], backend: str | None = None, threads: int = 1) -> "Classifier":
-        """Open a bundle with `backend`, or with the installed one that its manifest prefers."""
+        """Open a bundle with `backend`, or with the installed one that its manifest prefers.
+
+        `predict_batch` shares its texts among `threads`.
+        """
         bundle = Bundle(path)
         if backend is None:
             backend = next(filter(installed_library, bundle.formats), None)
@@ -43,7 +53,20 @@ class Classifier:
             raise EdgeclfError(f"{path} has no {backend!r} model. It has: {', '.join(bundle.formats)}.")
         if threads < 1:
             raise EdgeclfError(f"threads must be at least 1, not {threads}.")
-        return cls(bundle, open_backend(backend, bundle.read(model_file(backend)), threads))
+        content = bundle.read(model_file(backend))
+        try:
+            opened = open_backend(backend, content)
+        except EdgeclfError:
+            raise
+        except Exception as error:  # the runtimes' errors share no base class
+            library, file = installed_library(backend), bundle.folder / model_file(backend)
+            raise EdgeclfError(f"{library} cannot open {file}: {brief(error)}") from None
+        for declared, size in zip(opened.shape, (bundle.text.length, len(bundle.labels)), strict=True):
+            if isinstance(declared, int) and declared != size:
+                raise EdgeclfError(
+                    f"{bundle.folder / MANIFEST} is damaged: its length or labels are not the model's."
+                )
+        return cls(bundle, opened, threads)
 
     def encode(self, text: str) -> Array:
         """The ids that the model sees: int32, of its fixed length."""
@@ -51,7 +74,8 @@ class Classifier:
         return ids
 
     def predict(self, text: str) -> Result:
-        return self._result(self._backend.run(self._tokenizer.row(text)))
+        ids, cut, unknown = self._tokenizer.read(text)
+        return self._result(self._backend.run(self._tokenizer.as_rows(ids)).tolist()[0], cut, unknown)
 
     def predict_batch(self, texts: Iterable[str]) -> list[Result]:
         """One result a text, in order."""
@@ -59,8 +83,28 @@ class Classifier:
             raise EdgeclfError("predict_batch takes a list of texts. For one text, call predict.")
         results: list[Result] = []
         remaining = iter(texts)
-        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-            results += map(self._result, self._backend.run_batch(self._tokenizer.rows(batch)))
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
+            results += (
+                self._in_threads(batch) if min(self._threads, len(batch)) > 1 else self._classify(batch)
+            )
+        return results
+
+    def _classify(self, texts: list[str]) -> list[Result]:
+        ids, cut, unknown = zip(*map(self._tokenizer.read, texts), strict=True)
+        scores = self._backend.run_batch(self._tokenizer.as_rows(b"".join(ids), len(ids)))
+        return list(map(self._result, scores.tolist(), cut, unknown))
+
+    def _in_threads(self, texts: list[str]) -> list[Result]:
+        """Both runtimes let go of the GIL. Each thread takes every nth text, in case they are sorted."""
+        from concurrent.futures import ThreadPoolExecutor  # it would slow every start
+
+        count = min(self._threads, len(texts))
+        results: list[Any] = [None] * len(texts)
+        with ThreadPoolExecutor(count) as pool:
+            for first, share in enumerate(
+                pool.map(self._classify, [texts[at::count] for at in range(count)])
+            ):
+                results[first::count] = share
         return results
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
@@ -79,11 +123,13 @@ class Classifier:
             raise EdgeclfError(
                 f"This model takes ids from 0 to {self._id_count - 1}; got {array.min()} to {array.max()}."
             )
-        return self._result(self._backend.run(self._tokenizer.fit(array)))
+        row, spec = self._tokenizer.fit(array), self._bundle.text
+        cut = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
+        unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
+        return self._result(self._backend.run(row).tolist()[0], bool(cut), unknown)
 
-    def _result(self, row: Array) -> Result:
-        """From one text's scores, with or without a batch axis."""
+    def _result(self, values: list[float], cut: bool, unknown: bool) -> Result:
         scores = self._no_scores.copy()  # quicker than growing a new dictionary
-        scores.update(zip(self.labels, row.ravel().tolist()))  # noqa: B905
-        label = self.labels[row.argmax()]
-        return Result(label, scores[label], scores)
+        scores.update(zip(self.labels, values))  # noqa: B905
+        score = max(values)
+        return Result(self.labels[values.index(score)], score, scores, cut, unknown)

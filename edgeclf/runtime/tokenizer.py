@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -16,11 +16,13 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
+Split = Literal["separator", "whitespace", "character", "none"]  # none: it takes only ids
 
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
 _WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # characters: from here on, the word table is faster
+_CHARACTERS_AN_ID = 10  # generous: so many times the length is read of a longer text at first
 _SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
 
 
@@ -31,7 +33,7 @@ class TextSpec:
     lower: Case = "none"
     delete: str = ""
     filters: str = ""  # characters that turn into the separator
-    split: Literal["separator", "whitespace", "character", "none"] = "separator"  # none: it takes only ids
+    split: Split = "separator"
     separator: str = " "
     unknown_id: int | None = None  # None drops unknown words
     start_id: int | None = None
@@ -55,6 +57,19 @@ class TextSpec:
             key: value for key, value in asdict(self).items() if key not in plain or value != plain[key]
         }
         return record, 2 if record.keys() & plain.keys() or self.split == "none" else 1
+
+    @property
+    def is_sound(self) -> bool:
+        """For settings that were read from a file."""
+        return (
+            self.lower in get_args(Case)
+            and self.split in get_args(Split)
+            and {self.padding, self.truncating} <= set(get_args(Side))
+            and all(type(each) is str for each in (self.delete, self.filters, self.separator, *self.dropped))
+            and all(type(each) is int and each > 0 for each in (self.length, *self.ngrams))
+            and bool(self.ngrams and (self.separator or self.split != "separator"))
+            and (not self.cleaning or callable(self.cleaning.compiled()))
+        )
 
     @property
     def joint(self) -> str:
@@ -108,7 +123,11 @@ class Tokenizer:
         self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
 
         self._size = spec.length * _ID.size
-        self._shape = (1, spec.length)
+        self._nothing_known = self._start + next(self._unknown) * spec.length
+        self._all_unknown = self._nothing_known[len(self._start) :]
+        # Cleaning rules and long separators can reach across any cut.
+        in_parts = not self._clean and len(spec.separator) == 1
+        self._first_part = _CHARACTERS_AN_ID * spec.length + _LONG_TEXT if in_parts else sys.maxsize
         self._pad = bytes.rjust if spec.padding == "pre" else bytes.ljust
         self._kept = slice(-self._size, None) if spec.truncating == "pre" else slice(self._size)
 
@@ -144,7 +163,7 @@ class Tokenizer:
             text = self._clean(text)
         return text.lower() if self._unicode_lower and not text.isascii() else text
 
-    def _pieces(self, prepared: str) -> Sequence[Any]:
+    def _pieces(self, prepared: str, ngrams: tuple[int, ...] | None) -> Sequence[Any]:
         words: Sequence[bytes | str]
         if self._bytewise:
             encoded = prepared.encode("utf-8", "surrogatepass")
@@ -152,9 +171,9 @@ class Tokenizer:
         else:
             prepared = prepared.translate(self._characters)
             words = prepared if self._by_character else _utf8(prepared).split(self._separator)
-        return _ngrams(words, self._ngrams) if self._ngrams else words
+        return _ngrams(words, ngrams) if ngrams else words
 
-    def _packed_ids(self, text: str) -> bytes:
+    def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
         text = self._prepared(text)
         if len(text) > self._long_text and self._bytewise:
             packed = self._word_table.packed_ids(
@@ -162,31 +181,54 @@ class Tokenizer:
             )
             if packed is not None:
                 return self._start + packed
-        return self._start + b"".join(map(self._ids.get, self._pieces(text), self._unknown))
+        return self._start + b"".join(map(self._ids.get, self._pieces(text, ngrams), self._unknown))
+
+    def _enough_ids(self, text: str) -> bytes:
+        """Of a long text, only the end that is kept is read. The ids are still more than the length."""
+        size, at_end = self._first_part, self.spec.truncating == "pre"
+        ngrams = self._ngrams and (self._ngrams[-1 if at_end else 0],)
+        while 2 * size < len(text):
+            part = text[-size:] if at_end else text[:size]
+            if self._unicode_lower and "Σ" in part:  # its small form depends on letters beyond the part
+                text = text.lower()
+                continue
+            packed = self._packed_ids(part, ngrams)
+            if len(packed) >= self._size + 2 * _ID.size:  # one id may be that of half a word
+                return packed
+            size *= 4
+        return self._packed_ids(text, self._ngrams)
+
+    def read(self, text: str) -> tuple[bytes, bool, bool]:
+        """The model's input as packed int32; whether the text was cut; and whether no word in it is known."""
+        long = isinstance(text, str) and len(text) > self._first_part
+        packed = self._enough_ids(text) if long else self._packed_ids(text, self._ngrams)
+        kept = packed[self._kept]
+        unknown = self._nothing_known.startswith(kept) or kept == self._all_unknown
+        return self._pad(kept, self._size, b"\0"), len(packed) > self._size, unknown
+
+    def as_rows(self, packed: bytes, count: int = 1) -> Array:
+        """int32 `[count, length]`, read-only."""
+        return np.ndarray((count, self.spec.length), _INT32, packed)
 
     def words(self, text: str) -> list[str]:
         """What is looked up in the vocabulary: words, characters or n-grams."""
-        pieces = filter(None, self._pieces(self._prepared(text)))
+        pieces = filter(None, self._pieces(self._prepared(text), self._ngrams))
         return (
             list(pieces) if self._by_character else [each.decode("utf-8", "surrogatepass") for each in pieces]
         )
 
-    def _fixed(self, packed: bytes) -> bytes:
-        return self._pad(packed[self._kept], self._size, b"\0")
-
     def whole(self, text: str) -> Array:
         """The ids of all of `text`, neither cut nor padded."""
-        return np.frombuffer(self._packed_ids(text), _INT32)
+        return np.frombuffer(self._packed_ids(text, self._ngrams), _INT32)
 
     def row(self, text: str) -> Array:
         """The model's input for one text: int32 `[1, length]`, read-only."""
-        return np.ndarray(self._shape, _INT32, self._fixed(self._packed_ids(text)))
+        return self.as_rows(self.read(text)[0])
 
     def rows(self, texts: Sequence[str]) -> Array:
         """The model's input for many texts: int32 `[len(texts), length]`, read-only."""
-        packed = b"".join([self._fixed(self._packed_ids(text)) for text in texts])
-        return np.frombuffer(packed, _INT32).reshape(len(texts), self.spec.length)
+        return self.as_rows(b"".join([self.read(text)[0] for text in texts]), len(texts))
 
     def fit(self, ids: Array) -> Array:
         """Cut or pad `ids` to the model's input, `[1, length]`."""
-        return np.ndarray(self._shape, _INT32, self._fixed(ids.astype(_INT32).tobytes()))
+        return self.as_rows(self._pad(ids.astype(_INT32).tobytes()[self._kept], self._size, b"\0"))

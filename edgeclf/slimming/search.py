@@ -1,7 +1,7 @@
-"""The cheapest network that a judge lets pass: a path to ever narrower ones, then a bisection along it."""
+"""The cheapest network that a judge lets pass: paths to ever narrower ones, and a bisection along each."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -60,7 +60,9 @@ def _errors_alone(narrowing: Narrowing, group: str, judge: Judge) -> dict[int, f
     return errors
 
 
-def _path(narrowing: Narrowing, errors: dict[str, dict[int, float]], judge: Judge) -> Iterator[_Point]:
+def _path(
+    narrowing: Narrowing, errors: dict[str, dict[int, float]], start: Widths, judge: Judge
+) -> Iterator[_Point]:
     """Each step is the one that saves most for the error that it adds. Errors add up as independent ones."""
 
     def point(widths: Widths) -> _Point:
@@ -71,7 +73,7 @@ def _path(narrowing: Narrowing, errors: dict[str, dict[int, float]], judge: Judg
         added = max(step.error**2 - here.error**2, 0) + (judge.allowed / 20) ** 2
         return math.log(here.cost / step.cost) / added
 
-    here = point({group: max(widths) for group, widths in errors.items()})
+    here = point(start)
     while True:
         narrower = [
             point({**here.widths, group: width})
@@ -87,35 +89,49 @@ def _path(narrowing: Narrowing, errors: dict[str, dict[int, float]], judge: Judg
         yield (here := max(steps, key=gain))
 
 
+def _candidates(points: Iterable[_Point], ceiling: float) -> list[_Point]:
+    """Without those that save next to nothing."""
+    kept: list[_Point] = []
+    for point in points:
+        if point.cost < (_LEAST_GAIN * kept[-1].cost if kept else ceiling):
+            kept.append(point)
+    return kept
+
+
 def search(
-    narrowing: Narrowing, examples: Examples, judge: Judge, progress: Callable[[str], None]
+    narrowing: Narrowing, examples: Examples, judge: Judge, trials: int, progress: Callable[[str], None]
 ) -> tuple[Network, Widths] | None:
-    """The network comes back folded."""
+    """The network comes back folded. After `trials` candidates, no new path is begun."""
     errors, groups = {}, narrowing.widths
     for number, group in enumerate(groups, 1):
         progress(f"Slimming: narrowing {'the text' if group == IDS else group} ({number} of {len(groups)})")
         errors[group] = _errors_alone(narrowing, group, judge)
-    path: list[_Point] = []
-    for point in _path(narrowing, errors, judge):
-        if point.cost < (_LEAST_GAIN * path[-1].cost if path else _WORTHWHILE):
-            path.append(point)
 
-    best, low, high = None, 0, len(path)
-    while low < high:
-        # Refitting a wide network is slow and seldom needed, so those that are close enough come last.
-        close = [at for at in range(low, high) if path[at].error <= _SMALL * judge.allowed]
-        point = path[middle := (max(close, default=low) + high) // 2]
-        progress(f"Slimming: refitting and trying a candidate at {point.cost:.0%} of the cost")
-        network = refold(
-            refit(
-                narrowing.narrowed(point.widths),
-                examples,
-                lambda each: judge.error(refold(each)),
-                _SMALL * judge.allowed,
+    widths: Widths = groups
+    best, ceiling = None, _WORTHWHILE
+    while trials > 0 and (path := _candidates(_path(narrowing, errors, widths, judge), ceiling)):
+        low, high = 0, len(path)
+        while low < high:
+            # Refitting a wide network is slow and seldom needed, so those that are close enough come last.
+            close = [at for at in range(low, high) if path[at].error <= _SMALL * judge.allowed]
+            middle = (max(close, default=low) + high) // 2
+            if widths is not groups and not low:
+                middle = 0  # a later path starts near the limits
+            point, trials = path[middle], trials - 1
+            progress(f"Slimming: refitting and trying a candidate at {point.cost:.0%} of the cost")
+            narrow = narrowing.narrowed(point.widths)
+            network = refold(
+                refit(narrow, examples, lambda each: judge.error(refold(each)), _SMALL * judge.allowed)
             )
-        )
-        if judge.passes(network, point.widths):
-            best, low = (network, point.widths), middle + 1
-        else:
-            high = middle
+            if judge.passes(network, point.widths):
+                best, low = (network, point.widths), middle + 1
+            else:
+                high = middle
+        if best is None or low == len(path):
+            break
+        # The step that failed is ruled out. Another layer may still have something to spare.
+        widths, ceiling = best[1], _LEAST_GAIN * judge.cost(best[0])
+        for group, width in path[low].widths.items():
+            if width < widths[group]:
+                errors[group] = {each: error for each, error in errors[group].items() if each > width}
     return best

@@ -23,6 +23,7 @@ class Design:
     epochs: int = 100
     learning_rate: float = 0.002
     patience: int | None = None
+    average: bool = True
     # Each architecture has only some of these.
     padding: Side | None = None  # post with a mask, else pre
     mask: bool = False
@@ -51,14 +52,15 @@ _OF_ALL = (
     "epochs",
     "learning_rate",
     "patience",
+    "average",
 )
 _SEQUENCE = {"columns": 32, "dense": 0, "padding": None}
-_RECURRENT = {**_SEQUENCE, "mask": True, "units": 32}
+_RECURRENT = {**_SEQUENCE, "columns": 16, "dropout": 0.5, "mask": True, "units": 32}
 _CONVOLUTION = {**_SEQUENCE, "filters": 32, "kernel": 3}
 
 ARCHITECTURES: dict[str, dict[str, Any]] = {
-    "bow": {**_SEQUENCE, "bag": "tfidf", "ngrams": 2, "learning_rate": 0.01},
-    "cnn": {**_CONVOLUTION, "pool": 2, "dense": 64},
+    "bow": {**_SEQUENCE, "bag": "tfidf", "ngrams": 2, "learning_rate": 0.03},
+    "cnn": {**_CONVOLUTION, "pool": 2, "dense": 64, "dropout": 0.5},
     "cnn-strided": {**_CONVOLUTION, "filters": 64, "padding": "post"},
     "gru": _RECURRENT,
     "lstm": _RECURRENT,

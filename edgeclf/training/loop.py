@@ -21,6 +21,8 @@ from edgeclf.units import bar
 
 _SMALL_DATA = 10_000
 _PATIENT_STEPS, _PATIENCE = 600, (2, 20)
+_SAMPLES = 16  # of the weights in an epoch
+_LOWER_LOSS = 0.99
 _SCORED_TOGETHER = 256
 _SECONDS_A_BAR = 2
 
@@ -93,23 +95,33 @@ class Trainer:
             counts,
         )
 
-    def _epoch(self, history: History, progress: Callable[[str], None]) -> tuple[float, float]:
+    def _epoch(self, history: History, progress: Callable[[str], None]) -> tuple[float, float, list[Array]]:
+        """The loss and accuracy, and the weights to judge. Their mean over the epoch is free of the last steps' noise."""
         design, part = self._encoding.design, self._encoding.parts["train"]
         batches = list(part.batches(design.batch_size or 1, self._random, by_length=design.mask))
         title = f"{design.arch}, epoch {len(history.epochs) + 1}"
         rows, loss, right, shown = 0, 0.0, 0, perf_counter()
+        sampled = set(
+            range(len(batches), 0, -math.ceil(len(batches) / _SAMPLES) if design.average else -len(batches))
+        )
+        mean = [np.zeros(each.shape, np.float32) for each in self._model.weights]
         for done, batch in enumerate(batches, 1):
             start = perf_counter()
             losses, output = (each.numpy() for each in self._step(part.ids(batch), part.truth[batch]))
             history.step_seconds.append(perf_counter() - start)
             rows, loss = rows + len(batch), loss + float(losses.sum())
             right += int((to_probabilities(output, "linear").argmax(axis=1) == part.truth[batch]).sum())
+            if done in sampled:
+                mean = [
+                    total + each / len(sampled)
+                    for total, each in zip(mean, self._model.get_weights(), strict=True)
+                ]
             if start > shown + _SECONDS_A_BAR:
                 shown = start
                 progress(
                     bar(done, len(batches), f"{title}: loss {loss / rows:.3f}, accuracy {right / rows:.1%}")
                 )
-        return loss / rows, 100 * right / rows
+        return loss / rows, 100 * right / rows, mean
 
     def fit(self, progress: Callable[[str], None]) -> History:
         design, history = self._encoding.design, History()
@@ -117,17 +129,19 @@ class Trainer:
         lowest_loss, improved = math.inf, 0
         try:
             for epoch in range(1, design.epochs + 1):
-                on_train, found = (
-                    self._epoch(history, progress),
-                    self.score(self._encoding.parts["validation"]),
-                )
-                weights = self._model.get_weights()
+                loss, accuracy, weights = self._epoch(history, progress)
+                latest = self._model.get_weights()
+                self._model.set_weights(weights)
+                found = self.score(self._encoding.parts["validation"])
+                self._model.set_weights(latest)
                 if not all(np.isfinite(each).all() for each in (found.loss, *weights)):
                     break
-                history.epochs.append(Epoch(*on_train, found.loss, found.accuracy))
+                history.epochs.append(Epoch(loss, accuracy, found.loss, found.accuracy))
                 if best is None or merit(found, self._balanced) > best[1]:
                     best, improved = (epoch, merit(found, self._balanced), weights), epoch
-                if found.loss < lowest_loss:  # accuracy can stand still while a model gets going
+                if (
+                    found.loss < _LOWER_LOSS * lowest_loss
+                ):  # accuracy can stand still while a model gets going
                     lowest_loss, improved = found.loss, epoch
                 step = f"validation loss {found.loss:.3f}, accuracy {found.accuracy:.1f}%"
                 progress(f"{design.arch}, epoch {epoch}: {step}" + " (best)" * (best[0] == epoch))

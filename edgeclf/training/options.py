@@ -61,6 +61,7 @@ class TrainOptions(DataOptions):
     epochs: int | None = None
     learning_rate: float | None = None
     patience: int | None = None
+    average: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("data", "test", "out"):  # a caller may give strings

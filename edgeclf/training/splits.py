@@ -85,7 +85,8 @@ def split(data: Data, test: Data | None, options: TrainOptions, notes: list[str]
         notes.append(f"Left out {shared:,} texts of {data.path} that are in the test data too.")
     by_class: dict[str, list[list[int]]] = {name: [] for name in names}
     for _, group in sorted(copies.items()):  # so that the file's order does not count
-        by_class[min(labels[row] for row in group)].append(group)
+        group.sort(key=labels.__getitem__)
+        by_class[labels[group[0]]].append(group)
 
     shares = {"validation": options.validation_share} | ({} if test else {"test": options.test_share})
     rows: dict[str, list[int]] = {"train": []} | {part: [] for part in shares}

@@ -24,6 +24,18 @@ def int8_plan(network: Network, format: str, target: str) -> Plan:
     return plan | (_tflite(network) if format == "tflite" else _onnx(network, has_dot_product(target)))
 
 
+def full_integer_plan(network: Network, format: str) -> Plan:
+    """A table and a recurrence take one scale. ONNX's 8-bit products have 7-bit weights, as in `_onnx`."""
+    plan = {}
+    for layer, field, weight in network.weights():
+        special = isinstance(layer, layers.Embedding | layers.Recurrent)
+        one_scale = special or (not isinstance(layer, layers.Conv) and _even(weight))
+        plan[layer.name, field] = Encoding(
+            7 if format == "onnx" and not special else 8, one_scale, integer=True
+        )
+    return plan
+
+
 def _even(weight: Weight, axis: int = 0) -> bool:
     """Whether one scale leaves the typical channel at least five of its eight bits."""
     peaks = np.abs(weight.values).max(axis=axis)

@@ -109,12 +109,12 @@ class Graph:
     def to_body(self, output: Value, *inputs: onnx.ValueInfoProto) -> onnx.GraphProto:
         return self.to_proto(inputs, float_info(output))
 
-    def to_bytes(self, input: onnx.ValueInfoProto, output: onnx.ValueInfoProto) -> bytes:
-        opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
+    def to_bytes(self, input: onnx.ValueInfoProto, output: onnx.ValueInfoProto, opset: int = OPSET) -> bytes:
+        opsets = [helper.make_opsetid("", opset)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
         model = helper.make_model(
             self.to_proto([input], output),
             opset_imports=opsets,
-            ir_version=IR_VERSION,
+            ir_version=max(IR_VERSION, helper.find_min_ir_version_for(opsets[:1])),
             producer_name="edgeclf",
         )
         content: bytes = model.SerializeToString()

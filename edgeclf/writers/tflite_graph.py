@@ -63,12 +63,10 @@ class Model:
     def to_bytes(self) -> bytes:
         _name_ends(self.graphs[0].proto)
         # An unrolled loop has hundreds of tensors that differ in nothing but their index.
-        plain: dict[tuple[int, ...], _Shared] = {}
+        plain: dict[tuple[Any, ...], _Shared] = {}
         for graph in self.graphs:
             graph.proto.tensors = [
-                each
-                if each.name or each.buffer or each.quantization
-                else plain.setdefault((each.type, *each.shape), _Shared(each))
+                each if each.name or each.buffer else plain.setdefault(_description(each), _Shared(each))
                 for each in graph.proto.tensors
             ]
         codes = [(getattr(schema.BuiltinOperator, name), version) for name, version in self.opcodes]
@@ -82,6 +80,11 @@ class Model:
             ],
         )
         return pack(model, list(self.buffers))
+
+
+def _description(tensor: Any) -> tuple[Any, ...]:
+    grid = tensor.quantization
+    return tensor.type, grid and (*grid.scale, *grid.zeroPoint), *tensor.shape
 
 
 def _name_ends(main: Any) -> None:
@@ -146,7 +149,12 @@ class Graph:
 
     def constant(self, array: Array, quantization: Quantization | None = None) -> Tensor:
         buffer = self.model.buffers.setdefault(array.tobytes(), len(self.model.buffers) + 1)
-        key = (buffer, array.shape, array.dtype, quantization and quantization.scale.tobytes())
+        key = (
+            buffer,
+            array.shape,
+            array.dtype,
+            quantization and (quantization.scale.tobytes(), quantization.zero_point),
+        )
         if key not in self._constants:
             self._constants[key] = self.tensor(array.shape, array.dtype.name, quantization)
             self.proto.tensors[-1].buffer = buffer

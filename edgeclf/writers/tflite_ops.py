@@ -130,18 +130,11 @@ class TFLiteOps(Ops[Tensor]):
         x = x if layer.kind == "max" else graph.real(x)
         _, steps, channels = x.shape
         count = (steps - layer.size) // layer.stride + 1
-        options = schema.Pool2DOptionsT(
-            padding=schema.Padding.VALID,
-            strideW=layer.stride,
-            strideH=1,
-            filterWidth=layer.size,
-            filterHeight=1,
-        )
         pooled = graph.add(
             "MAX_POOL_2D" if layer.kind == "max" else "AVERAGE_POOL_2D",
             [graph.reshape(x, 1, 1, steps, channels)],
             [graph.like(x, (1, 1, count, channels))],
-            options,
+            tflite_weights.pool_options(layer),
             2 if x.quantization else 1,
         )
         return graph.reshape(pooled, 1, count, channels)

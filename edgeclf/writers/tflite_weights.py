@@ -1,9 +1,11 @@
 """The TFLite operators that hold weights, for each way of storing and multiplying them."""
 
+from typing import Any
+
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from edgeclf.network.layers import Conv
+from edgeclf.network.layers import Conv, Pool
 from edgeclf.network.ops import Ops
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
@@ -14,9 +16,26 @@ _NARROW_OUTPUTS, _NARROW_INPUTS = 4, 256
 _PARTS, _PARTED_OUTPUTS, _PARTED_INPUTS = 4, 4, 2048
 
 
-def _fused(relu: bool) -> int:
+def fused(relu: bool) -> int:
     activation: int = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
     return activation
+
+
+def conv_options(layer: Conv | None, relu: bool) -> Any:
+    """Without a layer, for a kernel of one position."""
+    return schema.Conv2DOptionsT(
+        padding=schema.Padding.VALID,
+        strideW=layer.stride if layer else 1,
+        strideH=1,
+        dilationWFactor=layer.dilation if layer else 1,
+        fusedActivationFunction=fused(relu),
+    )
+
+
+def pool_options(layer: Pool) -> Any:
+    return schema.Pool2DOptionsT(
+        padding=schema.Padding.VALID, strideW=layer.stride, strideH=1, filterWidth=layer.size, filterHeight=1
+    )
 
 
 def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
@@ -64,7 +83,7 @@ def affine(
         bias = None if bias is None else bias / scales
     weights = _stored(graph, by_output)
     options = schema.FullyConnectedOptionsT(
-        fusedActivationFunction=_fused(relu), keepNumDims=True, asymmetricQuantizeInputs=kernel.integer
+        fusedActivationFunction=fused(relu), keepNumDims=True, asymmetricQuantizeInputs=kernel.integer
     )
     result = graph.add(
         "FULLY_CONNECTED",
@@ -104,13 +123,7 @@ def _conv_2d(
 ) -> Tensor:
     _, steps, channels = x.shape
     count = (steps - layer.width) // layer.stride + 1
-    options = schema.Conv2DOptionsT(
-        padding=schema.Padding.VALID,
-        strideW=layer.stride,
-        strideH=1,
-        dilationWFactor=layer.dilation,
-        fusedActivationFunction=_fused(relu),
-    )
+    options = conv_options(layer, relu)
     result = graph.tensor((1, 1, count, len(layer.bias)), x.dtype, output)
     version = 3 if output else 5 if filters.quantization else 1
     graph.add("CONV_2D", [graph.reshape(x, 1, 1, steps, channels), filters, bias], [result], options, version)

@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
@@ -63,7 +65,7 @@ def test_threads_can_share_a_classifier(classifier):
         ("model.tflite", lambda content: content[:-9], "checksum"),
         ("vocabulary.json", lambda content: b"{}", "checksum"),
         ("manifest.json", lambda content: content[:50], "damaged"),
-        ("manifest.json", lambda content: content.replace(b'version": 1', b'version": 3'), "Upgrade"),
+        ("manifest.json", lambda content: content.replace(b'version": 1', b'version": 99'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_bundle_is_refused(topics, tmp_path, name, change, message):
@@ -82,7 +84,7 @@ def test_without_a_runtime_the_error_has_the_install_line(topics, monkeypatch):
 def test_the_runtime_imports_no_framework(topics):
     script = "import sys, edgeclf; edgeclf.Classifier.load(sys.argv[1]).predict('w1'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, topics.out], text=True).split()
-    assert not {"tensorflow", "keras", "typer", "onnx"} & set(modules)
+    assert not {"tensorflow", "keras", "typer", "onnx", "pandas", "matplotlib"} & set(modules)
     assert all(name.startswith("edgeclf.runtime") for name in modules if name.startswith("edgeclf."))
 
 
@@ -91,3 +93,93 @@ def test_the_self_check_examples_hold(classifier, topics):
         assert classifier.encode(example["text"]).tolist() == example["ids"]
         scores = list(classifier.predict(example["text"]).scores.values())
         assert scores == pytest.approx(example["scores"]["tflite"], abs=1e-4)
+
+
+def test_a_pickled_classifier_needs_no_folder_in_a_worker_process(topics, tmp_path):
+    folder = shutil.copytree(topics.out, tmp_path / "bundle")
+    classifiers = [Classifier.load(folder, format, threads=2) for format in backends.FORMATS]
+    shutil.rmtree(folder)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for classifier in classifiers:
+            assert pool.map(classifier.predict, TEXTS, 50) == list(map(classifier.predict, TEXTS))
+
+
+@pytest.mark.parametrize("format", backends.FORMATS)
+@pytest.mark.parametrize("count", [1, 2, 7, 3100])
+def test_threads_share_a_batch_and_keep_its_order(topics, format, count):
+    classifier, texts = Classifier.load(topics.out, format, threads=3), (TEXTS * 40)[-count:]
+    for text, result in zip(texts, classifier.predict_batch(texts), strict=True):
+        alone = classifier.predict(text)
+        assert result.scores == pytest.approx(alone.scores, abs=1e-5)
+        assert (result.truncated, result.no_known_words) == (alone.truncated, alone.no_known_words)
+
+
+@pytest.mark.parametrize(
+    ("text", "truncated", "unknown"),
+    [
+        ("", False, True),
+        ("zzz \0 \ud800", False, True),
+        ("\udfff w4", False, False),
+        ("w4 " * 12, False, False),
+        ("w4 " * 13, True, False),
+        (lambda: "w4 " * 17_000_000, True, False),
+        (lambda: "x" * 50_000_000, False, True),
+    ],
+    ids=range(7),
+)
+def test_any_text_gets_an_answer_that_says_what_was_lost(classifier, text, truncated, unknown):
+    result = classifier.predict(text() if callable(text) else text)
+    assert (result.truncated, result.no_known_words) == (truncated, unknown)
+    assert sum(result.scores.values()) == pytest.approx(1)
+
+
+def test_the_same_is_said_of_ids(classifier):
+    results = map(classifier.predict_ids, ([], [4] * 13, [0] * 30 + [4]))
+    assert [(each.truncated, each.no_known_words) for each in results] == [(0, 1), (1, 0), (0, 0)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"labels": ["a", "b"]},
+        {"labels": ["a", "a", "b"]},
+        {"labels": "abc"},
+        {"labels": [1, 2, 3]},
+        {"backends": ["../../other"]},
+        {"backends": []},
+        {"checksums": {}},
+        {"checksums": {"../secret": ""}},
+        {"checksums": {"/etc/passwd": ""}},
+        {"id_count": 5},
+        {"id_count": None},
+        {"text": {"length": 13}},
+        {"text": {"length": 10**12}},
+        {"text": {"padding": "left"}},
+        {"text": {"separator": ""}},
+        {"text": {"unknown_id": 60}},
+        {"text": {"stemming": True}},
+    ],
+    ids=str,
+)
+def test_a_manifest_that_cannot_be_right_is_refused(topics, tmp_path, change):
+    file = shutil.copytree(topics.out, tmp_path / "bundle") / "manifest.json"
+    manifest = json.loads(file.read_text())
+    file.write_text(json.dumps(manifest | change | {"text": manifest["text"] | change.get("text", {})}))
+    with pytest.raises(EdgeclfError, match="damaged"):
+        Classifier.load(file.parent)
+
+
+def test_a_partial_bundle_is_refused(topics, tmp_path):
+    file = shutil.copytree(topics.out, tmp_path / "bundle") / "vocabulary.json"
+    file.unlink()
+    with pytest.raises(EdgeclfError, match="Copy the whole bundle"):
+        Classifier.load(file.parent)
+    os.mkfifo(file)
+    with pytest.raises(EdgeclfError, match="Not a plain file"):
+        Classifier.load(file.parent)
+
+
+def test_tflite_runtime_beside_numpy_2_gets_the_fix(topics, monkeypatch):
+    monkeypatch.setattr(backends, "find_spec", lambda name: name == "tflite_runtime")
+    with pytest.raises(EdgeclfError, match='pip install "numpy<2"'):
+        Classifier.load(topics.out)

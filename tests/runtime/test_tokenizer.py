@@ -1,11 +1,13 @@
 """Our ids against the real Tokenizer, TextVectorization and pad_sequences."""
 
 import json
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import example, given
+from hypothesis import settings as effort
 from hypothesis import strategies as st
 from tf_keras.preprocessing.text import Tokenizer as KerasTokenizer
 from tf_keras.preprocessing.text import text_to_word_sequence
@@ -104,3 +106,59 @@ def test_cutting_and_padding_equal_pad_sequences(ids, length, padding, truncatin
     expected = keras.utils.pad_sequences([ids], length, "int32", padding, truncating)
     for row in (tokenizer.row(text), tokenizer.rows([text]), tokenizer.fit(np.array(ids))):
         np.testing.assert_array_equal(row, expected, strict=True)
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, " a ", " b ", "a a ", "Σ.'"]), min_size=20, max_size=80).map("".join),
+    st.builds(
+        TextSpec,
+        lower=st.sampled_from(["unicode", "ascii"]),
+        filters=st.sampled_from([".,-", "é"]),
+        delete=st.sampled_from(["", "_"]),
+        split=st.sampled_from(["separator", "whitespace", "character"]),
+        separator=st.sampled_from([" ", "a"]),
+        unknown_id=st.sampled_from([None, 1]),
+        start_id=st.sampled_from([None, 2]),
+        length=st.integers(1, 4),
+        truncating=st.sampled_from(["pre", "post"]),
+        ngrams=st.sampled_from([(1,), (1, 2)]),
+    ),
+)
+@example("aΣ" + ".'" * 30 + "b", TextSpec("unicode", filters=".", length=1, truncating="post"))
+@effort(max_examples=1500)
+def test_reading_only_the_kept_end_of_a_text_changes_nothing(text, spec):
+    words = [
+        "a",
+        "b",
+        "z",
+        "the",
+        "he",
+        "e",
+        "th",
+        "t",
+        "'",
+        "σ",
+        "ς",
+        "aσ",
+        "aς",
+        "a a",
+        "a b",
+        "b a",
+        "e a",
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "_LONG_TEXT", 0)
+        patch.setattr(module, "_CHARACTERS_AN_ID", 6)
+        ours = Tokenizer(spec, {word: number for number, word in enumerate(words, 3)})
+    whole = ours.whole(text)
+    row = ours.fit(whole)
+    assert ours.read(text) == (row.tobytes(), len(whole) > spec.length, row.max() < 3)
+
+
+def test_a_huge_text_costs_no_more_memory_than_a_long_one():
+    ours, text = Tokenizer(TextSpec("unicode", length=100), {"é": 1}), "É word " * 5_000_000
+    tracemalloc.start()
+    ours.read(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000_000

@@ -1,0 +1,40 @@
+"""Texts to classify, one a line, read as they arrive."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from edgeclf.files import unreadable
+from edgeclf.limits import MAX_LINE
+
+STANDARD_INPUT = "-"
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
+
+
+@dataclass(frozen=True)
+class BadLine:
+    message: str
+
+
+def read_lines(source: str, encoding: str | None) -> Iterator[str | BadLine]:
+    # A program that writes a text with a carriage return in it waits for one answer, not two.
+    file, newline = (sys.stdin.fileno(), "\n") if source == STANDARD_INPUT else (source, None)
+    try:
+        with open(file, encoding=encoding or "utf-8-sig", errors="surrogateescape", newline=newline) as lines:  # noqa: PTH123
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE + 1), ""), 1):
+                if number == 1 and line.startswith(_UTF16_MARKS):
+                    raise UnicodeError  # its other lines would pass for UTF-8
+                if len(line) > MAX_LINE and not line.endswith("\n"):
+                    while line and not line.endswith("\n"):
+                        line = lines.readline(2**20)
+                    yield BadLine(f"Line {number} is over the limit of {MAX_LINE:,} characters.")
+                elif not line.isascii() and _UNDECODED.search(line):
+                    yield BadLine(
+                        f"Line {number} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding."
+                    )
+                else:
+                    yield line.removesuffix("\n").removesuffix("\r")
+    except (OSError, LookupError, UnicodeError) as error:
+        raise unreadable(source, encoding, error) from None

@@ -1,0 +1,1 @@
+"""Full-integer networks: a straight line of operators on quantized tensors, for both writers."""
