@@ -3,11 +3,14 @@
 It prints Markdown, with a missed target in bold, and exits with 1 if there is one.
 """
 
+import compileall
 import shlex
 import sys
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
+import edgeclf
 from benchmarks.command import held, publish, subjects_from_arguments, table
 from benchmarks.commands import EDGECLF, Command, measure_commands
 from benchmarks.compare import measured_on, ratio
@@ -164,6 +167,7 @@ def main() -> None:
     subjects = subjects_from_arguments(__doc__)
     for subject in subjects:
         subject.export(DEFAULT)
+    compileall.compile_dir(Path(edgeclf.__file__).parent, quiet=1)  # as pip does for a wheel
     (helping,) = measure_commands([EDGECLF, "--help"], runs=9)
     commands = [
         ["", "--help", held(f"{helping.seconds:.2f}", helping.seconds < 0.3), f"{helping.megabytes:.0f}"]

@@ -19,8 +19,9 @@ from edgeclf.bench.timing import count_calls, time_calls
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
 from edgeclf.runtime.bundle import Bundle
-from edgeclf.runtime.classifier import Classifier, Result
+from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.result import Result
 from edgeclf.runtime.tokenizer import Tokenizer
 
 Input = str | list[int]  # a text, or its ids
@@ -78,7 +79,8 @@ class Worker:
             self._classifier, "predict" if isinstance(full_text, str) else "predict_ids"
         )
         self._measure = count_calls if place == "emulated" else time_calls
-        self._predict(full_text)  # the tokenizer builds a table for its first long text
+        for _ in range(2):  # the tokenizer builds a table for its second long text
+            self._predict(full_text)
         return {
             "seconds": seconds,
             "runtime": f"{library} {import_module(library).__version__}",

@@ -3,13 +3,15 @@
 import io
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from edgeclf.cli import bench, demo, devices, export, inspect, predict, train, verify
 from edgeclf.cli.printing import printable
 from edgeclf.runtime.errors import EdgeclfError
+
+_COMMANDS = ("demo", "train", "inspect", "export", "bench", "predict", "verify", "devices")
 
 app = typer.Typer(
     help="Put trained Keras text classifiers on small devices.",
@@ -18,17 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    demo.demo,
-    train.train,
-    inspect.inspect,
-    export.export,
-    bench.bench,
-    predict.predict,
-    verify.verify,
-    devices.devices,
-):
-    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -53,6 +44,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    for name in set(sys.argv[1:2]).intersection(_COMMANDS) or _COMMANDS:  # only the one that runs is imported
+        app.command()(getattr(import_module(f"edgeclf.cli.{name}"), name))
     try:
         app(prog_name="edgeclf")
     except EdgeclfError as error:

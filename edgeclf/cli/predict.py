@@ -13,8 +13,9 @@ from edgeclf.cli.printing import printable
 from edgeclf.data.lines import STANDARD_INPUT, BadLine, read_lines
 from edgeclf.processes import silenced
 from edgeclf.runtime.bundle import Bundle
-from edgeclf.runtime.classifier import Classifier, Result
+from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.result import Result
 from edgeclf.runtime.round_trip import RoundTrip
 
 _LINES_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 4_000_000

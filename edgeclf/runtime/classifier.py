@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -12,25 +11,16 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
 from edgeclf.runtime.bundle import MANIFEST, Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError, brief
+from edgeclf.runtime.result import Result, result_of
 
 # Texts tokenized at a time: bounds the memory for ids, and is enough to group texts by length.
 _TEXTS_AT_ONCE = 1024
-
-
-@dataclass(slots=True)
-class Result:
-    label: str
-    score: float
-    scores: dict[str, float]
-    truncated: bool = False  # the text had more ids than the model takes
-    no_known_words: bool = False  # so the label says nothing about this text
 
 
 class Classifier:
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
         self._bundle, self._threads = bundle, threads
         self.labels = bundle.labels
-        self._no_scores = dict.fromkeys(bundle.labels, 0.0)
         self._id_count = bundle.id_count
         self._tokenizer = bundle.tokenizer()
         self._backend = backend
@@ -75,7 +65,7 @@ class Classifier:
 
     def predict(self, text: str) -> Result:
         ids, cut, unknown = self._tokenizer.read(text)
-        return self._result(self._backend.run(self._tokenizer.as_rows(ids)).tolist()[0], cut, unknown)
+        return result_of(self.labels, self._backend.run(self._tokenizer.as_rows(ids)), cut, unknown)
 
     def predict_batch(self, texts: Iterable[str]) -> list[Result]:
         """One result a text, in order."""
@@ -92,7 +82,7 @@ class Classifier:
     def _classify(self, texts: list[str]) -> list[Result]:
         ids, cut, unknown = zip(*map(self._tokenizer.read, texts), strict=True)
         scores = self._backend.run_batch(self._tokenizer.as_rows(b"".join(ids), len(ids)))
-        return list(map(self._result, scores.tolist(), cut, unknown))
+        return list(map(result_of, repeat(self.labels), scores, cut, unknown))
 
     def _in_threads(self, texts: list[str]) -> list[Result]:
         """Both runtimes let go of the GIL. Each thread takes every nth text, in case they are sorted."""
@@ -126,10 +116,4 @@ class Classifier:
         row, spec = self._tokenizer.fit(array), self._bundle.text
         cut = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
         unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
-        return self._result(self._backend.run(row).tolist()[0], bool(cut), unknown)
-
-    def _result(self, values: list[float], cut: bool, unknown: bool) -> Result:
-        scores = self._no_scores.copy()  # quicker than growing a new dictionary
-        scores.update(zip(self.labels, values))  # noqa: B905
-        score = max(values)
-        return Result(self.labels[values.index(score)], score, scores, cut, unknown)
+        return result_of(self.labels, self._backend.run(row), bool(cut), unknown)

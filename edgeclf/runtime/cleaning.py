@@ -1,14 +1,13 @@
 """The declared rules that clean a text before the tokenizer sees it."""
 
 import re
-import string
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Case = Literal["none", "ascii", "unicode"]
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,24 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import repeat
-from typing import Any, Literal, get_args
+from itertools import count, repeat
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.cleaning import Case, Cleaning
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.word_table import WordTable
+
+if TYPE_CHECKING:
+    from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
 Split = Literal["separator", "whitespace", "character", "none"]  # none: it takes only ids
 
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
+_UTF8 = ("utf-8", "surrogatepass")
 _WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # characters: from here on, the word table is faster
 _CHARACTERS_AN_ID = 10  # generous: so many times the length is read of a longer text at first
@@ -78,7 +81,7 @@ class TextSpec:
 
 
 def _utf8(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
+    return text.encode(*_UTF8)
 
 
 def _character_map(spec: TextSpec) -> dict[int, str]:
@@ -113,14 +116,15 @@ class Tokenizer:
         self._separator = _utf8(spec.separator) if spec.split == "separator" else None
         self._start = b"" if spec.start_id is None else _ID.pack(spec.start_id)
         self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
-        self._ids: dict[bytes | str, bytes] = {
-            word if self._by_character else _utf8(word): _ID.pack(index) for word, index in vocabulary.items()
-        }
+        words = vocabulary if self._by_character else map(str.encode, vocabulary, *map(repeat, _UTF8))
+        self._ids: dict[Any, bytes] = dict(zip(words, map(_ID.pack, vocabulary.values()), strict=True))
         self._ids[b""] = b""  # the empty pieces between two separators
         self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(_utf8, spec.dropped), b"")
         self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
         self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
         self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
+
+        self._long_texts = count()  # the first answer does not wait for the word table
 
         self._size = spec.length * _ID.size
         self._nothing_known = self._start + next(self._unknown) * spec.length
@@ -147,7 +151,9 @@ class Tokenizer:
             self._table_and_zeroing = self._table.translate(self._zeroing)
 
     @cached_property
-    def _word_table(self) -> WordTable:
+    def _word_table(self) -> "WordTable":
+        from edgeclf.runtime.word_table import WordTable
+
         words = {
             word.translate(self._zeroing): packed
             for word, packed in self._ids.items()
@@ -175,7 +181,7 @@ class Tokenizer:
 
     def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
         text = self._prepared(text)
-        if len(text) > self._long_text and self._bytewise:
+        if len(text) > self._long_text and self._bytewise and next(self._long_texts):
             packed = self._word_table.packed_ids(
                 _utf8(text).translate(self._table_and_zeroing, self._deleted)
             )
@@ -206,9 +212,9 @@ class Tokenizer:
         unknown = self._nothing_known.startswith(kept) or kept == self._all_unknown
         return self._pad(kept, self._size, b"\0"), len(packed) > self._size, unknown
 
-    def as_rows(self, packed: bytes, count: int = 1) -> Array:
-        """int32 `[count, length]`, read-only."""
-        return np.ndarray((count, self.spec.length), _INT32, packed)
+    def as_rows(self, packed: bytes, rows: int = 1) -> Array:
+        """int32 `[rows, length]`, read-only."""
+        return np.ndarray((rows, self.spec.length), _INT32, packed)
 
     def words(self, text: str) -> list[str]:
         """What is looked up in the vocabulary: words, characters or n-grams."""

@@ -96,7 +96,7 @@ class Trainer:
         )
 
     def _epoch(self, history: History, progress: Callable[[str], None]) -> tuple[float, float, list[Array]]:
-        """The loss and accuracy, and the weights to judge. Their mean over the epoch is free of the last steps' noise."""
+        """The loss, the accuracy, and the weights to judge: their mean is free of the last steps' noise."""
         design, part = self._encoding.design, self._encoding.parts["train"]
         batches = list(part.batches(design.batch_size or 1, self._random, by_length=design.mask))
         title = f"{design.arch}, epoch {len(history.epochs) + 1}"
@@ -134,7 +134,7 @@ class Trainer:
                 self._model.set_weights(weights)
                 found = self.score(self._encoding.parts["validation"])
                 self._model.set_weights(latest)
-                if not all(np.isfinite(each).all() for each in (found.loss, *weights)):
+                if not math.isfinite(found.loss + sum(float(each.sum()) for each in weights)):
                     break
                 history.epochs.append(Epoch(loss, accuracy, found.loss, found.accuracy))
                 if best is None or merit(found, self._balanced) > best[1]:

@@ -1,15 +1,17 @@
 import json
 import multiprocessing
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from edgeclf import Classifier, EdgeclfError
+from edgeclf import Classifier, EdgeclfError, Result
 from edgeclf.runtime import backends
 from tests import models
 
@@ -183,3 +185,9 @@ def test_tflite_runtime_beside_numpy_2_gets_the_fix(topics, monkeypatch):
     monkeypatch.setattr(backends, "find_spec", lambda name: name == "tflite_runtime")
     with pytest.raises(EdgeclfError, match='pip install "numpy<2"'):
         Classifier.load(topics.out)
+
+
+def test_a_result_is_a_plain_dataclass_to_its_users(classifier):
+    record = asdict(classifier.predict("w4 w7"))
+    assert list(json.loads(json.dumps(record))["scores"]) == list(models.TOPICS)
+    assert pickle.loads(pickle.dumps(classifier.predict("w4 w7"))) == Result(**record)
