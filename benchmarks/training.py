@@ -39,7 +39,7 @@ WITHOUT_ARCH = {"imdb": 89, "c50": 60, "titles": 0}
 class Accuracy:
     train: float
     test: float
-    int8: float  # the worse of the two formats
+    int8: float | None = None  # the worse of the two formats
 
 
 def _edgeclf(*arguments: object) -> None:
@@ -47,13 +47,15 @@ def _edgeclf(*arguments: object) -> None:
 
 
 def measure(
-    folder: Path, files: tuple[Path, Path], training: list[object], exporting: list[object]
+    folder: Path, files: tuple[Path, Path], training: list[object], exporting: list[object] | None
 ) -> Accuracy:
     """A model that is already in `folder` is not trained again."""
     if not (folder / "training.json").exists():
         _edgeclf("train", *training, "--data", files[0], "--test", files[1], "--out", folder)
-    _edgeclf("export", folder / "model.keras", *exporting, "--out", folder / "bundle")
     scores = json.loads((folder / "training.json").read_text())["models"][0]["scores"]
+    if exporting is None:
+        return Accuracy(scores["train"]["accuracy"], scores["test"]["accuracy"])
+    _edgeclf("export", folder / "model.keras", *exporting, "--out", folder / "bundle")
     test = read_data(DataOptions(data=files[1]))
     assert test and test.labels
     right = [
@@ -77,7 +79,7 @@ def main() -> None:
         data, recipe = name.partition("_")[0], RECIPES / f"{name}.toml"
         files, arch = data_files(arguments.data, data), read_settings(recipe, "train")["arch"]
         ours = measure(arguments.work / name, files, ["--config", recipe], ["--config", recipe])
-        default = measure(arguments.work / f"{data}-{arch}", files, ["--arch", arch], ["--config", recipe])
+        default = measure(arguments.work / f"{data}-{arch}", files, ["--arch", arch], None)
         best[data], floor = (
             max(best[data], ours.test),
             published[0] - 1 if published and data == "imdb" else 0,

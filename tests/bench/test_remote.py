@@ -125,9 +125,14 @@ def test_a_board_is_set_up_once_and_keeps_none_of_the_texts(boards, shipped):
 def test_a_manifest_cannot_send_other_files_to_the_board(boards, shipped):
     (bundle,) = shipped.bundles
     manifest = json.loads((bundle / "manifest.json").read_text())
-    manifest["checksums"]["../test.csv"] = checksum(shipped.data.read_bytes())
+    (bundle / "test.csv").write_bytes(shipped.data.read_bytes())
+    manifest["checksums"]["test.csv"] = checksum(shipped.data.read_bytes())
     (bundle / "manifest.json").write_text(json.dumps(manifest))
     bench(replace(shipped, host=["good"], limit=1))
+    manifest["checksums"]["../test.csv"] = manifest["checksums"]["test.csv"]
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(EdgeclfError, match="wrong checksums"):
+        bench(replace(shipped, host=["good"], limit=1))
     assert list((boards / CACHE).rglob("test.csv")) == []
 
 
