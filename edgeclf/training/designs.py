@@ -60,7 +60,7 @@ _CONVOLUTION = {**_SEQUENCE, "filters": 32, "kernel": 3}
 
 ARCHITECTURES: dict[str, dict[str, Any]] = {
     "bow": {**_SEQUENCE, "bag": "tfidf", "ngrams": 2, "learning_rate": 0.03},
-    "cnn": {**_CONVOLUTION, "pool": 2, "dense": 64, "dropout": 0.5},
+    "cnn": {**_CONVOLUTION, "pool": 2, "dense": 250, "dropout": 0, "learning_rate": 0.001},
     "cnn-strided": {**_CONVOLUTION, "filters": 64, "padding": "post"},
     "gru": _RECURRENT,
     "lstm": _RECURRENT,

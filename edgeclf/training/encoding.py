@@ -31,7 +31,7 @@ _SPECS: dict[Tokenizing, tuple[TextSpec, int]] = {
 }
 # Thai, Lao, Burmese, Khmer, kana and Han.
 _WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_WORDS, _BAG_WORDS = 20_000, 50_000
+_WORDS, _CNN_WORDS, _BAG_WORDS = 20_000, 10_000, 50_000
 _LONGEST, _BAG_ROOM = 1000, 256
 _BATCHES_SORTED_TOGETHER = 30
 
@@ -86,7 +86,8 @@ def _vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, int]]:
         uses.update(words)
     if not uses:
         raise EdgeclfError(f"The texts of {data.path} hold no words. Is it the right --text-column?")
-    ranked = uses.most_common((design.words or (_BAG_WORDS if design.counts_words else _WORDS)) - first)
+    most = _BAG_WORDS if design.counts_words else _CNN_WORDS if design.arch == "cnn" else _WORDS
+    ranked = uses.most_common((design.words or most) - first)
     if design.words is None and spec.unknown_id is not None:
         # Words that are used once teach the model what to do with unknown ones.
         ranked = [each for each in ranked if each[1] > 1] or ranked
@@ -134,12 +135,9 @@ def encode(design: Design, splits: Splits) -> Encoding:
         rows = {name: list(map(whole, part.texts)) for name, part in splits.parts.items()}
     any_length = design.mask or design.counts_words
     padding = "post" if any_length else design.padding or "pre"
-    design = replace(
-        design, words=id_count, length=(length := _length(design, rows["train"])), padding=padding
-    )
-    spec = replace(
-        spec, length=length, padding=padding, truncating="post" if design.counts_words else design.truncating
-    )
+    length, truncating = _length(design, rows["train"]), "post" if design.counts_words else design.truncating
+    design = replace(design, words=id_count, length=length, padding=padding, truncating=truncating)
+    spec = replace(spec, length=length, padding=padding, truncating=truncating)
     parts = {
         name: Encoded(spec, rows[name], np.asarray(output_indices(part, splits.labels)), any_length)
         for name, part in splits.parts.items()

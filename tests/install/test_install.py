@@ -61,7 +61,7 @@ def test_the_wheel_and_a_git_url_train_export_predict_and_benchmark(wheel, repos
     for source in ("wheel", "git"):
         if source == "git":
             run(programs / "pip", "uninstall", "--yes", "edgeclf")
-            run(programs / "pip", "install", f"edgeclf[export] @ git+{repository.as_uri()}")
+            run(programs / "pip", "install", f"edgeclf[export] @ git+file://localhost{repository}")
         edgeclf, folder = programs / "edgeclf", tmp_path / source
         run(edgeclf, "train", "--data", topics.data, "--out", folder, "--epochs", 3, cwd=tmp_path)
         run(edgeclf, "export", "--quantize", "int8", cwd=folder)
