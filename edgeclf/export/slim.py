@@ -31,7 +31,7 @@ from edgeclf.writers.formats import write
 
 _JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; the fit has the rest
 _ROWS = (5000, 25_000)  # for the costliest models, and at most
-_WORK = 1.5e12  # for running the original on them
+_WORK = 9e11  # for running the original on them
 _TRIALS = 8
 _VIEWED_ROWS, _REFITTED_ROWS, _QUICK_ROWS = 800, 4000, 1000
 _CAUTION = 1.3  # so that nine in ten of the candidates that only just pass the search are accepted
@@ -166,7 +166,7 @@ def slim(
         return Slimmed(SlimRecord("the general route cannot change a model's layers."))
     if data is None:
         return Slimmed(SlimRecord("it takes texts to fit and judge on. Pass --data; labels are optional."))
-    work = count_cost(route.network, sample.reference.ids[:1], route.device).work
+    work = count_cost(route.network, typical_rows(sample.reference.ids), route.device).work
     needed = rows_needed(route.limits, data.labels is not None) / _JUDGED_SHARE
     count = int(np.clip(max(_WORK / work, 4 * needed), *_ROWS))
     effort = count / _ROWS[1]  # a costly model gets less of everything

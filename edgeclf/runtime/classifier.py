@@ -74,28 +74,23 @@ class Classifier:
         results: list[Result] = []
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
-            results += (
-                self._in_threads(batch) if min(self._threads, len(batch)) > 1 else self._classify(batch)
-            )
+            ids, cut, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
+            scores = self._scores(self._tokenizer.as_rows(b"".join(ids), len(ids)))
+            results += map(result_of, repeat(self.labels), scores, cut, unknown)
         return results
 
-    def _classify(self, texts: list[str]) -> list[Result]:
-        ids, cut, unknown = zip(*map(self._tokenizer.read, texts), strict=True)
-        scores = self._backend.run_batch(self._tokenizer.as_rows(b"".join(ids), len(ids)))
-        return list(map(result_of, repeat(self.labels), scores, cut, unknown))
-
-    def _in_threads(self, texts: list[str]) -> list[Result]:
-        """Both runtimes let go of the GIL. Each thread takes every nth text, in case they are sorted."""
+    def _scores(self, rows: Array) -> Array:
+        """Only the runtimes let go of the GIL: threads that tokenized too would wait for each other."""
+        if (count := min(self._threads, len(rows))) == 1:
+            return self._backend.run_batch(rows)
         from concurrent.futures import ThreadPoolExecutor  # it would slow every start
 
-        count = min(self._threads, len(texts))
-        results: list[Any] = [None] * len(texts)
+        scores = np.empty((len(rows), len(self.labels)), np.float32)
+        shares = [rows[first::count] for first in range(count)]  # even, also if the texts are sorted
         with ThreadPoolExecutor(count) as pool:
-            for first, share in enumerate(
-                pool.map(self._classify, [texts[at::count] for at in range(count)])
-            ):
-                results[first::count] = share
-        return results
+            for first, share in enumerate(pool.map(self._backend.run_batch, shares)):
+                scores[first::count] = share
+        return scores
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's ids, cut or padded to the fixed length as the bundle says."""

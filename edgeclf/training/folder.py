@@ -13,6 +13,7 @@ from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
 from edgeclf.importers.text_file import TEXT_FILE, write_text_file
 from edgeclf.importers.words import Words
+from edgeclf.processes import uninterrupted
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.settings import DEFAULT_FILE
@@ -104,6 +105,7 @@ class Folder:
     def _settings(self, model: str = "", splits: str = "") -> str:
         return _SETTINGS.format(command=self._command, model=model, splits=splits, suffix=self._suffix)
 
+    @uninterrupted()  # people press it twice
     def save(self, arch: str, model: Any, words: Words) -> None:
         with self._staging() as staging:
             own, up = (staging / arch, "../") if self._several else (staging, "")
@@ -111,6 +113,8 @@ class Folder:
             model.save(own / MODEL)
             write_text_file(words, own / MODEL, f"{up}validation{self._suffix}")
             (own / DEFAULT_FILE).write_text(self._settings(splits=up))
+            if self._several and self._unwritten:
+                (staging / DEFAULT_FILE).write_text(self._settings(f"{arch}/"))
             while self._unwritten:
                 name, data = self._unwritten.popitem()
                 _write_split(data, staging / self.split(name).name)

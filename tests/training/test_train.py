@@ -183,6 +183,15 @@ def test_ctrl_c_keeps_the_best_model(data, tmp_path):
     assert report.files["model.tflite"].check.accuracy > 93
 
 
+def test_ctrl_c_while_saving_loses_nothing(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgeclf.training.folder._write_split", lambda *_: signal.raise_signal(signal.SIGINT))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        train(TrainOptions(data=data, epochs=1, out=tmp_path))
+    signal.signal(signal.SIGINT, before)
+    assert (tmp_path / "model.keras").exists()
+
+
 @pytest.mark.parametrize("arch", ["gru", "bow"])
 def test_ids_are_data_too(tmp_path, arch):
     rows = models.topic_texts(600)
