@@ -1,7 +1,8 @@
 """Acts for bench on one machine: describes it, keeps files there, and runs the measuring processes.
 
 On a board, this file arrives through ssh and answers one JSON line for each that it reads. So it imports only
-the standard library, and stays within Python 3.7, to be able to say that a board's Python is too old.
+the standard library and `safe_writes`, which travels with it. It stays within Python 3.7, to be able to say
+that a board's Python is too old.
 """
 
 from __future__ import annotations
@@ -25,6 +26,8 @@ import venv
 import zipfile
 from pathlib import Path
 from typing import IO, Any
+
+from edgeclf.safe_writes import new_folder, write_file
 
 GREETING = "edgeclf agent"
 
@@ -96,22 +99,18 @@ class Agent:
         file = cache_folder() / name
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as staging:
-            Path(staging, "new").write_bytes(base64.b64decode(content))
-            Path(staging, "new").replace(file)
+        write_file(file, base64.b64decode(content))
 
     def has_environment(self, name: str) -> bool:
         return (cache_folder() / name / "bin" / "python").exists()
 
     def make_environment(self, name: str, wheels: list[str], system_packages: bool) -> None:
         cache = cache_folder()
-        with tempfile.TemporaryDirectory(dir=cache) as staging:
-            folder = Path(staging, "new")
+        shutil.rmtree(cache / name, ignore_errors=True)  # one whose Python is gone
+        with new_folder(cache / name) as folder:
             venv.create(folder, system_site_packages=system_packages, symlinks=True)
             for wheel in wheels:
                 unpack_wheel(cache / wheel, next(folder.glob("lib/python*/site-packages")))
-            shutil.rmtree(cache / name, ignore_errors=True)
-            folder.rename(cache / name)
         for wheel in wheels:
             (cache / wheel).unlink()
 

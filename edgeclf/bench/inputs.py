@@ -31,7 +31,7 @@ class Inputs:
 
 def prepare_inputs(bundle: Bundle, data: Data | None, limit: int | None) -> Inputs:
     notes, truth, tokenizer = list(data.notes if data else ()), None, bundle.tokenizer()
-    tuned = data is not None and data.digest == bundle.manifest["check"]["data_digest"]
+    tuned = data is not None and data.digest == bundle.entry(dict, "check").get("data_digest")
     texts: list[Input]
     if data is None:
         key = "ids" if bundle.text.split == "none" else "text"

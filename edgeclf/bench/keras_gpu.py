@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from edgeclf.importers.saved import Saved
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
 from edgeclf.runtime.bundle import BAG, SELF_CHECK, Bundle
@@ -34,7 +35,7 @@ def backend_with_gpu() -> str | None:
 
 
 def open_keras(bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> tuple[Backend, str]:
-    require("export", "tensorflow", "keras")
+    require("export", "keras", "h5py")
     name = backend_with_gpu()
     if name is None:
         raise EdgeclfError("Neither TensorFlow, JAX nor PyTorch sees a GPU.")
@@ -50,7 +51,7 @@ class OtherBackend(Backend):
 
     def __init__(self, name: str, bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> None:
         os.environ |= {"KERAS_BACKEND": name, "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
-        keras = import_module("keras")
+        import_module("keras")  # before the importers, which would choose TensorFlow
         if name == "torch":
             import_module(name).backends.cudnn.allow_tf32 = False
         from edgeclf.importers.building import build
@@ -59,13 +60,14 @@ class OtherBackend(Backend):
         from edgeclf.importers.source import find_source
 
         saved = read_model(*find_source(bundle)[:2])
-        if saved.version < (3,) or saved.path.is_dir() or BAG in bundle.checksums:
+        has_lambda = bool(saved.layers("Lambda")) and not find_spec("tensorflow")
+        if saved.version < (3,) or saved.path.is_dir() or BAG in bundle.checksums or has_lambda:
             raise EdgeclfError(f"Only {name} sees the GPU, and this model needs TensorFlow.")
-        model = build(saved, trust_code, custom_objects).model
+        feed_ids_directly(saved)
+        self._model = build(saved, trust_code, custom_objects).model
         examples = json.loads(bundle.read(SELF_CHECK))[1:]  # the first is the empty text
         expected = np.array([next(iter(each["scores"].values())) for each in examples])
         try:
-            self._model = _without_vectorizer(keras, model)
             output = self._model.predict_on_batch(np.array([each["ids"] for each in examples], np.int32))
         except Exception as error:
             raise EdgeclfError(f"Keras cannot run it on {name}: {brief(error)}") from None
@@ -84,8 +86,12 @@ class OtherBackend(Backend):
         return self.run(rows)
 
 
-def _without_vectorizer(keras: Any, model: Any) -> Any:
-    vectorizers = [layer for layer in model.layers if isinstance(layer, keras.layers.TextVectorization)]
-    if vectorizers and isinstance(model, keras.Sequential):
-        return keras.Sequential([layer for layer in model.layers if layer not in vectorizers])
-    return keras.Model(vectorizers[0].output, model.outputs[0]) if vectorizers else model
+def feed_ids_directly(saved: Saved) -> None:
+    """Replace a TextVectorization with Identity: the bundle tokenizes, and the layer needs TensorFlow."""
+    for vectorizer in [each for each in saved.objects() if each["class_name"] == "TextVectorization"]:
+        shape = [None, vectorizer["config"].get("output_sequence_length")]
+        vectorizer |= {"class_name": "Identity", "config": {"name": vectorizer["config"]["name"]}}
+        vectorizer.pop("build_config", None)
+        saved.layers("InputLayer")[0].update(batch_shape=shape, dtype="int32")
+        saved.config.pop("build_config", None)
+        saved.config["config"].pop("build_input_shape", None)

@@ -27,14 +27,14 @@ def find_variants(bundle: Bundle, place: str) -> tuple[list[Variant], dict[str, 
             variants.append(Variant(KERAS, "keras", str(path), size, shipped=False))
     except EdgeclfError as error:
         skipped[KERAS] = str(error)
-    quantize = bundle.manifest["quantize"]
+    quantize = bundle.entry(str, "quantize")
     for format in sorted(bundle.formats, reverse=True):
         for baseline in [False] if quantize == "none" else [True, False]:
             name = f"{format} {'float32' if baseline or quantize == 'none' else quantize}"
             file = model_file(format, baseline=baseline)
             if place == "gpu" and format == "tflite":
                 skipped[name] = "LiteRT's interpreter has no CUDA delegate."
-            elif baseline and not (bundle.folder / file).exists():
+            elif baseline and not bundle.path(file).exists():
                 skipped[name] = f"{bundle.folder / file} is not there."
             else:
                 variants.append(Variant(name, format, file, len(bundle.read(file)), shipped=not baseline))

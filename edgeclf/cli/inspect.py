@@ -10,7 +10,7 @@ from edgeclf.bench.statistics import Drop
 from edgeclf.cli import flags
 from edgeclf.cli.printing import print_slimming, print_table, printable
 from edgeclf.inspection import ModelSummary, inspect_model
-from edgeclf.runtime.bundle import MANIFEST, Bundle
+from edgeclf.runtime.bundle import MANIFEST, PENDING_FILES, Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 from edgeclf.slimming.record import read_record
@@ -25,10 +25,10 @@ def inspect(
     config: flags.Config = None,
 ) -> None:
     """Show a model's layers and how to export it, or what a bundle holds and what was measured."""
-    if (path / MANIFEST).exists():
+    if (path / MANIFEST).exists() or (path / PENDING_FILES).exists():
         try:
             _print_bundle(Bundle(path))
-        except (LookupError, TypeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise EdgeclfError(f"{path / MANIFEST} is damaged: {error!r}") from None
         return
     given = [str(path), *(["--weights", str(weights)] if weights else []), *["--trust-code"] * trust_code]
@@ -105,7 +105,7 @@ def _file_row(bundle: Bundle, name: str, report: dict[str, Any]) -> list[str]:
     try:
         bundle.read(name)
     except EdgeclfError:
-        state = "changed" if (bundle.folder / name).exists() else "absent"
+        state = "changed" if bundle.path(name).exists() else "absent"
     return [
         name,
         "float32" if report["quantize"] == "none" else report["quantize"],

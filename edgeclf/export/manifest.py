@@ -88,6 +88,7 @@ def bundle_files(
             "files": {name: asdict(file.report) for name, file in models.items()},
         },
     }
+    manifest["settings_checksum"] = bundle.settings_checksum(manifest)
     if slim:
         manifest["slim"] = asdict(slim)
     return files | {bundle.MANIFEST: _json(manifest, indent=2)}

@@ -1,69 +1,50 @@
 """Writing a bundle: all of it or nothing, and never over anything but a bundle's own files."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from edgeclf.folder_updates import is_bookkeeping, updating, waiting_for_writers
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import BAG, MANIFEST, SELF_CHECK, VOCABULARY, Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError
 
-_STAGING = ".edgeclf-staging-"
 _BASELINES = [model_file(format, baseline=True) for format in FORMATS]
-_NAMES = [*_BASELINES, BAG, *map(model_file, FORMATS), VOCABULARY, SELF_CHECK, MANIFEST]
+_NAMES = {*_BASELINES, BAG, *map(model_file, FORMATS), VOCABULARY, SELF_CHECK, MANIFEST}
 
 
-def check_destination(folder: Path) -> set[str]:
-    """The files of an earlier bundle in `folder`, which may be replaced."""
+def _earlier_files(folder: Path) -> set[str]:
+    if all(map(is_bookkeeping, folder.iterdir())):
+        return set()
     try:
-        if not folder.exists() or all(entry.name.startswith(_STAGING) for entry in folder.iterdir()):
-            return set()
-        return {MANIFEST, *Bundle(folder).checksums}
-    except OSError as error:
-        raise EdgeclfError(f"Cannot write a bundle to {folder}: {error.strerror}.") from None
+        return {MANIFEST, *Bundle(folder).checksums} & _NAMES
     except EdgeclfError as error:
         raise EdgeclfError(f"Will not overwrite {folder}; choose another --out. {error}") from None
 
 
-def publish(files: Mapping[str, bytes], folder: Path) -> None:
-    earlier = check_destination(folder)
-    for name in files:
-        if name not in earlier and (folder / name).exists():
-            raise EdgeclfError(f"Will not overwrite {folder / name}: it is not part of the bundle there.")
+def _unwritable(folder: Path, error: OSError) -> EdgeclfError:
+    return EdgeclfError(f"Cannot write a bundle to {folder}: {error.strerror}.")
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a folder that holds anything but a bundle, before the work of an export is done."""
     try:
-        folder = folder.resolve()
-        replacing = folder.exists()
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            prefix=_STAGING, dir=folder if replacing else folder.parent
-        ) as staging:
-            new, old = Path(staging, "new"), Path(staging, "old")
-            for name, content in files.items():
-                (new / name).parent.mkdir(parents=True, exist_ok=True)
-                (new / name).write_bytes(content)
-            if replacing:
-                leaving = [(folder / name, old / name) for name in _NAMES if name in earlier]
-                _move_all(leaving + [(new / name, folder / name) for name in _NAMES if name in files])
-            else:
-                new.rename(folder)
+        if folder.exists():
+            with waiting_for_writers(folder):
+                _earlier_files(folder)
     except OSError as error:
-        raise EdgeclfError(f"Cannot write a bundle to {folder}: {error.strerror}.") from None
-    baselines = (folder / _BASELINES[0]).parent
-    if baselines.is_dir() and not any(baselines.iterdir()):
-        baselines.rmdir()
+        raise _unwritable(folder, error) from None
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """Or, on any failure or interrupt, none."""
-    begun = []
+def publish(files: Mapping[str, bytes], folder: Path) -> None:
     try:
-        for source, target in moves:
-            if source.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                begun.append((source, target))
-                source.rename(target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not source.exists():
-                target.rename(source)
-        raise
+        with updating(folder) as update:
+            earlier = _earlier_files(folder)
+            for name, content in files.items():
+                if name not in earlier and (folder / name).exists():
+                    raise EdgeclfError(
+                        f"Will not overwrite {folder / name}: it is not part of the bundle there."
+                    )
+                update.path(name).write_bytes(content)
+            update.remove(earlier - files.keys())
+    except OSError as error:
+        raise _unwritable(folder, error) from None

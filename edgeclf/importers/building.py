@@ -1,6 +1,7 @@
 """From a model's files to a live model, in the generation of Keras that saved it."""
 
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from edgeclf.runtime.errors import EdgeclfError, brief
 # From this version on, Keras drops the mask after a layer that returns a sequence of states.
 _DROPS_MASKS = (3, 16)
 _ATTENTION_MASKS = (2, 10)  # and from this one on, MultiHeadAttention heeds the mask of its inputs
-_TF_ACTIVATIONS = {"leaky_relu": tf.nn.leaky_relu, "relu6": tf.nn.relu6, "silu": tf.nn.silu}
+_TF_ACTIVATIONS = ("leaky_relu", "relu6", "silu")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def build(saved: Saved, trust_code: bool, custom_objects: CustomObjects, device:
         raise EdgeclfError(f"{saved.path} holds only the architecture. Pass its weights with --weights FILE.")
     framework = keras if saved.version >= (3,) else keras2()
     try:
-        with tf.device(device), as_keras(framework), silenced():
+        with tf.device(device) if tf else nullcontext(), as_keras(framework), silenced():
             if saved.path.is_dir():
                 return _from_folder(saved, framework, trust_code, custom_objects)
             return _from_layers(saved, framework, trust_code, custom_objects)
@@ -66,7 +67,8 @@ def _from_layers(saved: Saved, framework: Any, trust_code: bool, custom_objects:
     if framework is keras:
         model = keras.saving.deserialize_keras_object(saved.config, custom, safe_mode=not trust_code)
     else:
-        model = framework.layers.deserialize(saved.config, _TF_ACTIVATIONS | custom)
+        activations = {name: getattr(tf.nn, name) for name in _TF_ACTIVATIONS}
+        model = framework.layers.deserialize(saved.config, activations | custom)
     if not model.built and framework is keras and is_a(model, "Sequential"):
         model._maybe_rebuild()  # an .h5 file has no build_config
     if not model.built:

@@ -7,26 +7,32 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
 from edgeclf.processes import silenced
 from edgeclf.runtime.errors import require
 
-require("export", "tensorflow", "keras")
-
-os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 warnings.filterwarnings("ignore", ".*does not support masking", UserWarning)
 
-with silenced():
+if "keras" in sys.modules and not find_spec("tensorflow"):
+    # bench has started Keras on JAX or PyTorch for a GPU, and such a machine may have no TensorFlow.
     import keras
-    import tensorflow as tf
 
-    tf.config.list_physical_devices()  # the search for a GPU logs its failure
+    tf: Any = None
+else:
+    require("export", "tensorflow", "keras")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    with silenced():
+        import keras
 
-tf.get_logger().setLevel(logging.ERROR)
+        tf = import_module("tensorflow")
+        tf.config.list_physical_devices()  # the search for a GPU logs its failure
+    tf.get_logger().setLevel(logging.ERROR)
 
 __all__ = ["as_keras", "framework_of", "is_a", "is_standard", "keras", "keras2", "tf"]
 

@@ -39,19 +39,22 @@ def source_record(model: Any, weights: Path | None, bundle: Path) -> dict[str, s
     return record | ({"weights": _relative(weights, bundle)} if weights else {})
 
 
+def source_files(bundle: Bundle) -> tuple[Path, Path | None]:
+    """Return where the bundle's model and any separate weights were at export."""
+    path = bundle.entry(str, "keras", "path")
+    if not path:
+        raise EdgeclfError("The bundle was exported from a live model, not a file.")
+    has_weights = "weights" in bundle.entry(dict, "keras")
+    return bundle.folder / path, bundle.folder / bundle.entry(str, "keras", "weights") if has_weights else None
+
+
 def find_source(bundle: Bundle) -> tuple[Path, Path | None, int]:
     """The model, any separate weights, and their size."""
-    record = bundle.manifest["keras"]
-    if not record["path"]:
-        raise EdgeclfError("The bundle was exported from a live model, not a file.")
-    model, weights = (
-        bundle.folder / record["path"],
-        bundle.folder / record["weights"] if "weights" in record else None,
-    )
+    model, weights = source_files(bundle)
     try:
         checksum, size = checksum_and_size(model, weights)
     except OSError as error:
         raise EdgeclfError(f"{error.filename} is not there.") from None
-    if checksum != record["checksum"]:
+    if checksum != bundle.entry(str, "keras", "checksum"):
         raise EdgeclfError(f"{model} has changed since the export.")
     return model, weights, size

@@ -6,7 +6,7 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.errors import EdgeclfError
@@ -18,8 +18,10 @@ MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"
 SELF_CHECK = "selfcheck.json"
 BAG = "baseline/bag.json"
+PENDING_FILES = ".edgeclf-pending/new"  # those that a killed export had yet to move into place
 
 _INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a path that stays in its folder
+_Value = TypeVar("_Value")
 
 
 def model_file(format: str, *, baseline: bool = False) -> str:
@@ -28,6 +30,11 @@ def model_file(format: str, *, baseline: bool = False) -> str:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def settings_checksum(manifest: dict[str, Any]) -> str:
+    """Return the checksum of the manifest's own entries that decide an answer."""
+    return checksum(json.dumps([manifest["labels"], manifest["text"]], sort_keys=True).encode())
 
 
 def _content(path: Path) -> bytes:
@@ -39,7 +46,7 @@ def _content(path: Path) -> bytes:
 class Bundle:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
-        path = self.folder / MANIFEST
+        path = self.path(MANIFEST)
         try:
             self.manifest: dict[str, Any] = json.loads(_content(path))
             if self.manifest["format"] != FORMAT:
@@ -66,15 +73,29 @@ class Bundle:
         sound = {
             "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels) > 1,
             "backends": self.formats and set(self.formats) <= set(FORMATS),
+            "id_count": type(self.id_count) is int,
             "checksums": all(map(_INSIDE.fullmatch, self.checksums)),
             "text": text.is_sound and all(type(each) is int and 0 <= each < self.id_count for each in ids),
         }
         if wrong := [key for key, holds in sound.items() if not holds]:
             raise ValueError(f"wrong {wrong[0]}")
 
+    def path(self, name: str) -> Path:
+        pending = self.folder / PENDING_FILES / name
+        return pending if os.path.isfile(pending) else self.folder / name  # noqa: PTH113 - it never raises
+
+    def entry(self, kind: type[_Value], *keys: str) -> _Value:
+        """Return an entry of the manifest that classifying does not need, and loading has not checked."""
+        value: Any = self.manifest
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, kind):
+            raise EdgeclfError(f"{self.folder / MANIFEST} is damaged: {'.'.join(keys)} is missing or wrong.")
+        return value
+
     def read(self, name: str) -> bytes:
         """A file of the bundle, as export wrote it."""
-        path = self.folder / name
+        path = self.path(name)
         if name not in self.checksums:
             raise EdgeclfError(f"{self.folder / MANIFEST} is damaged: it has no checksum for {name}.")
         try:
@@ -95,7 +116,7 @@ class Bundle:
             words: dict[str, int] = json.loads(self._vocabulary_file)
             if not 0 <= min(words.values(), default=0) <= max(words.values(), default=0) < self.id_count:
                 raise ValueError("it has ids that the model lacks")
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise EdgeclfError(f"{self.folder / VOCABULARY} is damaged: {error}.") from None
         return words
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeclf.runtime.backends import installed_library, missing_runtime
-from edgeclf.runtime.bundle import SELF_CHECK, Bundle
+from edgeclf.runtime.bundle import MANIFEST, SELF_CHECK, Bundle, settings_checksum
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
 
@@ -37,19 +37,25 @@ def _replay(bundle: Bundle, backend: str) -> Replay:
         wrong += example["text"] is not None and classifier.encode(example["text"]).tolist() != example["ids"]
         scores = list(classifier.predict_ids(example["ids"]).scores.values())
         differences.append(np.abs(np.subtract(scores, example["scores"][backend])).max())
-    tolerance = _INT8_TOLERANCE if bundle.manifest["quantize"].startswith("int8") else _FLOAT_TOLERANCE
+    tolerance = _INT8_TOLERANCE if bundle.entry(str, "quantize").startswith("int8") else _FLOAT_TOLERANCE
     return Replay(backend, library, len(differences), wrong, float(np.max(differences)), tolerance)
 
 
 def verify(path: str | os.PathLike[str]) -> list[Replay]:
     """For each format of the bundle. Raises EdgeclfError if it is damaged, or if nothing here can run it."""
     bundle = Bundle(path)
+    settings = settings_checksum(bundle.manifest)
+    if bundle.manifest.get("settings_checksum", settings) != settings:  # bundles before 0.4 have none
+        raise EdgeclfError(
+            f"The labels or text settings in {bundle.folder / MANIFEST} were changed after export. "
+            "To change them, export the model again."
+        )
     for name in bundle.checksums:
-        if (bundle.folder / name).exists():  # an app need not ship what it does not run
+        if bundle.path(name).exists():  # an app need not ship what it does not run
             bundle.read(name)
     if not any(map(installed_library, bundle.formats)):
         raise missing_runtime(*bundle.formats)
     try:
         return [_replay(bundle, backend) for backend in bundle.formats]
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise EdgeclfError(f"The self-check of {bundle.folder} is damaged: {error!r}") from None

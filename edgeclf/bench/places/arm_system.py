@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from edgeclf.bench.agent import cache_folder, unpack_wheel
@@ -15,6 +14,7 @@ from edgeclf.bench.places.wheels import fetch_wheels, last_line
 from edgeclf.bench.timing import COUNTER_OFFSET
 from edgeclf.runtime.bundle import checksum
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.safe_writes import new_file, new_folder
 from edgeclf.units import bar
 
 QEMU = "qemu-aarch64"
@@ -92,9 +92,8 @@ def arm_system(progress: Progress) -> Path:
     folder = system_folder()
     if folder.is_dir():
         return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
-        new, packages = Path(staging, "new"), _download_packages(Path(staging, "apt"), progress)
+    with new_folder(folder) as new, tempfile.TemporaryDirectory(dir=folder.parent) as downloads:
+        packages = _download_packages(Path(downloads), progress)
         for package in packages:
             if (result := _run("dpkg-deb", "--extract", package, new)).returncode:
                 raise EdgeclfError(f"Cannot unpack {package.name}: {last_line(result.stderr)}")
@@ -107,8 +106,6 @@ def arm_system(progress: Progress) -> Path:
         progress(bar(3, _STEPS, "Setting up the emulator: unpacking"))
         for wheel in wheels:
             unpack_wheel(wheel, new / "site")
-        with suppress(OSError):  # another run was quicker
-            new.rename(folder)
     progress(bar(_STEPS, _STEPS, "Setting up the emulator: done"))
     return folder
 
@@ -118,22 +115,18 @@ def counting_plugin(system: Path) -> Path:
     plugin = cache_folder() / f"counter-{checksum(source.read_bytes() + version.encode())[:16]}.so"
     if plugin.exists():
         return plugin
-    with tempfile.TemporaryDirectory(dir=plugin.parent) as staging:
+    with new_file(plugin) as new:
         for api in _PLUGIN_VERSIONS:
-            new, constants = (
-                Path(staging, "counter.so"),
-                [f"-DAPI_VERSION={api}", f"-DASKING={COUNTER_OFFSET}"],
-            )
+            constants = [f"-DAPI_VERSION={api}", f"-DASKING={COUNTER_OFFSET}"]
             if (result := _run("cc", "-O2", "-shared", "-fPIC", *constants, source, "-o", new)).returncode:
                 break
-            if not (
-                result := _run(QEMU, "-plugin", qemu_option(new), "-L", system, guest_python(system), "-V")
-            ).returncode:
-                return new.replace(plugin)
-    raise EdgeclfError(
-        f"This QEMU cannot count instructions: {last_line(result.stderr)}\n"
-        f"It needs a build with plugins, such as Debian's qemu-user, and a C compiler. {_OTHER_WAY}"
-    )
+            result = _run(QEMU, "-plugin", qemu_option(new), "-L", system, guest_python(system), "-V")
+            if not result.returncode:
+                return plugin
+        raise EdgeclfError(
+            f"This QEMU cannot count instructions: {last_line(result.stderr)}\n"
+            f"It needs a build with plugins, such as Debian's qemu-user, and a C compiler. {_OTHER_WAY}"
+        )
 
 
 def qemu_option(path: Path) -> str:

@@ -86,8 +86,8 @@ def remote_place(
                 VOCABULARY,
                 *(model_file(format, baseline=each) for format in FORMATS for each in (False, True)),
             ]
-            files = {name: bundle.read(name) for name in names if (bundle.folder / name).exists()}
-            files[MANIFEST] = (bundle.folder / MANIFEST).read_bytes()
+            files = {name: bundle.read(name) for name in names if bundle.path(name).exists()}
+            files[MANIFEST] = bundle.path(MANIFEST).read_bytes()
             _send(
                 agent,
                 {f"{folder}/{name}": content for name, content in files.items()},

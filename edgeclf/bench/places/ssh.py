@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from edgeclf import safe_writes
 from edgeclf.bench import agent
 from edgeclf.bench.places import Call, Unreachable
 from edgeclf.bench.places.wheels import last_line
@@ -78,13 +79,25 @@ class _Connection:
         self._process.wait()
 
 
+def agent_program() -> bytes:
+    """Return the agent and the one module that it imports, as a single program for a bare Python."""
+    module, main = (Path(str(each.__file__)).read_text("utf-8") for each in (safe_writes, agent))
+    lines = [
+        "import sys, types",
+        f"module = sys.modules[{safe_writes.__name__!r}] = types.ModuleType({safe_writes.__name__!r})",
+        f"exec({module!r}, vars(module))",
+        f"exec({main!r}, {{'__name__': '__main__'}})",
+    ]
+    return "\n".join(lines).encode()
+
+
 @contextmanager
 def connect(host: str, timeout: float, may_prompt: bool) -> Iterator[Call]:
     if not shutil.which("ssh"):
         raise Unreachable(
             "--host needs OpenSSH's ssh command. Install it, as with: apt install openssh-client"
         )
-    program = Path(agent.__file__).read_bytes()
+    program = agent_program()
     options = [f"-o{option}" for option in (*_OPTIONS, *(() if may_prompt else ("BatchMode=yes",)))]
     # The only text that the board's shell sees, so nothing else needs quoting.
     start = f"python3 -I -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'"

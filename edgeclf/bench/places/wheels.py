@@ -2,13 +2,12 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from edgeclf.bench.agent import cache_folder
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.safe_writes import new_folder
 
 _OLDEST_GLIBC = 17
 _SECONDS = 900
@@ -27,10 +26,9 @@ def fetch_wheels(architecture: str, python: Sequence[int], glibc: str) -> list[P
     if not folder.is_dir():
         minors = range(_OLDEST_GLIBC, int(glibc.split(".")[1]) + 1)
         tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in minors)]
-        command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest=new"]
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest=."]
         command += [f"--python-version={version}", *(f"--platform={tag}_{architecture}" for tag in tags)]
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+        with new_folder(folder) as staging:
             for wanted in _FOR_32_BITS if architecture == "armv7l" else _FOR_64_BITS:
                 result = subprocess.run(
                     [*command, *wanted], capture_output=True, text=True, cwd=staging, timeout=_SECONDS
@@ -42,6 +40,4 @@ def fetch_wheels(architecture: str, python: Sequence[int], glibc: str) -> list[P
                     f"pip cannot fetch a runtime for {architecture} and Python {version}: "
                     f"{last_line(result.stderr)}"
                 )
-            with suppress(OSError):  # another host's thread was quicker
-                Path(staging, "new").rename(folder)
     return sorted(folder.glob("*.whl"))
