@@ -3,7 +3,7 @@ BIN := .venv/bin
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 
-.PHONY: install install-cpp demo test test-install test-wild
+.PHONY: install install-cpp demo results test test-install test-wild
 
 install: .venv/installed
 
@@ -22,6 +22,10 @@ install-cpp: install
 
 demo: install
 	$(BIN)/edgeclf demo
+
+# Renders the results pages and the README's figures from benchmarks/measurements.
+results: install
+	$(BIN)/python -m benchmarks.pages
 
 test: install
 	$(BIN)/ruff check .

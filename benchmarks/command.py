@@ -1,39 +1,39 @@
-"""What the benchmark commands share: their arguments, and Markdown with the missed targets in bold."""
+"""What the benchmark commands share: their arguments, their start and their end."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.subjects import Subject, find_subjects, wild_subjects
+from benchmarks import measurements
+from benchmarks.pages import render
+from benchmarks.subjects import Subject, find_subjects
 
 
-def subjects_from_arguments(description: str | None, wild: bool = False) -> list[Subject]:
+def argument_parser(description: str | None, with_models: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("models", type=Path, help="folder with models.toml and NAME/model.keras")
+    if with_models:
+        parser.add_argument("models", type=Path, help="folder with models.toml and NAME/model.keras")
     parser.add_argument("data", type=Path, help="folder with SET_train.csv.gz and SET_test.csv.gz")
-    parser.add_argument("names", nargs="*", help="default: every model")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="keeps the stock files")
-    if wild:
-        parser.add_argument("--wild", type=Path, help="folder with the projects that wild.toml names")
-    arguments = parser.parse_args()
-    rest = (arguments.work, arguments.names)
-    others = wild_subjects(arguments.wild, *rest) if wild and arguments.wild else []
-    return find_subjects(arguments.models, arguments.data, *rest) + others
-
-
-def held(text: str, met: bool) -> str:
-    return text if met else f"**{text}**"
-
-
-def table(title: str, header: list[str], rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
-    return "\n".join([f"## {title}\n", *lines])
-
-
-def publish(title: str, source: str, tables: list[str]) -> None:
-    """Exits with 1 if a target is missed."""
-    about = (
-        "The method is in [docs/benchmarks.md](../docs/benchmarks.md). A figure in bold misses its target."
+    parser.add_argument("rows", nargs="*", help="measure only the rows that match, such as '*/titles_*'")
+    parser.add_argument("--restart", action="store_true", help="discard all the saved rows first")
+    parser.add_argument("--commit", help="the commit to record, for a copy of the code without git")
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/benchmarks"), help="keeps bundles, models and stock files"
     )
-    print(f"# {title}", source, about, *tables, sep="\n\n")
-    sys.exit(any("**" in each for each in tables))
+    return parser
+
+
+def subjects_of(arguments: argparse.Namespace) -> list[Subject]:
+    return find_subjects(arguments.models, arguments.data, arguments.work)
+
+
+def start(page: str, arguments: argparse.Namespace) -> measurements.Run:
+    commit = arguments.commit or measurements.current_commit()
+    return measurements.Run(measurements.FOLDER / f"{page}.json", commit, arguments.rows, arguments.restart)
+
+
+def finish(run: measurements.Run) -> None:
+    """Print the page, and exit with 1 if it shows a missed target."""
+    page = render(run)
+    print(page)
+    sys.exit("**" in page)

@@ -1,7 +1,4 @@
-"""Counts the instructions of our files and of the stock ones on emulated Cortex-A53, A72 and A76 cores.
-
-It prints Markdown, with a missed target in bold, and exits with 1 if there is one.
-"""
+"""Counts the instructions of our files and of the stock ones on emulated Cortex-A53, A72 and A76 cores."""
 
 import sys
 from collections.abc import Callable
@@ -11,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import stock
-from benchmarks.command import held, publish, subjects_from_arguments, table
-from benchmarks.subjects import Subject
+from benchmarks import command, stock
+from benchmarks.measurements import Figures
+from benchmarks.pages.instructions import CORES
+from benchmarks.subjects import DEFAULT, Subject
 from edgeclf import EdgeclfError
 from edgeclf.bench.places import Call, Place
 from edgeclf.bench.places.emulated import emulated_place
@@ -22,10 +20,6 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.slimming.cost import typical_rows
-
-BOARDS = ("pi3", "pi4", "pi5")
-DEFAULT = "any"
-HALF = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
 
 TEXTS = 10
 _CONTENDER = 1.25  # times the best stock file's count, on one text
@@ -55,52 +49,34 @@ def fewest_stock(count: Counter, files: list[Path], rows: Array) -> tuple[str, f
     return min(((file.name, count(file, rows)) for file in close), key=lambda pair: pair[1])
 
 
-def _rows(subject: Subject, board: str, counters: list[Counter]) -> list[list[str]]:
-    ids = subject.sample_ids(board)
-    rows, files, target = (
-        typical_rows(ids, TEXTS),
-        stock.right_files(subject, ids),
-        0.5 if subject.name in HALF else 1,
+def _counts(subject: Subject, board: str, counters: list[Counter]) -> Figures:
+    ids, bundles = (
+        subject.sample_ids(board),
+        {"tuned": subject.bundle(board), "default": subject.bundle(DEFAULT)},
     )
+    rows, files = typical_rows(ids, TEXTS), stock.right_files(subject, ids)
 
-    def row(format: str, count: Counter) -> list[str]:
-        peer, theirs = fewest_stock(count, [file for file in files if file.suffix == f".{format}"], rows)
-        tuned, default = (
-            count(subject.work / device / model_file(format), rows) for device in (board, DEFAULT)
-        )
-        shares = [held(f"{each / theirs:.2f}", each / theirs <= target) for each in (tuned, default)]
-        return [subject.name, peer, f"{theirs / 1000:,.0f}", f"{tuned / 1000:,.0f}", *shares, f"{target:g}"]
+    def of_format(format: str, count: Counter) -> Figures:
+        route, theirs = fewest_stock(count, [file for file in files if file.suffix == f".{format}"], rows)
+        ours = {name: count(bundle.path(model_file(format)), rows) for name, bundle in bundles.items()}
+        return {"route": route, "stock": theirs, **ours}
 
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(row, FORMATS, counters))
+        return dict(zip(FORMATS, pool.map(of_format, FORMATS, counters), strict=True))
 
 
 def main() -> None:
-    subjects, tables = subjects_from_arguments(__doc__), []
-    header = [
-        "model",
-        "best stock file",
-        "its thousands",
-        "ours",
-        "ours / stock",
-        "default export / stock",
-        "target",
-    ]
-    for subject in subjects:
-        subject.export(DEFAULT)
-    for board in BOARDS:
-        profile, rows = find_profile(board), []
+    arguments = command.argument_parser(__doc__).parse_args()
+    run, subjects = command.start("instructions", arguments), command.subjects_of(arguments)
+    for board in CORES:
         with (
-            emulated_place(profile, lambda step: print(step, file=sys.stderr)) as place,
+            emulated_place(find_profile(board), lambda step: print(step, file=sys.stderr)) as place,
             ExitStack() as workers,
         ):
             counters = [Counter(place, workers) for _ in FORMATS]
             for subject in subjects:
-                subject.export(board)
-                rows += _rows(subject, board, counters)
-                print(board, *rows[-len(FORMATS) :], sep="\n", file=sys.stderr)
-        tables.append(table(f"{profile.core.title()}, exported with --device {board}", header, rows))
-    publish("Instructions a text, ids in", "Counted under QEMU. No figure is from a real board.", tables)
+                run.measure(f"{board}/{subject.name}", _counts, subject, board, counters)
+    command.finish(run)
 
 
 if __name__ == "__main__":

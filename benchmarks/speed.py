@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks import stock
+from benchmarks.measurements import Figures
 from benchmarks.subjects import Subject
 from edgeclf import Classifier
 from edgeclf.bench.timing import time_calls
@@ -21,26 +21,6 @@ _RUNS, _TURN = 5, 100
 _FINALISTS = 3
 
 Job = tuple[Callable[[Any], Any], Sequence[Any]]
-
-
-@dataclass(frozen=True)
-class Speed:
-    """Microseconds by contestant: a stock route, or DEVICE.FORMAT for ours."""
-
-    mean: dict[str, float]
-    full_length: dict[str, float]
-    stock: list[str]
-    stock_text_in: float = 0
-    text_in: float = 0  # of the first device
-
-    def peer(self, subject: Subject, format: str) -> str:
-        # Stock ONNX is so slow on a masked recurrence that it would flatter us.
-        masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
-        own = any(route.endswith(format) for route in self.stock)
-        return self.fastest_stock(*([format] if own and not masked else FORMATS))
-
-    def fastest_stock(self, *formats: str) -> str:
-        return min((route for route in self.stock if route.endswith(formats)), key=self.mean.__getitem__)
 
 
 def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -> dict[str, float]:
@@ -82,7 +62,8 @@ def keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
     ]
 
 
-def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = True) -> Speed:
+def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = True) -> Figures:
+    """Return microseconds by contestant: a stock route, or DEVICE.FORMAT for ours."""
     bundle, texts = subject.bundle(devices[0]), subject.sample_texts
     spec, ids = bundle.text, subject.sample_ids(devices[0])
     stock_calls = _stock_calls(subject, ids)
@@ -96,8 +77,10 @@ def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = 
         interleaved({name: (call, list(rows)) for name, call in calls.items()})
         for rows in (ids[:, None], full)
     )
+    masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
+    figures = {"mean": mean, "full_length": full_length, "stock": list(stock_calls), "masked": masked}
     if not text_in_too:
-        return Speed(mean, full_length, list(stock_calls))
+        return figures
 
     tokenize, fastest = keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
 
@@ -108,4 +91,4 @@ def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = 
 
     predict = Classifier.load(bundle.folder).predict
     text_in = interleaved({"stock": (stock_predict, texts), "ours": (predict, texts)})
-    return Speed(mean, full_length, list(stock_calls), text_in["stock"], text_in["ours"])
+    return figures | {"stock_text_in": text_in["stock"], "text_in": text_in["ours"]}

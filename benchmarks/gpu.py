@@ -1,0 +1,41 @@
+"""Runs `edgeclf bench --device gpu --device cpu` on each model's default bundle.
+
+A bundle that is already in the work folder is taken as it is, so the GPU's machine needs no TensorFlow.
+"""
+
+from benchmarks import command
+from benchmarks.measurements import Figures
+from benchmarks.subjects import DEFAULT, Subject
+from edgeclf.bench import BenchOptions, bench
+
+_TEXTS = 1000
+
+
+def _bench(subject: Subject) -> Figures:
+    folder = subject.work / DEFAULT
+    options = BenchOptions(
+        bundles=[folder if folder.exists() else subject.bundle(DEFAULT).folder],
+        device=["gpu", "cpu"],
+        data=subject.test_file,
+        limit=_TEXTS,
+        trust_code="--trust-code" in subject.flags,
+    )
+    report = bench(options).as_json()
+    variants = [
+        {key: value for key, value in variant.items() if key != "confusion"} | {"device": run["device"]}
+        for run in report["bundles"]
+        for variant in run["variants"]
+    ]
+    return {"variants": variants, "failures": report["failures"]}
+
+
+def main() -> None:
+    arguments = command.argument_parser(__doc__).parse_args()
+    run = command.start("gpu", arguments)
+    for subject in command.subjects_of(arguments):
+        run.measure(f"bench/{subject.name}", _bench, subject)
+    command.finish(run)
+
+
+if __name__ == "__main__":
+    main()

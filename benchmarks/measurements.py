@@ -1,0 +1,76 @@
+"""A benchmark's raw figures: a JSON file with one row for each thing measured, saved as each row ends."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from fnmatch import fnmatchcase
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from edgeclf.bench.agent import Agent
+from edgeclf.bench.places.local import describe
+from edgeclf.safe_writes import write_file
+
+FOLDER = Path(__file__).with_name("measurements")
+_LIBRARIES = ("tensorflow", "keras", "tf2onnx", "ai-edge-litert", "onnxruntime", "tflite-micro", "jax")
+
+Figures = dict[str, Any]
+
+
+def current_commit() -> str:
+    """Return the commit of the code that is measured, marked if that code has uncommitted changes."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=FOLDER.parents[1], text=True).strip()
+
+    changed = git("status", "--porcelain", "--", "edgeclf", "export", "devices", "benchmarks/*.py")
+    return git("rev-parse", "--short", "HEAD") + (" with uncommitted changes" if changed else "")
+
+
+def _library_versions() -> dict[str, str]:
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+class Measurements:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.rows: dict[str, dict[str, Any]] = json.loads(file.read_text("utf-8")) if file.exists() else {}
+
+    def figures(self, kind: str) -> dict[str, Figures]:
+        """Return the figures of the rows named `kind/NAME`, by that name."""
+        names = {key: key.removeprefix(f"{kind}/") for key in self.rows if key.startswith(f"{kind}/")}
+        return {name: self.rows[key]["figures"] for key, name in names.items()}
+
+
+class Run(Measurements):
+    """Measures the rows that the file lacks, so a run that was stopped resumes where it was."""
+
+    def __init__(self, file: Path, commit: str, only: Sequence[str] = (), restart: bool = False) -> None:
+        super().__init__(file)
+        self._commit, self._only = commit, only or ["*"]
+        if restart:  # always all rows, so that nobody measures only the bad figures again
+            self.rows = {}
+
+    def lacks(self, key: str) -> bool:
+        return key not in self.rows and any(fnmatchcase(key, pattern) for pattern in self._only)
+
+    def measure(self, key: str, job: Callable[..., Figures], *arguments: Any) -> None:
+        if not self.lacks(key):
+            return
+        print(f"Measuring {key}", file=sys.stderr, flush=True)
+        self.rows[key] = {
+            "commit": self._commit,
+            "date": date.today().isoformat(),
+            "machine": describe(Agent().facts()),
+            "libraries": _library_versions(),
+            "figures": job(*arguments),
+        }
+        write_file(self.file, json.dumps(self.rows, indent=1).encode() + b"\n")

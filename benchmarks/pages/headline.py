@@ -1,0 +1,77 @@
+"""The README's headline figures, from the same measurements as the pages."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from statistics import geometric_mean
+
+from benchmarks.measurements import Measurements
+from benchmarks.pages import instructions, slim
+from benchmarks.pages.speed_ups import speed_up, speed_ups
+from benchmarks.subjects import DEFAULT, SLIM
+from edgeclf.runtime.backends import FORMATS
+
+_BETWEEN_MARKS = re.compile(r"(?<=<!-- make results -->\n).*(?=<!-- end -->)", re.DOTALL)
+_RECURRENT = instructions.HALF
+_WIDTH = 118
+
+
+def _span(ratios: list[float]) -> str:
+    return " to ".join(
+        f"{each:.0f}x" if each >= 10 else f"{each:.1f}x" for each in (min(ratios), max(ratios))
+    )
+
+
+def _plain(results: Measurements, counted: Measurements) -> str:
+    speeds = results.figures("speed")
+    tflite, onnx = (
+        geometric_mean(speed_up(each, DEFAULT, format) for each in speeds.values()) for format in FORMATS
+    )
+    files = [file for each in results.figures("accuracy").values() for file in each["files"]]
+    share = max(
+        counts["default"] / counts["stock"]
+        for board in instructions.CORES
+        for name in _RECURRENT
+        for counts in counted.figures(board)[name].values()
+    )
+    recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], DEFAULT))
+    drop = max(file["on_test"]["drop"]["points"] for file in files)
+    return f"""Over {len(speeds)} reference models, the files are **{tflite:.1f}x** (TFLite) and
+        **{onnx:.1f}x** (ONNX) as fast as the fastest file from the stock converters, by geometric mean on one
+        x86 core. The recurrent IMDB models gain {recurrent}, mostly because padding is skipped inside the
+        graph. Tiny models, and texts that fill the input, gain little or nothing. int8 cost at most
+        {drop:.2f} points of accuracy. See [all results](benchmarks/results.md), with the targets missed. On
+        emulated Raspberry Pi cores, the recurrent IMDB models take [at most {share:.0%} of the
+        instructions](benchmarks/instructions.md) of the best stock file."""
+
+
+def _slimmed(measured: Measurements, trained: Measurements) -> str:
+    speeds, accuracies, default = (
+        measured.figures("speed"),
+        measured.figures("accuracy"),
+        trained.figures("default"),
+    )
+    missed = sum(
+        speed_up(speeds[name], SLIM, format) < target
+        for name, (target, _) in slim.TARGETS.items()
+        for format in FORMATS
+    )
+    agreement = min(slim.lowest_agreement(accuracies[name]) for name in slim.TARGETS)
+    recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], SLIM))
+    return f"""With `--slim`, the recurrent IMDB models are **{recurrent}** as fast as stock and the
+        convolution {_span(speed_ups([speeds["imdb_cnn"]], SLIM))}, at {agreement:.2f}% agreement or more;
+        [{missed} of the {len(FORMATS) * len(slim.TARGETS)} speed targets are missed](benchmarks/slim.md).
+        With no flag but its data, `train` reaches [{default["imdb-bow"]["test"]:.1f}% on IMDB and
+        {default["c50-bow"]["test"]:.1f}% on 50 authors](benchmarks/training.md)."""
+
+
+def with_headline(readme: str, measured: Mapping[str, Measurements]) -> str:
+    paragraphs = [
+        _plain(measured["results"], measured["instructions"]),
+        _slimmed(measured["slim"], measured["training"]),
+    ]
+    text = "\n\n".join(
+        textwrap.fill(" ".join(each.split()), _WIDTH, break_long_words=False, break_on_hyphens=False)
+        for each in paragraphs
+    )
+    return _BETWEEN_MARKS.sub(lambda _: text + "\n", readme)
