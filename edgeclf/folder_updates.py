@@ -85,7 +85,9 @@ def finish_killed_update(folder: Path) -> None:
 
 def files_in(folder: Path) -> list[Path]:
     """Return the paths of all files below `folder`, relative to it."""
-    return sorted(Path(root, name).relative_to(folder) for root, _, names in os.walk(folder) for name in names)
+    return sorted(
+        Path(root, name).relative_to(folder) for root, _, names in os.walk(folder) for name in names
+    )
 
 
 def _moves(folder: Path, update: Path) -> list[tuple[Path, Path]]:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import MAX_LENGTH as MAX_LENGTH
 
-MAX_LENGTH = 32_768  # ids a text
 MAX_LINE = 100_000_000  # characters, for predict --input
 MAX_UNITS = 4096  # of a layer that train builds
 MAX_WORDS = 5_000_000

@@ -51,6 +51,10 @@ def train(
         option("words, characters, keras-tokenizer, keras-datasets or text-vectorization.", "NAME"),
     ] = None,
     words: Annotated[int | None, option("The vocabulary's size, with the reserved ids.", "N")] = None,
+    min_texts: Annotated[
+        int | None,
+        option("A word enters the vocabulary only if this many different texts have it. Default: 2", "N"),
+    ] = None,
     length: Annotated[int | None, option("Ids a text. Default: from the texts.", "N")] = None,
     padding: Annotated[str | None, option("The side to pad, without a mask.", "pre|post")] = None,
     truncating: Annotated[str | None, option("The side that long texts lose.", "pre|post")] = None,

@@ -45,7 +45,9 @@ def source_files(bundle: Bundle) -> tuple[Path, Path | None]:
     if not path:
         raise EdgeclfError("The bundle was exported from a live model, not a file.")
     has_weights = "weights" in bundle.entry(dict, "keras")
-    return bundle.folder / path, bundle.folder / bundle.entry(str, "keras", "weights") if has_weights else None
+    return bundle.folder / path, bundle.folder / bundle.entry(
+        str, "keras", "weights"
+    ) if has_weights else None
 
 
 def find_source(bundle: Bundle) -> tuple[Path, Path | None, int]:

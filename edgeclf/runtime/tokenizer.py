@@ -1,21 +1,19 @@
 """Text to ids, exactly as Keras's Tokenizer and TextVectorization do it."""
 
+import re
 import struct
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from itertools import count, repeat
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.cleaning import Case, Cleaning
 from edgeclf.runtime.errors import EdgeclfError
-
-if TYPE_CHECKING:
-    from edgeclf.runtime.word_table import WordTable
+from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
 Split = Literal["separator", "whitespace", "character", "none"]  # none: it takes only ids
@@ -26,6 +24,8 @@ _UTF8 = ("utf-8", "surrogatepass")
 _WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # characters: from here on, the word table is faster
 _CHARACTERS_AN_ID = 10  # generous: so many times the length is read of a longer text at first
+MAX_LENGTH = 32_768  # ids a text
+MAX_NGRAM = 64  # pieces in one n-gram
 _SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
 
 
@@ -70,7 +70,9 @@ class TextSpec:
             and {self.padding, self.truncating} <= set(get_args(Side))
             and all(type(each) is str for each in (self.delete, self.filters, self.separator, *self.dropped))
             and all(type(each) is int and each > 0 for each in (self.length, *self.ngrams))
-            and bool(self.ngrams and (self.separator or self.split != "separator"))
+            and self.length <= MAX_LENGTH
+            and 0 < len(self.ngrams) <= MAX_NGRAM >= max(self.ngrams)
+            and bool(self.separator or self.split != "separator")
             and (not self.cleaning or callable(self.cleaning.compiled()))
         )
 
@@ -125,6 +127,7 @@ class Tokenizer:
         self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
 
         self._long_texts = count()  # the first answer does not wait for the word table
+        self._word_table: WordTable | None = None  # no cached_property: a fork could inherit its lock, held
 
         self._size = spec.length * _ID.size
         self._nothing_known = self._start + next(self._unknown) * spec.length
@@ -140,20 +143,22 @@ class Tokenizer:
         self._bytewise = (
             not self._by_character
             and (self._separator is None or len(self._separator) == 1)
-            and all(old < 128 and len(_utf8(new)) <= 1 for old, new in self._characters.items())
+            and all(len(_utf8(new)) <= 1 for new in self._characters.values())
+            and spec.separator.translate(self._characters) == spec.separator  # it may be translated twice
         )
+        self._beyond_ascii: dict[str, str] = {}
+        self._beyond_ascii_pattern: re.Pattern[str] | None = None
         if self._bytewise:
-            self._table = bytes(ord(self._characters.get(byte) or chr(byte)) for byte in range(256))
-            self._deleted = bytes(old for old, new in self._characters.items() if not new)
+            in_ascii = {old: new for old, new in self._characters.items() if old < 128}
+            self._beyond_ascii = {chr(old): new for old, new in self._characters.items() if old >= 128}
+            self._table = bytes(ord(in_ascii.get(byte) or chr(byte)) for byte in range(256))
+            self._deleted = bytes(old for old, new in in_ascii.items() if not new)
             # For the word table, separators become zero bytes, and those a byte that UTF-8 never has.
             separators = self._separator or _WHITESPACE
             self._zeroing = bytes.maketrans(b"\0" + separators, b"\xff" + bytes(len(separators)))
             self._table_and_zeroing = self._table.translate(self._zeroing)
 
-    @cached_property
-    def _word_table(self) -> "WordTable":
-        from edgeclf.runtime.word_table import WordTable
-
+    def _new_word_table(self) -> WordTable:
         words = {
             word.translate(self._zeroing): packed
             for word, packed in self._ids.items()
@@ -167,7 +172,20 @@ class Tokenizer:
             raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
         if self._clean:
             text = self._clean(text)
-        return text.lower() if self._unicode_lower and not text.isascii() else text
+        if text.isascii():
+            return text
+        if self._unicode_lower:
+            text = text.lower()
+        return self._filtered_beyond_ascii(text) if self._beyond_ascii else text
+
+    def _filtered_beyond_ascii(self, text: str) -> str:
+        """Filter what the byte table cannot. A search is several times faster than str.translate."""
+        changes = self._beyond_ascii
+        if self._beyond_ascii_pattern is None:
+            # re tests the characters of a class one by one beyond U+FFFF, so those go in as one range.
+            basic = "".join(each for each in changes if each <= "\uffff")
+            self._beyond_ascii_pattern = re.compile(f"[{basic}\U00010000-\U0010ffff]")
+        return self._beyond_ascii_pattern.sub(lambda found: changes.get(found[0], found[0]), text)
 
     def _pieces(self, prepared: str, ngrams: tuple[int, ...] | None) -> Sequence[Any]:
         words: Sequence[bytes | str]
@@ -182,9 +200,8 @@ class Tokenizer:
     def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
         text = self._prepared(text)
         if len(text) > self._long_text and self._bytewise and next(self._long_texts):
-            packed = self._word_table.packed_ids(
-                _utf8(text).translate(self._table_and_zeroing, self._deleted)
-            )
+            table = self._word_table = self._word_table or self._new_word_table()
+            packed = table.packed_ids(_utf8(text).translate(self._table_and_zeroing, self._deleted))
             if packed is not None:
                 return self._start + packed
         return self._start + b"".join(map(self._ids.get, self._pieces(text, ngrams), self._unknown))

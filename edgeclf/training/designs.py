@@ -16,6 +16,7 @@ class Design:
     arch: str
     tokenize: Tokenizing | None = None
     words: int | None = None
+    min_texts: int = 2
     length: int | None = None
     truncating: Side = "pre"
     dropout: float = 0.3
@@ -45,6 +46,7 @@ class Design:
 _OF_ALL = (
     "tokenize",
     "words",
+    "min_texts",
     "length",
     "truncating",
     "dropout",

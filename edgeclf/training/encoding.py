@@ -1,37 +1,22 @@
-"""The text settings and the vocabulary, from the training part alone, and the splits as ids."""
+"""The text settings, from the training part alone, and the splits as ids."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from edgeclf.data import Data
 from edgeclf.importers.bag import Bag
-from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
-from edgeclf.importers.vectorizers import from_settings
 from edgeclf.importers.words import Words
 from edgeclf.labels import output_indices
 from edgeclf.limits import MAX_LENGTH, check_words
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
-from edgeclf.training.designs import Design, Tokenizing
+from edgeclf.training.designs import Design
 from edgeclf.training.splits import Splits
+from edgeclf.training.vocabulary import build_vocabulary, default_tokenizing
 
-# With the id of the most common word.
-_SPECS: dict[Tokenizing, tuple[TextSpec, int]] = {
-    "words": (TextSpec("unicode", filters=TOKENIZER_FILTERS + "\r", unknown_id=1), 2),
-    "characters": (TextSpec("unicode", split="character", unknown_id=1), 2),
-    "keras-tokenizer": (TextSpec("unicode", filters=TOKENIZER_FILTERS), 1),
-    "keras-datasets": (TextSpec("unicode", filters=TOKENIZER_FILTERS, unknown_id=2, start_id=1), 4),
-    "text-vectorization": (from_settings({}, []).spec, 2),
-}
-# Thai, Lao, Burmese, Khmer, kana and Han.
-_WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_WORDS, _CNN_WORDS, _BAG_WORDS = 20_000, 10_000, 50_000
 _LONGEST, _BAG_ROOM = 1000, 256
 _BATCHES_SORTED_TOGETHER = 30
 
@@ -70,30 +55,6 @@ class Encoding:
     parts: dict[str, Encoded]
 
 
-def _tokenizing(texts: list[str]) -> Tokenizing:
-    sample = "".join(text[:200] for text in texts[:2000])
-    return "characters" if 3 * len(_WITHOUT_SPACES.findall(sample)) > len(sample) else "words"
-
-
-def _vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, int]]:
-    assert design.tokenize
-    spec, first = _SPECS[design.tokenize]
-    spec = replace(spec, ngrams=tuple(range(1, design.ngrams + 1)))
-    if design.counts_words:
-        spec, first = replace(spec, unknown_id=None, start_id=None), 1
-    uses: Counter[str] = Counter()
-    for words in map(Tokenizer(spec, {}).words, data.texts):
-        uses.update(words)
-    if not uses:
-        raise EdgeclfError(f"The texts of {data.path} hold no words. Is it the right --text-column?")
-    most = _BAG_WORDS if design.counts_words else _CNN_WORDS if design.arch == "cnn" else _WORDS
-    ranked = uses.most_common((design.words or most) - first)
-    if design.words is None and spec.unknown_id is not None:
-        # Words that are used once teach the model what to do with unknown ones.
-        ranked = [each for each in ranked if each[1] > 1] or ranked
-    return spec, {word: number for number, (word, _) in enumerate(ranked, first)}
-
-
 def _length(design: Design, rows: list[Array]) -> int:
     shortest = design.kernel + design.pool - 1
     if design.length and design.length < shortest:
@@ -129,8 +90,8 @@ def encode(design: Design, splits: Splits) -> Encoding:
         for part in splits.parts.values():
             part.check_ids(id_count)
     else:
-        design = replace(design, tokenize=design.tokenize or _tokenizing(train.texts))
-        spec, vocabulary = _vocabulary(design, train)
+        design = replace(design, tokenize=design.tokenize or default_tokenizing(train.texts))
+        spec, vocabulary = build_vocabulary(design, train)
         whole, id_count = Tokenizer(spec, vocabulary).whole, max(vocabulary.values()) + 1
         rows = {name: list(map(whole, part.texts)) for name, part in splits.parts.items()}
     any_length = design.mask or design.counts_words

@@ -20,7 +20,7 @@ _RANGES = {
     "dense": (0, MAX_UNITS),
     "seed": (0, 2**32 - 1),
     **dict.fromkeys(("columns", "units", "filters", "kernel", "pool"), (1, MAX_UNITS)),
-    **dict.fromkeys(("batch_size", "epochs", "patience"), (1, 1_000_000)),
+    **dict.fromkeys(("min_texts", "batch_size", "epochs", "patience"), (1, 1_000_000)),
 }
 _CHOICES = {"tokenize": Tokenizing, "bag": BagKind, "padding": Side, "truncating": Side}
 
@@ -44,6 +44,7 @@ class TrainOptions(DataOptions):
     seed: int = 0
     tokenize: Tokenizing | None = None
     words: int | None = None
+    min_texts: int | None = None
     length: int | None = None
     padding: Side | None = None
     truncating: Side | None = None

@@ -1,0 +1,91 @@
+"""The tokenizer and vocabulary of a new model. A bundle ships the vocabulary, so it must not leak texts."""
+
+import sys
+import unicodedata
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
+
+from edgeclf.data import Data
+from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
+from edgeclf.importers.vectorizers import from_settings
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.training.designs import Design, Tokenizing
+from edgeclf.writing_systems import WITHOUT_SPACES
+
+_WORDS, _CNN_WORDS, _BAG_WORDS = 20_000, 10_000, 50_000
+_APOSTROPHES = "'\u2019"  # deleted, so that the typed and the typographic one give the same word
+_ZERO_WIDTH_SPACES = "\u200b\ufeff"
+
+
+@cache
+def _word_separators() -> str:
+    """Return ASCII's symbols, and all of Unicode's white space and punctuation."""
+    found = (
+        character
+        for character in map(chr, range(sys.maxunicode + 1))
+        if character.isspace() or unicodedata.category(character).startswith("P")
+    )
+    return "".join(sorted({*found, *TOKENIZER_FILTERS, *_ZERO_WIDTH_SPACES} - {" ", *_APOSTROPHES}))
+
+
+def _text_spec(tokenizing: Tokenizing) -> tuple[TextSpec, int]:
+    """Return the text settings, and the id of the most common word."""
+    match tokenizing:
+        case "words":
+            return TextSpec("unicode", _APOSTROPHES, _word_separators(), unknown_id=1), 2
+        case "characters":
+            return TextSpec("unicode", split="character", unknown_id=1), 2
+        case "keras-tokenizer":
+            return TextSpec("unicode", filters=TOKENIZER_FILTERS), 1
+        case "keras-datasets":
+            return TextSpec("unicode", filters=TOKENIZER_FILTERS, unknown_id=2, start_id=1), 4
+        case "text-vectorization":
+            return from_settings({}, []).spec, 2
+
+
+def default_tokenizing(texts: list[str]) -> Tokenizing:
+    sample = "".join(text[:200] for text in texts[:2000])
+    return "characters" if 3 * len(WITHOUT_SPACES.findall(sample)) > len(sample) else "words"
+
+
+def _count_words(tokenizer: Tokenizer, data: Data) -> tuple[Counter[str], Counter[str]]:
+    """Return how often each word is used, and in how many different texts.
+
+    Copies of a text count once, also where they differ in case, punctuation or spacing.
+    """
+    as_words = Tokenizer(_text_spec("words")[0], {}).words
+    copies = defaultdict(list)
+    for text in data.texts:
+        copies["".join(as_words(text)) or text].append(text)
+    uses: Counter[str] = Counter()
+    texts_with: Counter[str] = Counter()
+    for texts in copies.values():
+        words = [word for text in texts for word in tokenizer.words(text)]
+        uses.update(words)
+        texts_with.update(set(words))
+    return uses, texts_with
+
+
+def build_vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, int]]:
+    assert design.tokenize
+    spec, first_id = _text_spec(design.tokenize)
+    spec = replace(spec, ngrams=tuple(range(1, design.ngrams + 1)))
+    if design.counts_words:
+        spec, first_id = replace(spec, unknown_id=None, start_id=None), 1
+    uses, texts_with = _count_words(Tokenizer(spec, {}), data)
+    if not uses:
+        raise EdgeclfError(f"The texts of {data.path} hold no words. Is it the right --text-column?")
+    # Ties go in alphabetical order. In the order of first sight, they would spell out the texts.
+    ranked = sorted(word for word, count in texts_with.items() if count >= design.min_texts)
+    ranked.sort(key=uses.__getitem__, reverse=True)
+    if not ranked:
+        raise EdgeclfError(
+            f"No word occurs in {design.min_texts} different training texts of {data.path}. Add texts, or "
+            "pass --min-texts 1, which lets the bundle reveal words of single texts."
+        )
+    most = _BAG_WORDS if design.counts_words else _CNN_WORDS if design.arch == "cnn" else _WORDS
+    return spec, {
+        word: number for number, word in enumerate(ranked[: (design.words or most) - first_id], first_id)
+    }
