@@ -9,10 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeclf.data import Data
+from edgeclf.data.fasttext import LABEL_PREFIX
+from edgeclf.data.label_values import check_are_classes
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.errors import EdgeclfError, listed, shortened
 
-_INTEGER = re.compile(r"-?[0-9]{1,9}(\.0*)?")  # spreadsheets write 1 as 1.0
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,8})(\.0*)?")  # spreadsheets write 1 as 1.0, but 007 is a name
+_ZERO_PADDED = re.compile(r"-?[0-9]{1,9}(\.0*)?")
+_NAME_THEM = "Export names them in order with --labels."
 
 
 def are_indices(labels: Sequence[str]) -> bool:
@@ -24,7 +28,7 @@ def checked_names(names: Sequence[str], outputs: int) -> list[str]:
     if not 2 <= len(set(names) - {""}) == len(names) <= outputs:
         raise EdgeclfError(
             f"--labels takes 2 to {outputs} different names, in the order of the outputs, or a file of them: "
-            f"got {str(names)[:200]}."
+            f"got {listed(list(map(repr, names)))}."
         )
     return names
 
@@ -52,6 +56,7 @@ def joined(names: Sequence[object]) -> str:
 
 def sorted_names(data: Data, outputs: int) -> list[str]:
     """The data's label names in sorted order, each in its most common spelling."""
+    check_are_classes(data.labels or (), data.path)
     spellings = Counter(data.labels).most_common()
     names = [name for name, _ in spellings]
     if len(names) != outputs:
@@ -59,34 +64,49 @@ def sorted_names(data: Data, outputs: int) -> list[str]:
     if len(names) > outputs:
         raise EdgeclfError(
             f"{data.path} has {len(names)} different labels, and the model has {outputs} outputs; "
-            f"the rarest is {spellings[-1][0][:80]!r}. "
+            f"the rarest is {shortened(spellings[-1][0])!r}. "
             "Name the outputs in order with --labels."
         )
     return sorted(names)
 
 
-def output_indices(data: Data, names: Sequence[str]) -> "Array | None":
+def _are_distinct_numbers(labels: Sequence[str]) -> bool:
+    """Return whether all are whole numbers, and no two differ only in leading zeros, as 01 and 1 do."""
+    if not all(map(_ZERO_PADDED.fullmatch, set(labels))):
+        return False
+    spellings = {label.partition(".")[0] for label in set(labels)}
+    return len(set(map(int, spellings))) == len(spellings)
+
+
+def _outputs_by_number(labels: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where the names are numbers too, such as ratings from 1 to 5, a label is one of those."""
+    given = [name for name in names if not is_unnamed(name)]
+    if not all(map(_ZERO_PADDED.fullmatch, given)):
+        numbers = list(range(len(names)))
+    elif _are_distinct_numbers(given):
+        numbers = [int(float(name)) for name in given]
+    else:
+        return {label: names.index(label) for label in labels if label in names}
+    return {label: numbers.index(int(float(label))) for label in labels if int(float(label)) in numbers}
+
+
+def output_indices(data: Data, names: Sequence[str], advice: str = _NAME_THEM) -> "Array | None":
     """For each row, the output that its label names or numbers."""
     if data.labels is None:
         return None
-    folded = [name.casefold() for name in names]
+    folded, labels = [name.casefold().removeprefix(LABEL_PREFIX) for name in names], sorted(set(data.labels))
     outputs = {}
-    for label in sorted(set(data.labels)):
+    for label in labels:
         if label in names:
             outputs[label] = names.index(label)
-        elif folded.count(label.casefold()) == 1:
-            outputs[label] = folded.index(label.casefold())
-    unknown = sorted(set(data.labels) - set(outputs))
-    if unknown and are_indices(data.labels):
-        # Where the names are numbers too, such as ratings from 1 to 5, a label is one of those.
-        given = [name for name in names if not is_unnamed(name)]
-        numbers = [int(float(name)) for name in given] if are_indices(given) else list(range(len(names)))
-        unknown = [label for label in set(data.labels) if int(float(label)) not in numbers]
-        outputs = {label: numbers.index(int(float(label))) for label in set(data.labels) - set(unknown)}
-    if unknown:
+        elif folded.count(key := label.casefold().removeprefix(LABEL_PREFIX)) == 1:
+            outputs[label] = folded.index(key)
+    if len(outputs) < len(labels) and _are_distinct_numbers(labels):
+        outputs = _outputs_by_number(labels, names)
+    if unknown := [label for label in labels if label not in outputs]:
         unknown = [label for label in unknown if not _INTEGER.fullmatch(label)] or unknown
         raise EdgeclfError(
-            f"{data.path} has the label {min(unknown)[:80]!r}, which is none of the model's outputs: "
-            f"{', '.join(names)[:200]}. Export names them in order with --labels."
+            f"{data.path} has the label {shortened(unknown[0])!r}, which is none of the model's outputs: "
+            f"{listed(names)}. {advice}".rstrip()
         )
     return np.array([outputs[label] for label in data.labels])

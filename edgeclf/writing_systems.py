@@ -1,6 +1,8 @@
-"""Writing systems whose words cannot be found by splitting at spaces."""
+"""Writing systems whose words need other rules than those of an alphabet with spaces."""
 
 import re
 
 # Thai, Lao, Burmese, Khmer, kana and Han.
 WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+# Hangul, in which one character is a whole syllable.
+SYLLABIC = re.compile("[\uac00-\ud7a3]")

@@ -4,13 +4,18 @@ from pathlib import Path
 
 from edgeclf.data.columns import choose_columns
 from edgeclf.data.delimited import read_delimited
+from edgeclf.data.fasttext import is_fasttext, read_fasttext
 from edgeclf.data.folders import read_folder
 from edgeclf.data.id_arrays import read_ids
 from edgeclf.data.records import read_json, read_parquet
 from edgeclf.data.rows import Data, DataOptions
+from edgeclf.data.spreadsheets import is_workbook, read_workbook
 from edgeclf.files import decode, read_bytes
+from edgeclf.runtime.errors import EdgeclfError
 
 __all__ = ["Data", "DataOptions", "read_data"]
+
+_OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 
 
 def read_data(options: DataOptions) -> Data | None:
@@ -21,9 +26,17 @@ def read_data(options: DataOptions) -> Data | None:
         return read_folder(path, options.encoding)
     content = read_bytes(path)
     if content.startswith(b"PK\x03\x04"):
+        if is_workbook(path, content):
+            return choose_columns(read_workbook(path, content, options), options)
         return read_ids(path, content)
+    if content.startswith(_OLD_OFFICE_FILE):
+        raise EdgeclfError(
+            f"{path} is an .xls file, or has a password. Save it as a plain .xlsx or CSV file."
+        )
     if content.startswith(b"PAR1"):
         return choose_columns(read_parquet(path, content), options)
     text = decode(path, content, options.encoding)
+    if is_fasttext(text) and not options.text_column:
+        return choose_columns(read_fasttext(path, text), options)
     is_json = text.lstrip().startswith("{") or ".json" in path.name.lower()
     return choose_columns(read_json(path, text) if is_json else read_delimited(path, text, options), options)

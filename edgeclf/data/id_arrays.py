@@ -20,7 +20,7 @@ def read_ids(path: Path, content: bytes) -> Data:
             check_unpacked_size(path, sum(member.file_size for member in file.zip.infolist()))
             if "ids" not in file:
                 raise EdgeclfError(
-                    f"{path} is a zip file with no array named ids. Save a spreadsheet as CSV, "
+                    f"{path} is a zip file with no array named ids. Save a spreadsheet as .xlsx or CSV, "
                     "or ids with numpy.savez(file, ids=ids, labels=labels)."
                 )
             ids, labels = file["ids"], file.get("labels")
@@ -43,6 +43,8 @@ def _names(path: Path, labels: Array, rows: int) -> list[str]:
         labels = (labels != 0).argmax(axis=1)  # one-hot
     if labels.size != rows:
         raise EdgeclfError(f"{path} has {rows:,} rows of ids, but labels of shape {labels.shape}.")
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise EdgeclfError(f"Row {np.isfinite(labels).ravel().argmin() + 1} of {path} has no label.")
     return [
         str(each).strip()
         for each in labels.astype(int if labels.dtype == bool else labels.dtype).astype(str).ravel()

@@ -1,22 +1,31 @@
 """Files of records with named fields: JSON Lines, JSON and Parquet."""
 
 import json
+import math
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edgeclf.data.rows import Data, Table
-from edgeclf.limits import check_unpacked_size
+from edgeclf.data.rows import Data, Nested, Table
+from edgeclf.limits import check_table_size, check_unpacked_size
 from edgeclf.runtime.errors import EdgeclfError, brief, require
+
+_RARE_KEY = 0.01  # the share of records below which a key is neither the text nor the label
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""  # pandas writes a missing value as NaN
+    if isinstance(value, list | dict):
+        return Nested(value)
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _table(path: Path, records: dict[int, dict[str, Any]], unit: str) -> Table:
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
+    keys = Counter(key for record in records.values() for key in record)
+    header = [key for key, count in keys.items() if count >= _RARE_KEY * len(records)]
+    check_table_size(path, len(records), len(header))
     rows = [(number, [_cell(record.get(key)) for key in header]) for number, record in records.items()]
     return Table(path, header, rows, unit)
 
@@ -42,6 +51,7 @@ def read_json(path: Path, content: str) -> Table:
 
 def _json_lines(path: Path, content: str) -> Table:
     records, lines = {}, content.removesuffix("\n").split("\n")
+    check_table_size(path, len(lines) - lines.count(""), 1)
     for line, text in enumerate(lines, 1):
         try:
             if text.strip():
@@ -71,6 +81,7 @@ def read_parquet(path: Path, content: bytes) -> Table:
         check_unpacked_size(
             path, sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
         )
+        check_table_size(path, file.metadata.num_rows, file.metadata.num_columns)
         records, size = [], 0
         for batch in file.iter_batches(1024):
             size += (

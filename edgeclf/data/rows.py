@@ -15,6 +15,10 @@ from edgeclf.runtime.tokenizer import Side
 Row = tuple[int, list[str]]  # its line or record number, and its cells
 
 
+class Nested(str):
+    """A cell that holds a list or an object, as text."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     data: Path | None = None
@@ -31,6 +35,8 @@ class Table:
     unit: str = "Line"
     skipped: Counter[str] = field(default_factory=Counter)  # by kind
     header_line: int | None = None  # where nothing yet shows that the header is not a row of data
+    delimiter: str = ""  # only in CSV and TSV
+    spilled_rows: int = 0  # whose text ran on into unnamed columns
 
 
 @dataclass(frozen=True)

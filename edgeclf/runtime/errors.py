@@ -1,6 +1,6 @@
 """Errors whose message is meant for the user."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 
 
@@ -21,6 +21,21 @@ def check_choice(option: str, value: str, choices: Collection[str]) -> None:
         raise EdgeclfError(f"{option} takes {', '.join(choices)}; not {value!r}.")
 
 
+def listed(names: Sequence[str], room: int = 200) -> str:
+    """Join as many whole names as fit in `room` characters, and count the rest."""
+    shown = [shortened(name, room) for name in names[:1]]
+    for name in names[1:]:
+        if len(", ".join([*shown, name])) > room:
+            break
+        shown.append(name)
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else "")
+
+
+def shortened(text: str, room: int = 80) -> str:
+    """Cut `text` after its last whole word that fits, and mark the cut."""
+    return text if len(text) <= room else f"{text[: room + 1].rpartition(' ')[0] or text[:room]}..."
+
+
 def install_line(extra: str) -> str:
     return f'pip install "edgeclf[{extra}]"'
 
@@ -37,4 +52,4 @@ def brief(error: BaseException) -> str:
     while (cause := error.__cause__ or error.__context__) and not isinstance(cause, StopIteration):
         error = cause
     lines = str(error).strip().splitlines()
-    return lines[0][:200] if lines else type(error).__name__
+    return shortened(lines[0], 200) if lines else type(error).__name__

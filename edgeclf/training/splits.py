@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeclf.data import Data
+from edgeclf.data.label_values import check_are_classes
 from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
 from edgeclf.labels import are_indices, checked_names, output_indices
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.errors import EdgeclfError, shortened
 from edgeclf.training.options import TrainOptions
 
 _AS_SPACES = bytes.maketrans(TOKENIZER_FILTERS.encode(), b" " * len(TOKENIZER_FILTERS))
@@ -27,6 +28,7 @@ def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[st
     """Sorted. Spellings that differ only in case are one label, in the most common of them."""
     if given:
         return checked_names(given, len(given))
+    check_are_classes(data.labels or (), data.path)
     spellings = [name for name, _ in Counter(data.labels).most_common()]
     if are_indices(spellings):
         names = list(map(str, sorted({int(float(name)) for name in spellings})))
@@ -39,7 +41,7 @@ def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[st
             )
     if len(names) < 2:
         raise EdgeclfError(
-            f"Every text of {data.path} has the label {names[0][:80]!r}. Training takes two or more."
+            f"Every text of {data.path} has the label {shortened(names[0])!r}. Training takes two or more."
         )
     if 2 * len(names) > (rows := len(data.labels or ())):
         raise EdgeclfError(
@@ -50,10 +52,7 @@ def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[st
 
 
 def _named(data: Data, names: list[str]) -> Data:
-    try:
-        outputs = output_indices(data, names)
-    except EdgeclfError as error:
-        raise EdgeclfError(str(error).rpartition(" Export")[0]) from None
+    outputs = output_indices(data, names, advice="")
     assert outputs is not None
     return replace(data, labels=[names[output] for output in outputs])
 

@@ -1,0 +1,36 @@
+"""fastText's files: one text a line, with its label as a word that starts with `__label__`."""
+
+import io
+import re
+from pathlib import Path
+
+from edgeclf.data.rows import Table
+from edgeclf.limits import check_table_size
+from edgeclf.runtime.errors import EdgeclfError
+
+LABEL_PREFIX = "__label__"
+_LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S+)")
+# A CSV file may use such labels too, but there they touch a delimiter.
+_FIRST_LINE = re.compile(
+    rf"\s*(?:{LABEL_PREFIX}[^\s,;|]+\s|[^\r\n]*[^\s,;|] +{LABEL_PREFIX}[^\s,;|]+ *[\r\n])"
+)
+
+
+def is_fasttext(content: str) -> bool:
+    return _FIRST_LINE.match(content[:100_000].lstrip() + "\n") is not None
+
+
+def read_fasttext(path: Path, content: str) -> Table:
+    table = Table(path, ["text", "label"], [])
+    for number, line in enumerate(io.StringIO(content, newline=None), 1):
+        labels = list(dict.fromkeys(_LABEL.findall(line)))
+        if len(labels) > 1:
+            raise EdgeclfError(
+                f"Line {number} of {path} has {len(labels)} labels. edgeclf takes one label for each text."
+            )
+        if line.strip():
+            table.rows.append((number, [_LABEL.sub("", line).strip(), "".join(labels)]))
+            check_table_size(path, len(table.rows), len(table.header))
+        else:
+            table.skipped["blank rows"] += 1
+    return table

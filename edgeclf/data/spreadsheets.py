@@ -1,0 +1,58 @@
+"""Excel workbooks, through openpyxl."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from edgeclf.data.grid import fill_table, first_rows, first_wide_line, named_headers
+from edgeclf.data.rows import DataOptions, Row, Table
+from edgeclf.limits import check_unpacked_size
+from edgeclf.runtime.errors import EdgeclfError, brief, require
+
+
+def is_workbook(path: Path, content: bytes) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
+        return "xl/workbook.xml" in archive.namelist()
+    return ".xlsx" in path.name.lower()
+
+
+def _shown(cell: Any) -> str:
+    """Return the cell as Excel shows it, as far as labels go: the format 000 keeps the zeros of 007."""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else str(cell.value)
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
+    return enumerate(([_shown(cell) for cell in cells] for cells in sheet.iter_rows()), 1)
+
+
+def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
+    """Read the first visible sheet that holds anything."""
+    require("excel", "openpyxl")
+    from openpyxl import load_workbook
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheets = [(sheet, start) for sheet in visible if (start := first_rows(_rows(sheet)))]
+            if not sheets:
+                raise EdgeclfError(f"{path} is empty.")
+            (sheet, start), *others = sheets
+            named = named_headers(start, options)
+            line = named[0][0] if named else first_wide_line(start) or start[0][0]
+            table = Table(path, [], [], "Row", header_line=None if named else line)
+            table.skipped[f"sheets other than {sheet.title!r}"] = len(others)
+            return fill_table(table, _rows(sheet), line, options)
+    except (EdgeclfError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl's errors share no base class
+        raise EdgeclfError(f"{path} is a damaged or cut-short Excel file: {brief(error)}") from None

@@ -1,0 +1,32 @@
+"""Rows that a stray quote has swallowed. The CSV is valid, so only their look gives them away."""
+
+from edgeclf.data.rows import Table
+from edgeclf.runtime.errors import EdgeclfError
+
+_SHARE_OF_LINES = 0.8
+
+
+def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
+    """Of the lines of one true row, only one has a label. Raise if most of a row's lines have one."""
+    spanning = [row for row in table.rows if any("\n" in cell or "\r" in cell for cell in row[1])]
+    if not table.delimiter or not spanning:
+        return
+    labels, width = {cells[label].strip() for _, cells in table.rows}, len(table.header)
+    spaces = max(each.count(" ") for each in labels)
+
+    def looks_like_a_row(line: str) -> bool:
+        cells = line.split(table.delimiter)
+        if len(cells) < width:
+            return False
+        cell = cells[label if label < text else label - width]  # the text may hold more delimiters
+        # In a file that is sorted by label, all the rows of some labels may be gone.
+        plausible = len(cells) == width and cell[:1].isalnum() and cell.count(" ") <= spaces
+        return plausible or cell.strip(' "') in labels
+
+    for number, cells in spanning:
+        lines = [line for line in table.delimiter.join(cells).splitlines() if line.strip()]
+        if (rows := sum(map(looks_like_a_row, lines))) > 1 and rows >= _SHARE_OF_LINES * len(lines):
+            raise EdgeclfError(
+                f"Line {number} of {table.path} has a stray quote: it opens a cell that swallows the next "
+                f"{rows - 1:,} rows. Remove the quote. If that is one text, save the file as JSON Lines."
+            )
