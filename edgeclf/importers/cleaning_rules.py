@@ -10,9 +10,27 @@ from edgeclf.files import read_text
 from edgeclf.importers.re2_syntax import to_re2
 from edgeclf.runtime.cleaning import Case, Cleaning, Replacement
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.linear_regex import LinearSubstitution
 
 _CASES: dict[object, Case] = {False: "none", True: "unicode", "ascii": "ascii"}
 _REPLACEMENT = re.compile(r"([^\\]|\\\\|\\[1-9](?!\d))*")
+_POSIX_CLASS = r"\[:(\^?[a-z]+):\]"
+_POSIX_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "ascii": r"\x00-\x7f",
+    "blank": r"\t\x20",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": r"!-\x7e",
+    "lower": "a-z",
+    "print": r"\x20-\x7e",
+    "punct": r"!-/:-@\x5b-`{-\x7e",
+    "space": r"\x20\t-\r",
+    "upper": "A-Z",
+    "word": "_0-9A-Za-z",
+    "xdigit": "0-9A-Fa-f",
+}
 
 
 def read_cleaning(table: Mapping[str, Any]) -> Cleaning:
@@ -43,11 +61,33 @@ def _are_strings(values: Any) -> bool:
     )
 
 
+def _without_posix_classes(pattern: str) -> str:
+    """Spell out classes such as [[:punct:]]. TensorFlow has them, but Python reads them as plain letters."""
+
+    def spelled_out(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        if found[1] not in _POSIX_CLASSES:
+            raise ValueError(f"{found[0]} is not one of the classes {', '.join(_POSIX_CLASSES)}")
+        return _POSIX_CLASSES[found[1]]
+
+    def in_set(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        if re.fullmatch(_POSIX_CLASS, found[0]):
+            raise ValueError(f"a class goes inside brackets, as in [{found[0]}]")
+        return "[" + re.sub(rf"\\.|{_POSIX_CLASS}", spelled_out, found[1]) + "]"
+
+    return re.sub(r"\\.|\[(\^?\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*+)\]", in_set, pattern, flags=re.DOTALL)
+
+
 def _replacement(pattern: str, replacement: str) -> Replacement:
     try:
         if not _REPLACEMENT.fullmatch(replacement):
             raise ValueError(r"its replacement may escape only \1 to \9 and \\")
-        re.sub(pattern, replacement, "")  # checks the groups
-        return Replacement(pattern, to_re2(pattern, may_match_nothing=not replacement), replacement)
-    except (re.error, ValueError, IndexError, OverflowError) as error:
+        in_python = _without_posix_classes(pattern)
+        re2 = to_re2(in_python, may_match_nothing=not replacement)
+        LinearSubstitution(in_python, replacement)  # checks the groups and the size
+        return Replacement(in_python, re2, replacement)
+    except (re.error, ValueError, IndexError, OverflowError, RecursionError) as error:
         raise EdgeclfError(f"Cannot use the cleaning pattern {pattern}: {error}.") from None

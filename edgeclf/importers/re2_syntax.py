@@ -1,8 +1,9 @@
 """A Python regular expression for RE2, which apps in other languages have. What it lacks is refused."""
 
 import re
-from importlib import import_module
 from typing import Any
+
+from edgeclf.runtime.regex_tree import parse
 
 _MAX_REPEAT = 1000
 _CLASSES = {
@@ -24,7 +25,7 @@ _LACKING = {"ASSERT": "look-around", "ASSERT_NOT": "look-around", "GROUPREF": "b
 
 def to_re2(pattern: str, may_match_nothing: bool) -> str:
     """Raises ValueError. The two libraries replace empty matches in different places."""
-    tree = import_module("re._parser").parse(pattern)
+    tree = parse(pattern)
     if not may_match_nothing and not tree.getwidth()[0]:
         raise ValueError("it can match the empty text")
     flags = _flags(tree.state.flags)
@@ -68,6 +69,8 @@ def _item(kind: str, value: Any) -> str:
             high = None if str(high) == "MAXREPEAT" else high
             if max(low, high or 0) > _MAX_REPEAT:
                 raise ValueError(f"RE2 repeats {_MAX_REPEAT} times at most")
+            if (high is None or high > 1) and not items.getwidth()[0]:
+                raise ValueError("it repeats a group that can match the empty text")
             count = f"{{{low},{'' if high is None else high}}}"
             return f"(?:{_sequence(items)}){count}{'?' * (kind == 'MIN_REPEAT')}"
     raise ValueError(f"RE2 has no {_LACKING.get(kind, 'such groups or repeats')}")

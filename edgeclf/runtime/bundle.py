@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,6 +45,7 @@ def _content(path: Path) -> bytes:
 class Bundle:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
+        self._vocabulary_file = b""
         path = self.path(MANIFEST)
         try:
             self.manifest: dict[str, Any] = json.loads(_content(path))
@@ -64,7 +64,15 @@ class Bundle:
             self._check_settings()
         except OSError as error:
             raise EdgeclfError(f"{self.folder} is not a bundle: {MANIFEST}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, re.error) as error:
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            OverflowError,
+            re.error,
+        ) as error:
             raise EdgeclfError(f"{path} is damaged or not an edgeclf manifest: {error!r}") from None
 
     def _check_settings(self) -> None:
@@ -106,12 +114,9 @@ class Bundle:
             raise EdgeclfError(f"{path} does not match its checksum: it was damaged or changed after export.")
         return content
 
-    @cached_property
-    def _vocabulary_file(self) -> bytes:
-        """Kept, so that a pickled bundle has its words on a machine without the folder."""
-        return self.read(VOCABULARY)
-
     def vocabulary(self) -> dict[str, int]:
+        # Kept, so that a pickled bundle has its words on a machine without the folder.
+        self._vocabulary_file = self._vocabulary_file or self.read(VOCABULARY)
         try:
             words: dict[str, int] = json.loads(self._vocabulary_file)
             if not 0 <= min(words.values(), default=0) <= max(words.values(), default=0) < self.id_count:

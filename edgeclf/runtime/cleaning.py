@@ -1,6 +1,5 @@
 """The declared rules that clean a text before the tokenizer sees it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -31,7 +30,9 @@ class Cleaning:
         return cls(record["lower"], replacements, tuple(record["stop_words"]))
 
     def compiled(self) -> Callable[[str], str]:
-        patterns = [(re.compile(each.pattern), each.replacement) for each in self.replace]
+        from edgeclf.runtime.linear_regex import LinearSubstitution  # most bundles have no rules
+
+        substitutions = [LinearSubstitution(each.pattern, each.replacement) for each in self.replace]
         stop_words = frozenset(self.stop_words)
 
         def clean(text: str) -> str:
@@ -41,8 +42,8 @@ class Cleaning:
                     if self.lower == "unicode" or text.isascii()
                     else text.translate(_ASCII_LOWER)
                 )
-            for pattern, replacement in patterns:
-                text = pattern.sub(replacement, text)
+            for substitute in substitutions:
+                text = substitute(text)
             return " ".join([word for word in text.split() if word not in stop_words]) if stop_words else text
 
         return clean

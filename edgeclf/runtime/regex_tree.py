@@ -1,0 +1,33 @@
+"""Python's own parse tree of a regular expression, which has no public interface."""
+
+import re
+import sys
+from importlib import import_module
+from typing import Any
+
+_parser, _compiler = map(
+    import_module,
+    ("re._parser", "re._compiler") if sys.version_info >= (3, 11) else ("sre_parse", "sre_compile"),
+)
+
+Item = tuple[Any, Any]  # a kind of node, and its arguments
+
+CHARACTERS = {"LITERAL", "NOT_LITERAL", "ANY", "IN"}
+REPEATS = {"MAX_REPEAT", "MIN_REPEAT"}
+UNBOUNDED: int = _parser.MAXREPEAT
+
+
+def parse(pattern: str) -> Any:
+    return _parser.parse(pattern)
+
+
+def compiled(item: Item, flags: int, at_least: int | None = None) -> re.Pattern[str]:
+    """Compile one node. With `at_least`, the pattern finds the start of a run of that many matches."""
+    state = _parser.State()
+    state.flags = flags
+    alone = _parser.SubPattern(state, [item])
+    if at_least is not None:
+        run = [(_parser.ASSERT_NOT, (-1, alone)), (_parser.MAX_REPEAT, (at_least, at_least, alone))]
+        alone = _parser.SubPattern(state, run)
+    pattern: re.Pattern[str] = _compiler.compile(alone)
+    return pattern
