@@ -73,4 +73,5 @@ class Run(Measurements):
             "libraries": _library_versions(),
             "figures": job(*arguments),
         }
+        self.file.parent.mkdir(exist_ok=True)
         write_file(self.file, json.dumps(self.rows, indent=1).encode() + b"\n")

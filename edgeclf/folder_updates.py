@@ -34,6 +34,10 @@ class Update:
         """Return where to write the folder's file `name`."""
         return self._inside(_NEW, name)
 
+    def names(self) -> list[Path]:
+        """Return the files that were written so far."""
+        return _files_in(self._staging / _NEW)
+
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             self._inside(_REMOVED, name).touch()
@@ -54,8 +58,8 @@ def updating(folder: Path) -> Iterator[Update]:
             shutil.rmtree(staging, ignore_errors=True)  # left by a writer that was killed
             staging.mkdir()
             try:
-                yield Update(staging)
-                for name in files_in(staging / _NEW):
+                yield (update := Update(staging))
+                for name in update.names():
                     flush_to_disk(staging / _NEW / name)
                     inherit_permissions(staging / _NEW / name, folder / name)
                 _apply([(staging, folder / _PENDING), *_moves(folder, staging)], folder)
@@ -83,7 +87,7 @@ def finish_killed_update(folder: Path) -> None:
             pass
 
 
-def files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path) -> list[Path]:
     """Return the paths of all files below `folder`, relative to it."""
     return sorted(
         Path(root, name).relative_to(folder) for root, _, names in os.walk(folder) for name in names
@@ -92,8 +96,8 @@ def files_in(folder: Path) -> list[Path]:
 
 def _moves(folder: Path, update: Path) -> list[tuple[Path, Path]]:
     """Return the renames that remain, for the update whose files are now in `update`."""
-    pending, new = folder / _PENDING, files_in(update / _NEW)
-    leaving = [name for name in {*new, *files_in(update / _REMOVED)} if os.path.lexists(folder / name)]
+    pending, new = folder / _PENDING, _files_in(update / _NEW)
+    leaving = [name for name in {*new, *_files_in(update / _REMOVED)} if os.path.lexists(folder / name)]
     moves = [(folder / name, pending / _OLD / name) for name in sorted(leaving)]
     moves += [(pending / _NEW / name, folder / name) for name in new]
     for path in (path for move in moves for path in move):

@@ -36,6 +36,8 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise EdgeclfError(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError as error:
         raise EdgeclfError(f"{file} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise EdgeclfError(f"{file} is nested too deeply to be a settings file.") from None
 
 
 def read_settings(file: Path, command: str) -> dict[str, Any]:
@@ -46,8 +48,10 @@ def read_settings(file: Path, command: str) -> dict[str, Any]:
 
     def located(value: Any) -> Any:
         if isinstance(value, list):
-            return list(map(located, value))
-        return file.parent / Path(value).expanduser() if isinstance(value, str) and value != "-" else value
+            return [each if isinstance(each, list) else located(each) for each in value]
+        if not isinstance(value, str) or value == "-":
+            return value
+        return file.parent / os.path.expanduser(value)  # noqa: PTH111 - Path's raises for an unknown user
 
     settings = {key.replace("-", "_"): value for key, value in tables.get(command, {}).items()}
     settings = {key: located(value) if key in _PATHS else value for key, value in settings.items()}

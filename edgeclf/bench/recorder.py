@@ -9,7 +9,7 @@ import numpy as np
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.places import Call
 from edgeclf.bench.report import Change, Details, Emulation, GpuRun, VariantReport
-from edgeclf.bench.statistics import compare, confusion
+from edgeclf.bench.statistics import compare, confusion, expected_labels
 from edgeclf.bench.timing import Latency
 from edgeclf.bench.variants import Variant
 from edgeclf.profiles import Profile
@@ -82,8 +82,8 @@ class Recorder:
         )
 
     def _details(self, reference: Array, scores: Array, labels: list[str], unit: float) -> Details:
-        inputs, before, after = self._inputs, reference.argmax(axis=1), scores.argmax(axis=1)
-        changed = np.flatnonzero((before != after) & ~np.isnan(reference).any(axis=1))
+        inputs, before, after = self._inputs, expected_labels(reference, scores), scores.argmax(axis=1)
+        changed = np.flatnonzero(before != after)
         changes = [
             Change(
                 str(inputs.texts[row]),

@@ -9,6 +9,7 @@ from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.places import Progress
 from edgeclf.bench.places.choice import Visit, plan_visits
 from edgeclf.bench.report import BenchReport, BundleReport
+from edgeclf.bench.staleness import refuse_if_stale
 from edgeclf.bench.verdicts import misses, recommend, unfit_for_gate
 from edgeclf.data import read_data
 from edgeclf.runtime.bundle import Bundle
@@ -18,6 +19,8 @@ from edgeclf.runtime.errors import EdgeclfError
 def run(options: BenchOptions, progress: Progress) -> BenchReport:
     visits = plan_visits(options, progress)
     bundles = [Bundle(folder) for folder in options.bundles]
+    for bundle in bundles:
+        refuse_if_stale(bundle)
     data = read_data(options)
     if options.max_drop is not None and not (data and data.labels):
         raise EdgeclfError("--max-drop needs --data with labels.")

@@ -9,6 +9,7 @@ from edgeclf.runtime.arrays import Array
 USUAL_DROP, USUAL_AGREEMENT = 0.5, 99.0  # the limits where the user gives none
 
 Z95_ONE_SIDED, _Z95 = 1.645, 1.96
+_TIE = 1e-4  # scores that differ by less than this share are equal, up to float32 rounding
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,21 @@ def macro_f1(truth: Array, predicted: Array, classes: int) -> float:
     return float(100 * np.mean(2 * np.diag(counts)[totals > 0] / totals[totals > 0]))
 
 
-def _where_defined(reference: Array, scores: Array) -> Array:
-    """Keras gives NaN for the masked mean of an empty text. Any answer there counts as the same."""
-    return np.where(np.isnan(reference), np.nan_to_num(scores), reference)
+def expected_labels(reference: Array, scores: Array) -> Array:
+    """Return the reference's label for each row, or that of `scores` where it is just as right.
+
+    That is so where two labels tie, since float32 files break ties differently too, and where Keras gives
+    NaN for the masked mean of an empty text.
+    """
+    predicted = scores.argmax(axis=1)
+    is_worse = reference[np.arange(len(scores)), predicted] < (1 - _TIE) * reference.max(axis=1)
+    expected: Array = np.where(is_worse, reference.argmax(axis=1), predicted)
+    return expected
 
 
 def compare(reference: Array, scores: Array, truth: "Array | None") -> Comparison:
     difference = float(np.abs(reference - scores)[~np.isnan(reference)].max(initial=0))
-    reference = _where_defined(reference, scores)
-    expected, predicted = reference.argmax(axis=1), scores.argmax(axis=1)
+    expected, predicted = expected_labels(reference, scores), scores.argmax(axis=1)
     agreement = 100 * int((expected == predicted).sum()) / len(scores)
     if truth is None:
         return Comparison(len(scores), agreement, difference)
@@ -86,5 +93,5 @@ def compare(reference: Array, scores: Array, truth: "Array | None") -> Compariso
 
 def recall_drops(reference: Array, scores: Array, truth: Array) -> dict[int, Drop]:
     """For each class that occurs."""
-    before, after = _where_defined(reference, scores).argmax(axis=1) == truth, scores.argmax(axis=1) == truth
+    before, after = expected_labels(reference, scores) == truth, scores.argmax(axis=1) == truth
     return {int(each): paired_drop(before[truth == each], after[truth == each]) for each in np.unique(truth)}

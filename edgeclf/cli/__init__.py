@@ -51,3 +51,6 @@ def main() -> None:
     except EdgeclfError as error:
         print(printable(f"edgeclf: {error}"), file=sys.stderr)
         sys.exit(error.exit_status)
+    except MemoryError:
+        print("edgeclf: This machine ran out of memory. Use a smaller data file or model.", file=sys.stderr)
+        sys.exit(EdgeclfError.exit_status)

@@ -8,6 +8,7 @@ import typer
 
 from edgeclf.bench import BenchOptions
 from edgeclf.bench import bench as measure
+from edgeclf.bench.outputs import JSON, PAGE, check_outputs, write_output
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
 from edgeclf.cli.printing import show_progress
@@ -53,30 +54,21 @@ def bench(
 def run_bench(options: BenchOptions, json: Path | None = None, html: Path | None = None) -> None:
     from edgeclf.cli.bench_tables import print_report
 
-    for flag, file in {"--json": json, "--html": html}.items():
-        if file and (file.is_dir() or not file.parent.is_dir()):
-            raise EdgeclfError(f"Cannot write {file}: {flag} takes a file in a folder that exists.")
-        if file and options.data and file.resolve() == Path(options.data).resolve():
-            raise EdgeclfError(f"{flag} would overwrite the data, {file}.")
+    outputs = {kind: file for kind, file in ((JSON, json), (PAGE, html)) if file}
+    check_outputs(outputs)
     if html:
         require("report", "matplotlib")
     report = measure(options, show_progress)
     print_report(report)
     if json:
-        _write(json, dumps(report.as_json(), indent=2) + "\n")
+        write_output(JSON, json, dumps(report.as_json(), indent=2) + "\n")
+        print(f"Wrote {json}")
     if html:
         from edgeclf.bench.page import render_page
 
-        _write(html, render_page(report))
+        write_output(PAGE, html, render_page(report))
+        print(f"Wrote {html}")
     if report.failures:
         raise EdgeclfError("\n".join(report.failures + report.misses))
     if report.misses:
         raise LimitError("\n".join(report.misses))
-
-
-def _write(file: Path, content: str) -> None:
-    try:
-        file.write_text(content, "utf-8", "backslashreplace")
-    except OSError as error:
-        raise EdgeclfError(f"Cannot write {file}: {error.strerror}.") from None
-    print(f"Wrote {file}")

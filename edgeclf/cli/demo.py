@@ -45,7 +45,9 @@ def demo(
     from edgeclf.training.reviews import read_reviews
 
     require("demo", "tensorflow", "movie_reviews")
-    train_on(read_reviews(), None, replace(_TRAINING, out=out), show_progress, command="demo")
+    trained = train_on(read_reviews(), None, replace(_TRAINING, out=out), show_progress, command="demo")
+    if trained.interrupted:
+        raise KeyboardInterrupt
     settings = out / DEFAULT_FILE
     options = ExportOptions(**read_settings(settings, "export"))
     run_export(options)

@@ -9,6 +9,7 @@ import typer
 from edgeclf.cli import flags
 from edgeclf.cli.flags import option
 from edgeclf.cli.printing import print_slimming, print_table, printable, show_progress
+from edgeclf.cli.settings_file import without_other_models_settings
 from edgeclf.export import ExportOptions, ExportReport
 from edgeclf.export import export as write_bundle
 from edgeclf.units import micros, percent, size
@@ -44,7 +45,7 @@ def export(
     ] = False,
     insist: Annotated[
         bool,
-        option("Keep the padding and labels given, though the data speaks against them.", None, "--insist"),
+        option("Export with the settings given, though the evidence speaks against them.", None, "--insist"),
     ] = False,
     weights: flags.Weights = None,
     custom_objects: flags.CustomObjects = None,
@@ -67,26 +68,47 @@ def export(
     """Write a model as TFLite and ONNX files with its tokenizer, and check them against Keras."""
     given = dict(locals())
     del given["config"], given["context"]
+    given["cleaning"] = context.meta.get("cleaning")
+    given |= without_other_models_settings(context, model)
+    labels = given["labels"]
     is_file = labels and os.path.isfile(labels)  # noqa: PTH113 - Path.is_file fails on a long list of names
     given["labels"] = Path(labels) if labels and is_file else labels and flags.split_list(labels)
-    given |= {"format": flags.split_list(format), "custom_objects": custom_objects or ()}
-    run_export(ExportOptions(**given, cleaning=context.meta.get("cleaning")))
+    given |= {"format": flags.split_list(format), "custom_objects": given["custom_objects"] or ()}
+    run_export(ExportOptions(**given))
 
 
 def run_export(options: ExportOptions) -> None:
     _print(write_bundle(options, show_progress))
 
 
+def _print_text_check(report: ExportReport) -> None:
+    if report.same_ids_as_keras:
+        texts = "those texts" if report.real_text else "made-up texts"
+        print(f"On {texts}, the bundle's tokenizer gives the same ids as Keras's own.")
+    if report.keras_accuracy is not None:
+        print(f"Keras's own accuracy on them is {percent(report.keras_accuracy)}.")
+    if coverage := report.coverage:
+        unknown = "" if coverage.unknown_words is None else f"Unknown words: {coverage.unknown_words:.1f}%. "
+        print(f"{unknown}Texts with no known word: {coverage.texts_without_known_word:.1f}%.")
+    if varied := next((each for each in report.files.values() if each.with_variations), None):
+        assert varied.with_variations
+        print(
+            f"{varied.check.rows:,} texts are too few to judge agreement, so it is measured on "
+            f"{varied.with_variations.rows:,}: those, and texts with some words replaced."
+        )
+
+
 def _print(report: ExportReport) -> None:
     print_table(
-        ["file", "weights", "size", "rows", "agreement", "drop, points (95%)", "latency, us"],
+        ["file", "weights", "size", "rows", "accuracy", "agreement", "drop, points (95%)", "latency, us"],
         [
             [
                 name,
                 "float32" if file.quantize == "none" else file.quantize,
                 size(file.size),
                 f"{file.check.rows:,}",
-                percent(file.check.agreement) if report.real_text else "unchecked",
+                percent(file.check.accuracy),
+                percent(file.agreement) if report.real_text else "unchecked",
                 str(file.check.drop or "-"),
                 micros(report.latency[name]),
             ]
@@ -96,6 +118,7 @@ def _print(report: ExportReport) -> None:
     difference = max(file.check.max_difference for file in report.files.values() if file.quantize == "none")
     rows = "texts of --data" if report.real_text else "generated ids"
     print(f"\nCompared with Keras on {rows}. Float32 scores differ by {difference:.0e} at most.")
+    _print_text_check(report)
     print("Latency is the mean for one text on this machine, ids in.")
     for name, file in report.files.items():
         if file.quantize == "int8":

@@ -1,4 +1,4 @@
-"""Flags that several commands share, and the settings file behind all of them."""
+"""Flags that several commands share."""
 
 import csv
 from pathlib import Path
@@ -6,34 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeclf.labels import joined
-from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.settings import DEFAULT_FILE, read_settings
-
-
-def _apply_settings(context: typer.Context, named: Path | None) -> None:
-    if named is None and not DEFAULT_FILE.exists():
-        return
-    file, command = named or DEFAULT_FILE, str(context.command.name)
-    settings = read_settings(file, command)
-    if named is None:
-        # A folder that came with a stranger's model must not be able to vouch for it.
-        settings.pop("trust_code", None)
-        settings.pop("custom_objects", None)
-    if command == "export" and "cleaning" in settings:
-        context.meta["cleaning"] = settings.pop("cleaning")  # the one setting that is no flag
-    parameters = {str(parameter.name): parameter for parameter in context.command.params}
-    context.default_map = {}
-    for key, value in settings.items():
-        if key not in parameters or key == "config":
-            raise EdgeclfError(
-                f"{file}: [{command}] has no setting {key!r}. It takes the flags of that command."
-            )
-        values = value if isinstance(value, list) else [value]
-        if parameters[key].multiple or parameters[key].nargs == -1:
-            context.default_map[key] = list(map(str, values))
-        else:
-            context.default_map[key] = joined(values) if isinstance(value, list) else str(value)
+from edgeclf.cli.settings_file import apply_settings
+from edgeclf.settings import DEFAULT_FILE
 
 
 def split_list(text: str) -> list[str]:
@@ -51,7 +25,7 @@ Config = Annotated[
         help=f"Settings file, instead of ./{DEFAULT_FILE}. Flags win.",
         metavar="FILE",
         is_eager=True,
-        callback=_apply_settings,
+        callback=apply_settings,
     ),
 ]
 DataFile = Annotated[

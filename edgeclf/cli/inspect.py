@@ -112,7 +112,9 @@ def _file_row(bundle: Bundle, name: str, report: dict[str, Any]) -> list[str]:
         size(report["size"]),
         f"{check['rows']:,}",
         percent(check["accuracy"]),
-        percent(check["agreement"]) if bundle.manifest["check"]["data_digest"] else "unchecked",
+        percent((report.get("with_variations") or check)["agreement"])
+        if bundle.manifest["check"]["data_digest"]
+        else "unchecked",
         str(Drop(**check["drop"])) if check["drop"] else "-",
         f"{check['max_difference']:.0e}",
         state,

@@ -75,7 +75,10 @@ def _batches(lines: Iterable[Line], size: int) -> Iterator[list[Line]]:
 
 
 def _as_text(result: Result, text: str, trip: RoundTrip | None) -> str:
-    return f"{result.label}\t{result.score:.4f}" + (f"\t{printable(trip.line(text))}" if trip else "")
+    line = f"{result.label}\t{result.score:.4f}" + (f"\t{printable(trip.line(text))}" if trip else "")
+    return (
+        f"{line}\tno known words: this label is only the model's default" if result.no_known_words else line
+    )
 
 
 def _as_json(result: Result, text: str, trip: RoundTrip | None) -> str:

@@ -91,7 +91,7 @@ def train(
     report = train_models(TrainOptions(**given), show_progress)
     print_table(*report.comparison())
     print("", *map(printable, report.summary()), sep="\n")
-    print(f"Wrote {out}. The charts are in {out / PAGE}.")
-    print(f"\nNext: cd {shlex.quote(str(out))} && edgeclf export && edgeclf bench")
+    print(f"Wrote {report.folder}. The charts are in {report.folder / PAGE}.")
+    print(f"\nNext: cd {shlex.quote(str(report.folder))} && edgeclf export && edgeclf bench")
     if report.interrupted:
         raise typer.Exit(_INTERRUPTED)

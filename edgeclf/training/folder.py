@@ -1,9 +1,11 @@
 """The folder that training writes, in which export and bench need no flags."""
 
-import os
+import json
+import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +13,20 @@ import numpy as np
 
 from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
-from edgeclf.importers.text_file import TEXT_FILE, write_text_file
+from edgeclf.folder_updates import finish_killed_update, updating
+from edgeclf.importers.text_file import RECORD, TEXT_FILE, text_file_content
 from edgeclf.importers.words import Words
 from edgeclf.processes import uninterrupted
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.settings import DEFAULT_FILE
+from edgeclf.training.designs import ARCHITECTURES
+from edgeclf.training.folder_settings import new_settings, updated_settings, written_by
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.splits import Splits
 
-MODEL, PAGE, RECORD = "model.keras", "report.html", "training.json"
-_SETTINGS = """# Written by edgeclf {command}
-
-[export]
-model = "{model}model.keras"
-tokenizer = "{model}text.json"
-data = "{splits}validation{suffix}"
-out = "bundle"
-
-[bench]
-bundles = ["bundle"]
-data = "{splits}test{suffix}"
-"""
+MODEL, PAGE = "model.keras", "report.html"
+_UNFINISHED = "unfinished"
 
 
 def _write_split(data: Data, path: Path) -> None:
@@ -47,43 +41,59 @@ def _write_split(data: Data, path: Path) -> None:
 
 
 class Folder:
-    """With several architectures, each has a folder of its own inside, and they share the splits."""
+    """A run is saved in a subfolder until it ends, so an interrupted one never replaces a finished one.
+
+    With several architectures, each has a folder of its own, and they share the splits.
+    """
 
     def __init__(self, options: TrainOptions, splits: Splits, command: str) -> None:
-        """Refuses now what could not be written after hours of training."""
-        self.path, self._command, self._unwritten = options.out, command, dict(splits.parts)
-        self._several = len(options.arch) > 1
+        """Refuse now what could not be written after hours of training."""
+        self.path, self.training_digest = options.out, splits.parts["train"].digest
+        self._options, self._command, self._splits = options, command, splits
+        self._several, self._best = len(options.arch) > 1, options.arch[0]
         self._suffix = ".npz" if splits.parts["train"].ids else ".jsonl"
-        files = [self.of(arch) / name for arch in options.arch for name in (MODEL, TEXT_FILE, DEFAULT_FILE)]
-        files += [self.path / name for name in (DEFAULT_FILE, PAGE, RECORD)] + list(
-            map(self.split, splits.parts)
-        )
+        self._written: set[Path] = set()
         with self._reporting():
-            if taken := [file for file in files if file.exists()]:
-                self._check_replacing(taken, options)
+            finish_killed_update(self.path)
+            self.replaces_a_model = self._check_destination()
             self.path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path).close()
 
-    def _check_replacing(self, taken: list[Path], options: TrainOptions) -> None:
-        settings, mark = self.path / DEFAULT_FILE, f"# Written by edgeclf {self._command}"
-        if not (settings.is_file() and settings.read_text(errors="replace").startswith(mark)):
+    def of(self, arch: str) -> Path:
+        return self.path / self._prefix(arch)
+
+    def _prefix(self, arch: str) -> str:
+        return f"{arch}/" if self._several else ""
+
+    def _check_destination(self) -> bool:
+        """Return whether an earlier run's files are there, and raise if they may not be replaced."""
+        options, own = self._options, (MODEL, TEXT_FILE, DEFAULT_FILE.name)
+        names = [self._prefix(arch) + name for arch in options.arch for name in own]
+        names += [DEFAULT_FILE.name, PAGE, RECORD, *(part + self._suffix for part in self._splits.parts)]
+        if not (taken := [options.out / name for name in names if (options.out / name).exists()]):
+            return False
+        settings = options.out / DEFAULT_FILE
+        marked = settings.is_file() and written_by(settings.read_bytes(), self._command)
+        if not marked and not (self._command == "train" and self._earlier_best()):
             raise EdgeclfError(
-                f"Will not write into {self.path}, which holds other files: {taken[0].name}. "
+                f"Will not write into {options.out}, which holds other files: {taken[0].name}. "
                 "Choose another --out."
             )
         for given in filter(None, (options.data, options.test)):
-            if any(map(given.samefile, taken)):
+            if given.exists() and any(map(given.samefile, taken)):
                 raise EdgeclfError(f"Training would overwrite its own data, {given}. Choose another --out.")
         if not options.overwrite:
             raise EdgeclfError(
-                f"{self.path} holds an earlier model. Choose another --out, or pass --overwrite."
+                f"{options.out} holds an earlier model. Choose another --out, or pass --overwrite."
             )
+        return True
 
-    def of(self, arch: str) -> Path:
-        return self.path / arch if self._several else self.path
-
-    def split(self, name: str) -> Path:
-        return self.path / (name + self._suffix)
+    def _earlier_best(self) -> str:
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            record = json.loads((self._options.out / RECORD).read_bytes())
+            if record["best"] in ARCHITECTURES and record["models"]:
+                return str(record["best"])
+        return ""
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -92,36 +102,65 @@ class Folder:
         except OSError as error:
             raise EdgeclfError(f"Cannot write to {self.path}: {error.strerror or error}.") from None
 
-    @contextmanager
-    def _staging(self) -> Iterator[Path]:
-        """What is written there replaces the earlier files only once all of it is whole."""
-        with self._reporting(), tempfile.TemporaryDirectory(prefix=".staging-", dir=self.path) as staging:
-            yield Path(staging)
-            for file in [each for each in Path(staging).rglob("*") if each.is_file()]:
-                target = self.path / os.path.relpath(file, staging)
-                target.parent.mkdir(exist_ok=True)
-                file.replace(target)
-
-    def _settings(self, model: str = "", splits: str = "") -> str:
-        return _SETTINGS.format(command=self._command, model=model, splits=splits, suffix=self._suffix)
+    def _new_subfolder(self) -> Path:
+        numbers = count(1)
+        while True:
+            folder = self._options.out / f"{_UNFINISHED}-{next(numbers)}".removesuffix("-1")
+            with suppress(FileExistsError):
+                folder.mkdir()
+                return folder
 
     @uninterrupted()  # people press it twice
     def save(self, arch: str, model: Any, words: Words) -> None:
-        with self._staging() as staging:
-            own, up = (staging / arch, "../") if self._several else (staging, "")
-            own.mkdir(exist_ok=True)
-            model.save(own / MODEL)
-            write_text_file(words, own / MODEL, f"{up}validation{self._suffix}")
-            (own / DEFAULT_FILE).write_text(self._settings(splits=up))
-            if self._several and self._unwritten:
-                (staging / DEFAULT_FILE).write_text(self._settings(f"{arch}/"))
-            while self._unwritten:
-                name, data = self._unwritten.popitem()
-                _write_split(data, staging / self.split(name).name)
+        own, up, is_first = self._prefix(arch), "../" * self._several, not self._written
+        with self._reporting():
+            if is_first:
+                self.path = self._new_subfolder()
+            with updating(self.path) as update:
+                model.save(file := update.path(own + MODEL))
+                validation = f"{up}validation{self._suffix}"
+                text = text_file_content(words, file, validation, self.training_digest)
+                update.path(own + TEXT_FILE).write_bytes(text)
+                settings = new_settings(self._command, self._suffix, splits=up)
+                update.path(own + DEFAULT_FILE.name).write_bytes(settings)
+                for part, data in self._splits.parts.items() if is_first else ():
+                    _write_split(data, update.path(part + self._suffix))
+                self._written.update(update.names())
 
-    def write(self, best: str, texts: dict[str, str]) -> None:
-        """Also points the outer settings to the best model."""
-        settings = self._settings(f"{best}/" if self._several else "")
-        with self._staging() as staging:
-            for name, text in (texts | {DEFAULT_FILE.name: settings}).items():
-                (staging / name).write_text(text, "utf-8", "backslashreplace")
+    def choose(self, best: str) -> None:
+        """Point the outer settings file at the best architecture."""
+        self._best = best
+        self.write({DEFAULT_FILE.name: new_settings(self._command, self._suffix, self._prefix(best))})
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        with self._reporting(), updating(self.path) as update:
+            for name, content in files.items():
+                update.path(name).write_bytes(content)
+            self._written.update(update.names())
+
+    @uninterrupted()
+    def finish(self) -> None:
+        """Move the run's files from its subfolder into --out, all at once."""
+        out = self._options.out
+        if self.path == out:
+            return
+        try:
+            with self._reporting(), updating(out) as update:
+                self._check_destination()  # another run may have ended meanwhile
+                for name in self._written:
+                    if name.name == DEFAULT_FILE.name and (out / name).exists():
+                        update.path(name).write_bytes(self._kept_settings(name))
+                    else:
+                        shutil.copyfile(self.path / name, update.path(name))
+        except EdgeclfError as error:
+            raise EdgeclfError(f"{error}\nThe new model is in {self.path}.") from None
+        with self._reporting(), updating(self.path) as update:
+            update.remove(map(str, self._written))
+        with suppress(OSError):
+            self.path.rmdir()
+        self.path = out
+
+    def _kept_settings(self, name: Path) -> bytes:
+        paths = {"model": self._prefix(self._best)} if name == DEFAULT_FILE else {"splits": "../"}
+        earlier = (self._options.out / name).read_bytes()
+        return updated_settings(earlier, self._earlier_best(), self._suffix, **paths)

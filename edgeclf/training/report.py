@@ -85,6 +85,7 @@ class TrainReport:
     best: str  # the architecture, by the validation split
     interrupted: bool
     notes: list[str]
+    training_digest: str = ""  # of the training split, which tells this run's models from earlier ones
 
     def comparison(self) -> tuple[tuple[str, ...], list[list[str]]]:
         rows = [model.row() for model in self.models]

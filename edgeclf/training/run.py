@@ -8,12 +8,13 @@ import numpy as np
 
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.text_file import RECORD
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.training.architectures import build
 from edgeclf.training.encoding import encode
-from edgeclf.training.folder import MODEL, PAGE, RECORD, Folder
+from edgeclf.training.folder import MODEL, PAGE, Folder
 from edgeclf.training.loop import Trainer, device_name, merit, with_schedule
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.page import render_page
@@ -26,7 +27,7 @@ Progress = Callable[[str], None]
 def _train(
     arch: str, options: TrainOptions, splits: Splits, folder: Folder, progress: Progress
 ) -> tuple[TrainedModel, bool]:
-    """With whether it was interrupted."""
+    """Train one architecture. Return the model and whether training was interrupted."""
     progress(f"{arch}: building the vocabulary")
     encoding = encode(options.design(arch), splits)
     encoding = replace(encoding, design=with_schedule(encoding.design, len(encoding.parts["train"].rows)))
@@ -40,7 +41,7 @@ def _train(
             f"{arch} does not fit in memory. Lower --words, --length or --batch-size."
         ) from None
     folder.save(arch, model, encoding.words)
-    progress(f"{arch}: saved {folder.of(arch) / MODEL}, and scoring it")
+    progress(f"{arch}: scoring the saved model")
     scores = {name: trainer.score(part) for name, part in encoding.parts.items()}
     step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))  # the first one traces
     trained = TrainedModel(
@@ -77,18 +78,45 @@ def run(
         balanced = options.class_weight == "balanced"
         return max(models, key=lambda each: merit(each.scores["validation"], balanced)).design.arch
 
-    for arch in options.arch:
-        model, interrupted = _train(arch, options, splits, folder, progress)
-        models.append(model)
-        folder.write(best(), {})
-        validation = model.scores["validation"]
-        if validation.balanced_accuracy <= 100 / np.count_nonzero(validation.confusion.sum(axis=1)):
-            notes.append(f"{arch} is no better than chance on the validation split.")
-        if interrupted:
-            notes.append("Training was stopped. The best weights so far are kept.")
-            break
-    if len(options.arch) > 1 and not interrupted:
-        models = [_exported(model, notes, progress) for model in models]
-    report = TrainReport(folder.path, device_name(), splits.labels, models, best(), interrupted, notes)
-    folder.write(best(), {PAGE: render_page(report), RECORD: json.dumps(report.as_json(), indent=2) + "\n"})
-    return report
+    def write_report() -> TrainReport:
+        report = TrainReport(
+            folder.path,
+            device_name(),
+            splits.labels,
+            models,
+            best(),
+            interrupted,
+            notes,
+            folder.training_digest,
+        )
+        page, record = render_page(report), json.dumps(report.as_json(), indent=2) + "\n"
+        folder.write({PAGE: page.encode("utf-8", "backslashreplace"), RECORD: record.encode()})
+        return report
+
+    try:
+        for arch in options.arch:
+            model, interrupted = _train(arch, options, splits, folder, progress)
+            models.append(model)
+            folder.choose(best())
+            validation = model.scores["validation"]
+            if validation.balanced_accuracy <= 100 / np.count_nonzero(validation.confusion.sum(axis=1)):
+                notes.append(f"{arch} is no better than chance on the validation split.")
+            if interrupted:
+                notes.append("Training was stopped. The best weights so far are kept.")
+                break
+        if interrupted and folder.replaces_a_model:
+            notes.append(
+                f"The earlier model in {options.out} is unchanged, and this one is in {folder.path}."
+            )
+            return write_report()
+        report = write_report()
+    except BaseException:
+        if not folder.replaces_a_model:
+            folder.finish()  # with the architectures that were done
+        raise
+    folder.finish()
+    models = [replace(model, folder=folder.of(model.design.arch)) for model in models]
+    if len(options.arch) == 1 or interrupted:
+        return replace(report, folder=folder.path, models=models)
+    models = [_exported(model, notes, progress) for model in models]
+    return write_report()

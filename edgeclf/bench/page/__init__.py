@@ -35,11 +35,14 @@ def _tail(variant: VariantReport) -> str:
     return micros(variant.text_in_us.p99) if variant.text_in_us else "-"
 
 
-def _classes(report: BundleReport) -> str:
-    """For the reference beside the files that would ship."""
+def _classes(report: BundleReport, recommended: str | None) -> str:
+    """Accuracy by class of the reference and the files to ship, and the recommended file's matrix."""
     shown = [
-        each for each in report.variants if each.confusion and (each.shipped or each.name == report.reference)
+        each
+        for each in report.variants
+        if each.confusion and (each.shipped or each.name in (report.reference, recommended))
     ]
+    shown.sort(key=lambda each: each.name == recommended)  # the last one's matrix is drawn
     return by_class({each.name: np.array(each.confusion) for each in shown}, report.labels) if shown else ""
 
 
@@ -61,7 +64,8 @@ def _changes(report: BundleReport, variant: VariantReport) -> str:
     return folded(title + more, table(["text", report.reference, variant.name, "true label"], rows, "texts"))
 
 
-def _section(report: BundleReport) -> str:
+def _section(result: BenchReport, report: BundleReport) -> str:
+    recommended = {(each.device, each.bundle): each.variant for each in result.recommendations}
     rows = [[each.name, *overview(report, each), _tail(each)] for each in report.variants]
     return "".join(
         [
@@ -69,7 +73,7 @@ def _section(report: BundleReport) -> str:
             *(tag("p", line, "quiet") for line in remarks(report)),
             table(["variant", *OVERVIEW, "instructions" if report.method == "emulated" else "p99, us"], rows),
             images(charts.distribution(report), charts.by_length(report)),
-            _classes(report),
+            _classes(report, recommended.get((report.device, report.bundle))),
             *(_changes(report, each) for each in report.variants if each.shipped),
         ]
     )
@@ -98,7 +102,7 @@ def render_page(result: BenchReport) -> str:
         images(*map(charts.accuracy_against_latency, devices.values()), charts.sizes(result.bundles)),
         *map(_slimming, slimmed, slimmed.values()),
         tag("h2", "Each bundle on each device"),
-        *map(_section, result.bundles),
+        *(_section(result, report) for report in result.bundles),
         tag("p", "Written by edgeclf bench. This page holds some of the texts that it was run on.", "quiet"),
     ]
     return document("edgeclf bench", body)

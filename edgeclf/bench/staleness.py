@@ -1,0 +1,28 @@
+"""Bundles that a later run of `train` has left behind. The new test split may hold their training texts."""
+
+import os
+from pathlib import Path
+
+from edgeclf.importers.source import checksum_and_size, source_files
+from edgeclf.importers.text_file import TEXT_FILE, read_training_run
+from edgeclf.runtime.bundle import Bundle
+from edgeclf.runtime.errors import EdgeclfError
+
+
+def refuse_if_stale(bundle: Bundle) -> None:
+    if not bundle.entry(str, "keras", "path"):
+        return
+    model = Path(os.path.realpath(source_files(bundle)[0]))
+    training = read_training_run(model.parent / TEXT_FILE)
+    if training is None or not model.is_file():
+        return
+    if checksum_and_size(model, None)[0] != bundle.entry(str, "keras", "checksum"):
+        cause, remedy = f"{model} has changed since the export", "Export the model again"
+    elif training.splits_were_redrawn:
+        cause, remedy = f"a later run of train has redrawn the splits of {model}", "Export that run's model"
+    else:
+        return
+    raise EdgeclfError(
+        f"{bundle.folder} is stale: {cause}, so the folder's test split may hold texts that the bundle was "
+        f"trained on. {remedy}, or move the bundle elsewhere and measure it on other --data."
+    )

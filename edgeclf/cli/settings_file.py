@@ -1,0 +1,114 @@
+"""How edgeclf.toml stands in for flags, and which of its settings do not count."""
+
+import filecmp
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import typer
+
+from edgeclf.cli.printing import printable
+from edgeclf.labels import joined
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.settings import DEFAULT_FILE, read_settings
+
+_OUTPUTS = ("out", "json", "html")
+# All other settings of [export] describe one model: its tokenizer, its labels or its data.
+_FOR_ANY_MODEL = {
+    *("model", "out", "quantize", "format", "device", "slim"),
+    *("max_drop", "max_class_drop", "min_agreement"),
+}
+
+
+def apply_settings(context: typer.Context, named: Path | None) -> None:
+    if named is None and not DEFAULT_FILE.exists():
+        return
+    file, command = named or DEFAULT_FILE, str(context.command.name)
+    if command in ("export", "bench"):
+        from edgeclf.folder_updates import finish_killed_update
+
+        finish_killed_update(file.parent)
+    settings = read_settings(file, command)
+    if named is None:
+        # A folder that came with a stranger's model must not be able to vouch for it.
+        settings.pop("trust_code", None)
+        settings.pop("custom_objects", None)
+    if command == "export" and "cleaning" in settings:
+        context.meta["cleaning"] = settings.pop("cleaning")  # the one setting that is no flag
+    parameters = {str(parameter.name): parameter for parameter in context.command.params}
+    context.default_map, context.meta["settings_file"] = {}, file
+    for key, value in settings.items():
+        if key not in parameters or key == "config":
+            raise EdgeclfError(
+                f"{file}: [{command}] has no setting {key!r}. It takes the flags of that command."
+            )
+        values = value if isinstance(value, list) else [value]
+        if any(isinstance(each, list | dict) for each in values):
+            raise EdgeclfError(f"{file}: {key} in [{command}] takes a value or a plain list of values.")
+        if named is None and (place := _outside_the_folder(command, key, values)):
+            context.default_map[key] = _refusal(key, place)
+        elif parameters[key].multiple or parameters[key].nargs == -1:
+            context.default_map[key] = list(map(str, values))
+        else:
+            context.default_map[key] = joined(values) if isinstance(value, list) else str(value)
+
+
+def _outside_the_folder(command: str, key: str, values: list[Any]) -> str | None:
+    """Return where this setting makes the command write, unless that is inside the working folder."""
+    if key == "host" and values:
+        return f"the host {values[0]}"
+    if key in _OUTPUTS and command != "predict":  # whose json is a switch
+        path = Path(joined(values) if len(values) != 1 else str(values[0]))
+        if not path.resolve().is_relative_to(Path.cwd().resolve()):
+            return str(path)
+    return None
+
+
+def _refusal(key: str, place: str) -> Callable[[], NoReturn]:
+    """Click calls a default only if the flag is absent, so a flag still wins over the setting."""
+
+    def refuse() -> NoReturn:
+        raise EdgeclfError(
+            f"{DEFAULT_FILE} sets {key} to {place}, outside its own folder. A settings file that is only "
+            f"found may not write there. If you mean it, pass --config {DEFAULT_FILE} or --{key}."
+        )
+
+    return refuse
+
+
+def _is_same_model(first: Path, second: Path) -> bool:
+    with suppress(OSError):
+        return first.samefile(second) or filecmp.cmp(first, second, shallow=False)
+    return False
+
+
+def without_other_models_settings(context: typer.Context, model: Path) -> dict[str, Any]:
+    """Return the options to reset, where the settings file describes another model than `model`."""
+    from edgeclf.importers.text_file import read_training_run, run_that_wrote
+
+    settings, file = context.default_map or {}, context.meta.get("settings_file")
+    in_use = [
+        key for key in settings if getattr(context.get_parameter_source(key), "name", "") == "DEFAULT_MAP"
+    ]
+    if "model" in settings and "model" not in in_use and not _is_same_model(model, Path(settings["model"])):
+        foreign = [key for key in in_use if key not in _FOR_ANY_MODEL]
+        if "cleaning" in context.meta:
+            if not run_that_wrote(model):
+                raise EdgeclfError(
+                    f"The cleaning rules in {file} belong to {settings['model']}, not to {model}. To use "
+                    "them for any model, remove that file's model setting. Otherwise run export elsewhere."
+                )
+            foreign.append("cleaning")
+        if foreign:
+            notice = f"Ignoring {', '.join(foreign)} in {file}: they belong to {settings['model']}."
+            print(printable(notice), file=sys.stderr)
+        return {key: False if isinstance(context.params.get(key), bool) else None for key in foreign}
+    training = read_training_run(Path(settings["tokenizer"])) if "tokenizer" in in_use else None
+    if training and model.exists() and not training.wrote(model):
+        raise EdgeclfError(
+            f"{training.text_file} was written for another model than {model}. If this is the same model, "
+            f"saved again or fine-tuned, pass --tokenizer {training.text_file}."
+        )
+    return {}
