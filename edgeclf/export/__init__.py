@@ -8,8 +8,9 @@ from edgeclf.data import read_data
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
+from edgeclf.folder_updates import finish_killed_update
 from edgeclf.importers.cleaning_rules import read_cleaning
-from edgeclf.importers.text_file import files_of_training
+from edgeclf.importers.text_file import run_that_wrote
 from edgeclf.runtime.errors import EdgeclfError, require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
@@ -22,11 +23,13 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
 
     check_destination(options.out)
     if isinstance(options.model, Path):
+        finish_killed_update(options.model.parent)
         read_model(options.model, options.weights)
-        if options.tokenizer is None and (found := files_of_training(options.model)):
-            progress(f"Taking the text settings of its training from {found[0]}")
-            data_file = options.data or (found[1] if found[1].is_file() else None)
-            options = replace(options, tokenizer=found[0], data=data_file)
+        if options.tokenizer is None and (training := run_that_wrote(options.model)):
+            progress(f"Taking the text settings of its training from {training.text_file}")
+            usable = training.validation.is_file() and not training.splits_were_redrawn
+            data_file = options.data or (training.validation if usable else None)
+            options = replace(options, tokenizer=training.text_file, data=data_file)
     if options.cleaning is not None:
         read_cleaning(options.cleaning)
     data = read_data(options)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.bench.statistics import compare, recall_drops
+from edgeclf.bench.statistics import Comparison, compare, recall_drops, share_at_most
 from edgeclf.processes import silenced
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
@@ -34,6 +34,11 @@ class Reference:
     truth: "Array | None"
     labels: list[str]
     real_text: bool
+    variations: "Reference | None" = None  # more rows for agreement, where there are few texts
+
+    @property
+    def accuracy(self) -> float | None:
+        return compare(self.scores, self.scores, self.truth).accuracy
 
     def first(self, rows: int) -> "Reference":
         truth = None if self.truth is None else self.truth[:rows]
@@ -54,7 +59,7 @@ class Reference:
             if rows < _MIN_CLASS_ROWS
         ]
 
-    def misses(self, scores: Array, limits: Limits) -> list[str]:
+    def misses(self, scores: Array, limits: Limits, with_variations: Comparison | None = None) -> list[str]:
         """The limits that a quantized file with these scores does not keep."""
         if not np.isfinite(scores).all():
             return ["some scores are not numbers"]
@@ -64,9 +69,12 @@ class Reference:
             broken = error > np.clip(_BROKEN_PART * of_constant, _NEGLIGIBLE, _BROKEN_ABOVE)
             return [f"on generated ids it moves {error:.1%} of the probability"] if broken else []
         result, found = compare(self.scores, scores, self.truth), []
-        if result.agreement < limits.min_agreement:
+        # A few real texts overrule their variations only where they miss the limit beyond noise.
+        agreement_at_most = 100 * share_at_most(result.agreement / 100 * result.rows, result.rows)
+        judged = with_variations if with_variations and agreement_at_most >= limits.min_agreement else result
+        if judged.agreement < limits.min_agreement:
             found.append(
-                f"it agrees with Keras on {result.agreement:.2f}% of {result.rows:,} labels "
+                f"it agrees with Keras on {judged.agreement:.2f}% of {judged.rows:,} labels "
                 f"(--min-agreement {limits.min_agreement:g})"
             )
         if result.drop and result.drop.points > limits.max_drop:

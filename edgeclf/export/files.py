@@ -10,6 +10,7 @@ from edgeclf.export.check import FLOAT_TOLERANCE, Limits, Reference, run_file
 from edgeclf.export.report import FileReport
 from edgeclf.runtime.errors import LimitError
 
+MORE_BITS = {"int8-full": "int8", "int8": "fp16", "fp16": "none"}
 _FLOAT_ROWS = 1000
 
 
@@ -61,16 +62,26 @@ class Route(ABC):
         scores = run_file(format, content, self.reference.ids)
         check = compare(self.reference.scores, scores, self.reference.truth)
         report = FileReport(format, quantize, len(content), check, int8_weights, int8_arithmetic)
-        return ModelFile(content, report), self.reference.misses(scores, self.limits)
+        if more := self.reference.variations:
+            expected = np.concatenate([self.reference.scores, more.scores])
+            found = np.concatenate([scores, run_file(format, content, more.ids)])
+            report = replace(report, with_variations=compare(expected, found, None))
+        return ModelFile(content, report), self.reference.misses(scores, self.limits, report.with_variations)
 
 
-def missed(file: ModelFile, misses: list[str]) -> LimitError:
+class MissedLimits(LimitError):
+    def __init__(self, problem: str, advice: str) -> None:
+        super().__init__(f"{problem}\n{advice}")
+        self.problem = problem
+
+
+def missed(file: ModelFile, misses: list[str]) -> MissedLimits:
     report = file.report
     tried = " That is with layers made more exact." if report.raised_layers else ""
     more = f"; and {len(misses) - 4} more classes" if len(misses) > 4 else ""
-    finer = {"int8-full": "int8", "int8": "fp16", "fp16": "none"}[report.quantize]
-    return LimitError(
+    return MissedLimits(
         f"The {report.quantize} {report.format} file misses the limits: "
-        f"{'; '.join(misses[:4])}{more}.{tried}\n"
-        f"Nothing was written. Try --quantize {finer}, more rows in --data, or wider limits."
+        f"{'; '.join(misses[:4])}{more}.{tried}",
+        f"Nothing was written. Try --quantize {MORE_BITS[report.quantize]}, more rows in --data, "
+        "or wider limits.",
     )

@@ -38,18 +38,19 @@ class GeneralRoute(Route):
         scores = head(tf.cast(self.model.on_ids(ids), tf.float32))
         return tf.concat([1 - scores, scores], 1) if scores.shape[1] == 1 else scores
 
-    def _files(self, format: str) -> dict[str, bytes]:
-        if format not in self._converted:
+    def _files(self, format: str, kind: str) -> dict[str, bytes]:
+        """One run of the converter gives the float32 file and the quantized one."""
+        if kind not in self._converted.get(format, ()):
             shape = [1 if format == "tflite" else None, self.reference.ids.shape[1]]
             frozen = freeze(self._probabilities, shape)
-            self._converted[format] = convert(frozen, format, self.quantize, self.model.name)
+            self._converted[format] = convert(frozen, format, kind, self.model.name)
         return self._converted[format]
 
     def float_content(self, format: str) -> bytes:
-        return self._files(format)["none"]
+        return (self._converted.get(format) or self._files(format, self.quantize))["none"]
 
     def quantized_file(self, format: str, kind: str) -> ModelFile:
-        content = self._files(format)[kind]
+        content = self._files(format, kind)[kind]
         file, misses = self.checked(format, kind, content, int8_percent(format, content), None)
         if misses:
             raise missed(file, misses)

@@ -84,6 +84,9 @@ def bundle_files(
             "limits": {
                 name: getattr(options, name) for name in ("max_drop", "max_class_drop", "min_agreement")
             },
+            "same_ids_as_keras": sample.same_ids_as_keras,
+            "keras_accuracy": sample.reference.accuracy,
+            "coverage": sample.coverage and asdict(sample.coverage),
             "cut": sample.cut and asdict(sample.cut),
             "files": {name: asdict(file.report) for name, file in models.items()},
         },

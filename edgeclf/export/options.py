@@ -45,6 +45,15 @@ class ExportOptions(DataOptions, VocabularyOptions):
     max_class_drop: float = 2.0
     min_agreement: float = USUAL_AGREEMENT
 
+    @property
+    def narrows_limits(self) -> bool:
+        usual = ExportOptions
+        return (
+            self.max_drop < usual.max_drop
+            or self.max_class_drop < usual.max_class_drop
+            or self.min_agreement > usual.min_agreement
+        )
+
     def __post_init__(self) -> None:
         for name in ("model", "weights", "out", "tokenizer", "labels"):  # a caller may give strings
             if isinstance(path := getattr(self, name), str | os.PathLike):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from edgeclf.bench.timing import time_calls
 from edgeclf.data import Data
 from edgeclf.export.check import Limits, Reference
 from edgeclf.export.fast_route import FastRoute
-from edgeclf.export.files import ModelFile, Route
+from edgeclf.export.files import MORE_BITS, MissedLimits, ModelFile, Route
 from edgeclf.export.general_route import GeneralRoute
 from edgeclf.export.integer_route import IntegerRoute, refusal
 from edgeclf.export.made_up import edge_ids
 from edgeclf.export.manifest import bundle_files
+from edgeclf.export.meaning import check_live_masks
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import publish
 from edgeclf.export.report import Cut, ExportReport
@@ -38,6 +40,7 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
     if model.obstacle and options.quantize == "int8-full":
         raise refusal(model.obstacle)
+    check_live_masks(options, model)
     progress("Running Keras")
     notes = list(data.notes if data else ())
     sample = draw_sample(options, model, data, notes)
@@ -48,19 +51,22 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
         notes.append(f"{model.obstacle} So the model took the general route, which skips no padding.")
     route = _route(options, sample)
 
-    models, asked, slimmed = {}, list(dict.fromkeys(options.format)), None
+    asked, quantize, floats, slimmed = list(dict.fromkeys(options.format)), options.quantize, {}, None
     for format in asked:
         progress(f"Writing and checking {format}")
-        models[model_file(format, baseline=options.quantize != "none")] = route.float_file(format)
-        if options.quantize != "none" and not options.slim:
-            models[model_file(format)] = route.quantized_file(format, options.quantize)
+        floats[format] = route.float_file(format)
     if options.slim:
         slimmed = slim(route, sample, data, asked, options.quantize, progress)
         route = slimmed.route or route
-        for format in asked:
-            models[model_file(format)] = slimmed.files.get(format) or route.quantized_file(
-                format, options.quantize
-            )
+    quantized = slimmed.files if slimmed else {}
+    if not quantized:
+        quantize, quantized = _with_enough_bits(route, asked, options, notes)
+        options = replace(options, quantize=quantize, slim=options.slim and quantize != "none")
+    models = {}
+    for format in asked:
+        models[model_file(format, baseline=quantize != "none")] = floats[format]
+        if quantized:
+            models[model_file(format)] = quantized[format]
     record = slimmed.record if slimmed else None
 
     formats = sorted(asked, key=lambda format: format != route.faster_format)
@@ -84,8 +90,38 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     latency = _latency(models, reference.ids)
     publish(bundle_files(options, data, sample, formats, models, record), options.out)
     return ExportReport(
-        options.out, spec.length, reference.real_text, sample.cut, reports, latency, notes, record
+        options.out,
+        spec.length,
+        reference.real_text,
+        sample.cut,
+        reports,
+        latency,
+        notes,
+        record,
+        reference.accuracy,
+        sample.coverage,
+        sample.same_ids_as_keras,
     )
+
+
+def _with_enough_bits(
+    route: Route, formats: list[str], options: ExportOptions, notes: list[str]
+) -> tuple[Any, dict[str, ModelFile]]:
+    """Return the first quantization from the one asked for that keeps the limits, and its files."""
+    # A device may be able to run nothing but int8-full, and narrowed limits are a gate that should fail.
+    may_widen = options.quantize != "int8-full" and route.reference.real_text and not options.narrows_limits
+    kind: str = options.quantize
+    while kind != "none":
+        try:
+            return kind, {format: route.quantized_file(format, kind) for format in formats}
+        except MissedLimits as missed:
+            if not may_widen:
+                raise
+            kind = MORE_BITS[kind]
+            notes.append(
+                f"{missed.problem} So export took --quantize {kind} instead, which gives larger files."
+            )
+    return kind, {}
 
 
 def _route(options: ExportOptions, sample: Sample) -> Route:

@@ -23,6 +23,14 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """How much of the data the vocabulary lacks, in percent."""
+
+    unknown_words: float | None  # None where the data holds ids
+    texts_without_known_word: float
+
+
+@dataclass(frozen=True)
 class FileReport:
     format: str
     quantize: str
@@ -31,6 +39,12 @@ class FileReport:
     int8_weights: float = 0  # percent
     int8_arithmetic: float | None = 0  # None where a stock converter chose
     raised_layers: tuple[str, ...] = ()  # what got finer scales or more bits, in words
+    with_variations: Comparison | None = None  # on few texts: the same on those and on variations of them
+
+    @property
+    def agreement(self) -> float:
+        """The figure that is held against --min-agreement."""
+        return (self.with_variations or self.check).agreement
 
 
 @dataclass(frozen=True)
@@ -43,3 +57,6 @@ class ExportReport:
     latency: dict[str, float]  # mean microseconds on this machine, by name
     notes: list[str]
     slim: SlimRecord | None = None  # where --slim was asked for
+    keras_accuracy: float | None = None  # in percent, on labelled data
+    coverage: Coverage | None = None  # None without data
+    same_ids_as_keras: bool = False  # whether Keras's own text step ran, and gave the bundle's ids

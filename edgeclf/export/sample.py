@@ -1,18 +1,23 @@
 """Settles the tokenizer, labels and length, and gets Keras's answers for the rows to check on."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.data import Data
+from edgeclf.data import Data, DataOptions, read_data
 from edgeclf.export.check import Reference
 from edgeclf.export.made_up import random_ids
+from edgeclf.export.meaning import check_linear_output
 from edgeclf.export.naming import first_names, settle_names
 from edgeclf.export.options import ExportOptions
-from edgeclf.export.report import Cut
+from edgeclf.export.report import Coverage, Cut
 from edgeclf.export.text_settings import Texts, candidate_lengths, choose_bag, choose_length, choose_sides
+from edgeclf.export.text_step import check_text_step
 from edgeclf.export.tokenizing import find_words
+from edgeclf.export.variations import ENOUGH_TEXTS, TEXTS_WITH_VARIATIONS, vary
 from edgeclf.importers.keras_model import KerasModel
+from edgeclf.importers.text_file import read_training_run
 from edgeclf.importers.words import Words
 from edgeclf.labels import output_indices
 from edgeclf.runtime.arrays import Array
@@ -31,18 +36,23 @@ class Sample:
     reference: Reference
     cut: Cut | None = None
     length_was_chosen: bool = False
+    coverage: Coverage | None = None
+    same_ids_as_keras: bool = False
 
 
 def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Sample:
     words = find_words(options, model, data, notes)
     options = replace(options, labels=options.labels or words.labels)
     first = first_names(options, data, model.outputs, notes)
+    if not (data and data.labels):
+        check_linear_output(options, model)
     texts = None
     if data:
         output_indices(data, first.names)  # a wrong label outside the sample is still wrong
         data.check_ids(model.id_count)
         data = data.sample(_DATA_ROWS)
-        texts = Texts(model, _whole_ids(data, words, options, notes), output_indices(data, first.names))
+        texts = Texts(model, _whole_ids(data, words, notes), output_indices(data, first.names))
+    same_ids, coverage = check_text_step(options, model, words, data, texts.whole if texts else [], notes)
     if model.bag:
         model = replace(model, bag=choose_bag(words, options, model, texts, notes))
         texts = texts and replace(texts, model=model)
@@ -63,31 +73,39 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
     )
     if data is None or texts is None:
         ids = random_ids(spec, model.id_count, _GENERATED_ROWS)
-        return Sample(
-            model, spec, words.vocabulary, _reference(model, ids, model.scores(ids), None, first.names, False)
-        )
+        reference = _reference(model, ids, model.scores(ids), None, first.names, False)
+        return Sample(model, spec, words.vocabulary, reference, same_ids_as_keras=same_ids)
 
+    if model.output_units == 1:  # a rating puts every text in one class, and no label order explains that
+        check_linear_output(options, model, texts.scores(spec), texts.truth)
     names = settle_names(first, texts.scores(spec), data, options, notes)
     texts = replace(texts, truth=output_indices(data, names))
+    check_linear_output(options, model, texts.scores(spec), texts.truth)
     spec, cut = choose_length(spec, lengths, texts, options.max_drop / 2)
     reference = _reference(model, texts.ids(spec), texts.scores(spec), texts.truth, names, True)
-    return Sample(
-        model, spec, words.vocabulary, reference, cut, length_was_chosen=not (model.length or asked)
-    )
+    if len(texts.whole) < ENOUGH_TEXTS:
+        sources = texts.whole + _training_ids(options, words)
+        ids = vary(sources, spec, TEXTS_WITH_VARIATIONS - len(texts.whole))
+        reference = replace(reference, variations=Reference(ids, model.scores(ids), None, names, True))
+    was_chosen = not (model.length or asked)
+    return Sample(model, spec, words.vocabulary, reference, cut, was_chosen, coverage, same_ids)
 
 
-def _whole_ids(data: Data, words: Words, options: ExportOptions, notes: list[str]) -> list[Array]:
+def _whole_ids(data: Data, words: Words, notes: list[str]) -> list[Array]:
     if data.ids:
         if words.vocabulary:
             notes.append(f"{data.path} holds ids, so the bundle's tokenizer is unchecked.")
         return data.ids.rows
-    whole = list(map(Tokenizer(words.spec, words.vocabulary).whole, data.texts))
-    if np.isin(np.concatenate(whole), [words.spec.unknown_id or 0, words.spec.start_id or 0]).all():
-        raise EdgeclfError(
-            f"The tokenizer {options.tokenizer or 'in the model'} knows no word of {data.path}. "
-            "Are they the right files, and is it the right column?"
-        )
-    return whole
+    return list(map(Tokenizer(words.spec, words.vocabulary).whole, data.texts))
+
+
+def _training_ids(options: ExportOptions, words: Words) -> list[Array]:
+    """Return texts of the model's training split, if `train` wrote it and the split is still there."""
+    if options.tokenizer and (training := read_training_run(options.tokenizer)):
+        with suppress(EdgeclfError):
+            if data := read_data(DataOptions(data=training.training_split)):
+                return _whole_ids(data.sample(TEXTS_WITH_VARIATIONS), words, [])
+    return []
 
 
 def _reference(

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from edgeclf.data import Data
 from edgeclf.export.options import ExportOptions
+from edgeclf.export.pairing import check_spare_rows, check_training_run
 from edgeclf.importers.cleaning_rules import read_cleaning
-from edgeclf.importers.frameworks import tf
 from edgeclf.importers.keras_model import KerasModel
 from edgeclf.importers.tokenizers import check_fit, read_tokenizer
 from edgeclf.importers.vectorizers import from_vectorizer
@@ -13,8 +13,6 @@ from edgeclf.importers.words import Words
 from edgeclf.runtime.cleaning import Cleaning
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
-
-_COMPARED_TEXTS = 1000
 
 
 def find_words(options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]) -> Words:
@@ -27,10 +25,13 @@ def find_words(options: ExportOptions, model: KerasModel, data: Data | None, not
         check_fit(f"The tokenizer in {model.name}", words, rows, is_bag)
     elif options.tokenizer:
         words = read_tokenizer(options.tokenizer, options, rows, is_bag)
-        if not (data and data.labels) and 2 * (known := len(words.vocabulary)) < rows:
+        check_training_run(options, model, words)
+        if not (data and data.labels):
+            check_spare_rows(options, model, words, notes)
+        if words.words_of_one_text and not options.ids_only and words.spec.split != "character":
             notes.append(
-                f"{options.tokenizer} has {known:,} words, and the model has room for {rows:,}. "
-                "Only labelled --data can show that they belong together."
+                f"{words.words_of_one_text:,} words of {options.tokenizer} occur in one training text "
+                "only, and are numbered in the order seen. Whoever gets the bundle can read them."
             )
     elif options.ids_only or (data and data.ids):
         words = Words(TextSpec(split="none"), {})
@@ -48,8 +49,6 @@ def find_words(options: ExportOptions, model: KerasModel, data: Data | None, not
     if options.cleaning is None:
         return words
     cleaning = read_cleaning(options.cleaning)
-    if model.standardize and callable(model.vectorizer._standardize) and data:
-        _compare_with_function(cleaning, model, data.texts[:_COMPARED_TEXTS])
     return replace(words, spec=replace(words.spec, cleaning=None if cleaning == Cleaning() else cleaning))
 
 
@@ -67,17 +66,7 @@ def _own_words(options: ExportOptions, model: KerasModel) -> Words:
     if options.cleaning is None and not options.ids_only:
         raise EdgeclfError(
             f"{model.name} cleans texts with the custom function {model.standardize}, which cannot go into a "
-            "bundle. Declare what it does under [export.cleaning] in edgeclf.toml."
+            "bundle. Declare what it does under [export.cleaning] in edgeclf.toml, and pass "
+            f"--custom-objects FILE.py:{model.standardize} so that export can check those rules against it."
         )
     return replace(words, spec=replace(words.spec, lower="none", delete=""))
-
-
-def _compare_with_function(cleaning: Cleaning, model: KerasModel, texts: list[str]) -> None:
-    """A live model still has the function that the rules stand in for."""
-    clean = cleaning.compiled()
-    expected = model.vectorizer._standardize(tf.constant(texts, tf.string)).numpy()
-    for text, cleaned in zip(texts, expected, strict=True):
-        if clean(text).encode().split() != cleaned.split():
-            raise EdgeclfError(
-                f"The cleaning rules and {model.standardize} differ on the text {text[:80]!r}."
-            )

@@ -1,6 +1,7 @@
 """From a model's files to a live model, in the generation of Keras that saved it."""
 
 import tempfile
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from edgeclf.importers.custom_objects import CustomObjects, resolve
 from edgeclf.importers.frameworks import as_keras, is_a, keras, keras2, tf
+from edgeclf.importers.masks import masks_as_in
 from edgeclf.importers.repairs import repair, repair_vectorizer
 from edgeclf.importers.saved import Saved
 from edgeclf.importers.saved_model import ServingGraph, has_layers, restore_weights
@@ -17,9 +19,7 @@ from edgeclf.importers.weight_files import loadable_copy, saved_by_theano
 from edgeclf.processes import silenced
 from edgeclf.runtime.errors import EdgeclfError, brief
 
-# From this version on, Keras drops the mask after a layer that returns a sequence of states.
-_DROPS_MASKS = (3, 16)
-_ATTENTION_MASKS = (2, 10)  # and from this one on, MultiHeadAttention heeds the mask of its inputs
+_ATTENTION_MASKS = (2, 10)  # from this version on, MultiHeadAttention heeds the mask of its inputs
 _TF_ACTIVATIONS = ("leaky_relu", "relu6", "silu")
 
 
@@ -65,7 +65,8 @@ def _from_layers(saved: Saved, framework: Any, trust_code: bool, custom_objects:
     vet(saved, framework, custom, trust_code)
     custom |= restore_lambdas(saved, framework)
     if framework is keras:
-        model = keras.saving.deserialize_keras_object(saved.config, custom, safe_mode=not trust_code)
+        with masks_as_in(saved.version):
+            model = keras.saving.deserialize_keras_object(saved.config, custom, safe_mode=not trust_code)
     else:
         activations = {name: getattr(tf.nn, name) for name in _TF_ACTIVATIONS}
         model = framework.layers.deserialize(saved.config, activations | custom)
@@ -83,9 +84,16 @@ def _from_layers(saved: Saved, framework: Any, trust_code: bool, custom_objects:
             _flip_kernels(model)
     if saved.version < _ATTENTION_MASKS:
         _unmask_attention(model)
-    if (3,) <= saved.version < _DROPS_MASKS:
-        _pass_masks_on(model)
+    if standardize:
+        _restore_standardize(model, standardize, custom)
     return Built(model, framework, standardize)
+
+
+def _restore_standardize(model: Any, name: str, custom: Mapping[str, Any]) -> None:
+    """A custom object with the name of the function, or of its layer, lets the check start at the text."""
+    for layer in model._flatten_layers():
+        if is_a(layer, "TextVectorization") and (function := custom.get(name) or custom.get(layer.name)):
+            layer._standardize = function
 
 
 def _flip_kernels(model: Any) -> None:
@@ -100,12 +108,3 @@ def _unmask_attention(model: Any) -> None:
         if is_a(layer, "MultiHeadAttention"):
             layer.supports_masking = False
             layer._compute_attention_mask = lambda *_, attention_mask=None, **__: attention_mask
-
-
-def _pass_masks_on(model: Any) -> None:
-    """Compute what the Keras that trained and saved the model did."""
-    for layer in reversed(model._flatten_layers()):
-        if is_a(layer, "RNN", "Bidirectional", "TimeDistributed"):
-            layer.supports_masking = True
-        elif is_a(layer, "Sequential") and layer._functional:
-            layer.build(layer.input_shape)  # its graph has recorded which layers get a mask

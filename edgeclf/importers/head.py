@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from edgeclf.importers.saved import FROM_LOGITS
 from edgeclf.network.activations import activate
 from edgeclf.network.evaluate import NumpyOps
 from edgeclf.network.layers import Activation, Dense, Layer
@@ -14,7 +15,7 @@ from edgeclf.runtime.errors import EdgeclfError
 
 Head = Literal["linear", "sigmoid", "softmax"]  # what the model's own output still needs
 
-_REGRESSION = ("mse", "mae", "msle", "mape", "mean", "huber", "logcosh")
+_REGRESSION = ("mse", "mae", "msle", "mape", "mean", "huber", "logcosh", "poisson")
 _BOTH_SIGNS = np.array([[-1, 1]], np.float32)  # 1 - sigmoid(x) = sigmoid(-x)
 
 
@@ -36,6 +37,12 @@ def missing_head(model: str, activation: str, shape: tuple[int | None, ...], los
     if loss.startswith(_REGRESSION):
         raise EdgeclfError(f"{model} was trained for regression (loss {loss}), so it has no labels.")
     return "sigmoid" if shape[1] == 1 or loss.startswith("binary") else "softmax"
+
+
+def takes_logits(loss: str, units: int) -> bool:
+    """Without from_logits, a cross-entropy trains one unit to be a probability, which divides at 0.5."""
+    is_entropy = any(part in loss for part in ("crossentropy", "kld")) or loss in ("bce", "cce")
+    return loss.endswith(FROM_LOGITS) or "hinge" in loss or (is_entropy and units > 1)
 
 
 def with_head(body: list[Layer], last: Dense | Activation, head: Head, units: int) -> tuple[Layer, ...]:

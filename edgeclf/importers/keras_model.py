@@ -15,7 +15,7 @@ from edgeclf.importers.bag import Bag
 from edgeclf.importers.building import build
 from edgeclf.importers.custom_objects import CustomObjects
 from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, tf
-from edgeclf.importers.head import Head, missing_head, to_probabilities, with_head
+from edgeclf.importers.head import Head, missing_head, takes_logits, to_probabilities, with_head
 from edgeclf.importers.keras_graph import Graph, read_graph
 from edgeclf.importers.keras_layers import Unsupported
 from edgeclf.importers.model_files import read_model
@@ -28,6 +28,10 @@ from edgeclf.runtime.errors import EdgeclfError, brief
 
 _IDS_AT_ONCE = 150_000
 _NUMBERS_AT_ONCE = 30_000_000  # for bags, and for attention, which grows with the square of the length
+
+
+class _Refusal(BaseException):
+    """For a message from inside a traced function, where TensorFlow adds its traceback to any Exception."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ class KerasModel:
 
     @cached_property
     def frozen(self) -> Any:
-        with self._running():
+        with self.running():
             return tf_graph.freeze(self.on_ids, [None, self.length])
 
     @cached_property
@@ -104,7 +108,26 @@ class KerasModel:
 
     @property
     def outputs(self) -> int:
-        return max(2, int(self._output_shape[-1]))
+        return max(2, self.output_units)
+
+    @property
+    def output_units(self) -> int:
+        return int(self._output_shape[-1])
+
+    @property
+    def has_unexplained_output(self) -> bool:
+        """Whether it ends in a linear layer, and nothing in the model says that those are logits."""
+        return self.head != "linear" and not takes_logits(self.loss, self.output_units)
+
+    @property
+    def embeddings(self) -> list[Array]:
+        """The tables that the ids are looked up in."""
+        tables = [np.asarray(layer.embeddings) for layer in self.every_layer if is_a(layer, "Embedding")]
+        return [table for table in tables if len(table) == self.table_rows]
+
+    def text_shape(self, batch: Any) -> list[Any]:
+        """Return the shape of a batch of texts, for a model that holds its tokenizer."""
+        return [batch, *(1 for _ in _input_shape(self.model)[1:])]
 
     @cached_property
     def head(self) -> Head:
@@ -131,12 +154,14 @@ class KerasModel:
             yield
 
     @contextmanager
-    def _running(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         try:
             with tf.device(self.device):
                 yield
         except EdgeclfError:
             raise
+        except _Refusal as refusal:
+            raise EdgeclfError(str(refusal)) from None
         except Exception as error:
             raise EdgeclfError(f"Keras cannot run {self.name}: {brief(error)}") from None
 
@@ -146,10 +171,10 @@ class KerasModel:
         with self.portable(), ExitStack() as changes:
             if self.vectorizer is not None:
                 changes.enter_context(patch.object(self.vectorizer, "call", lambda _, given=x: given))
-                x = tf.fill([tf.shape(ids)[0], *(1 for _ in _input_shape(self.model)[1:])], "")
+                x = tf.fill(self.text_shape(tf.shape(ids)[0]), "")
             output, *others = tf.nest.flatten(self.model(x, training=False))
         if others:
-            raise EdgeclfError(f"{self.name} has {len(others) + 1} outputs. A classifier has one.")
+            raise _Refusal(f"{self.name} has {len(others) + 1} outputs. A classifier has one.")
         return output[:, None] if len(output.shape) == 1 else output
 
     @cached_property
@@ -157,14 +182,14 @@ class KerasModel:
         if self.obstacle and self.device == "CPU":
             return self.frozen
         traced = tf.function(self.on_ids, autograph=bool(self.obstacle))
-        with self._running():
+        with self.running():
             return traced.get_concrete_function(tf.TensorSpec([None, self.length], tf.int32))
 
     def scores(self, ids: Array) -> Array:
         """What Keras computes, as one probability per label."""
         per_row = (self.width or 1) if self.bag else ids.shape[1] ** 2 if self.obstacle else 1
         rows = max(1, min(_IDS_AT_ONCE // ids.shape[1], _NUMBERS_AT_ONCE // per_row))
-        with self._running():
+        with self.running():
             batches = [self._function(tf.constant(ids[at : at + rows])) for at in range(0, len(ids), rows)]
         return to_probabilities(np.concatenate([tf.nest.flatten(each)[0] for each in batches]), self.head)
 
@@ -203,8 +228,13 @@ def load_keras_model(
         return _examined(str(source), built.model, built.framework, saved.loss, built.standardize, device)
     if not is_a(source, "Model") or not source.built:
         raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
-    loss = loss_name(getattr(source, "loss", None))
-    return _examined(f"Model {source.name!r}", source, framework_of(source), loss, None, device)
+    return _examined(f"Model {source.name!r}", source, framework_of(source), _live_loss(source), None, device)
+
+
+def _live_loss(model: Any) -> str:
+    """Return the loss of the model, or else of the nested model that gives its output."""
+    last = model.layers[-1] if model.layers else None
+    return loss_name(getattr(model, "loss", None)) or (_live_loss(last) if is_a(last, "Model") else "")
 
 
 def _examined(

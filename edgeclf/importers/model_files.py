@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from edgeclf.importers.saved import Saved, loss_name, parse_config
+from edgeclf.importers.saved import Saved, loss_name, parse_config, recorded_loss
 from edgeclf.importers.weight_files import attribute, find_idf, open_weights
 from edgeclf.limits import MAX_MODEL_BYTES, check_unpacked_size
 from edgeclf.runtime.errors import EdgeclfError, brief
@@ -27,6 +27,7 @@ def read_model(path: Path, weights: Path | None = None) -> Saved:
         ValueError,
         TypeError,
         RuntimeError,
+        AttributeError,
     ) as error:
         raise _unreadable(path, error) from None
     if saved.version < (2,):
@@ -75,7 +76,7 @@ def _from_archive(path: Path) -> Saved:
         names = [name for name in file.namelist() if name.endswith("vocabulary.txt")]
         # Not as Keras does it, in the locale's encoding and with line breaks at U+0085.
         vocabulary = file.read(names[0]).decode().replace("\r\n", "\n").split("\n") if names else None
-    loss = loss_name((config.pop("compile_config", None) or {}).get("loss"))
+    loss = recorded_loss(config)
     saved = Saved(path, config, saved_by, path, loss, vocabulary)
     if any(layer["output_mode"] == "tf_idf" for layer in saved.layers("TextVectorization")):
         return replace(saved, idf=find_idf(path))
@@ -98,7 +99,7 @@ def _from_json(path: Path) -> Saved:
     config = parse_config(path.read_bytes())
     if not ("module" in config or "keras_version" in config) or "config" not in config:
         raise EdgeclfError(f"{path} is JSON, but not from a model's to_json(). A model is {_KINDS}.")
-    loss = loss_name((config.pop("compile_config", None) or {}).get("loss"))
+    loss = recorded_loss(config)
     # Keras 3 records no version here, though masks changed with 3.16. So did a Sequential model's record;
     # a Functional model's says by itself which layers get a mask.
     guess = "3.15 or earlier" if "build_input_shape" in config["config"] else "3.16 or later"

@@ -20,7 +20,7 @@ def repair(saved: Saved) -> None:
         settings = entry.get("config")
         if not isinstance(settings, dict):
             continue
-        entry.pop("compile_config", None)  # of a nested model
+        entry.pop("compile_config", None)
         if entry["class_name"] in _AS_PLAIN_LAYER:
             # tf-keras knows cuDNN's weights by their shapes, and converts them as it loads.
             entry["class_name"], changes = _AS_PLAIN_LAYER[entry["class_name"]]
@@ -68,7 +68,7 @@ def repair_vectorizer(saved: Saved) -> str | None:
     removed = None
     for layer in saved.layers("TextVectorization"):
         if removed := custom_standardize(layer["standardize"]):
-            layer["standardize"] = "lower"  # any will do: the layer never runs
+            layer["standardize"] = "lower"  # any will do: without its function, the layer never runs
         if layer["split"] not in ("whitespace", "character"):
             raise EdgeclfError(
                 f"Layer {layer['name']!r} in {saved.path} must split on whitespace or characters."

@@ -132,7 +132,10 @@ def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> Words:
     if config["output_mode"] in ("tf_idf", "tf-idf"):
         numbers = [each for each in weights if isinstance(each, list) and each and isinstance(each[0], float)]
         idf = numbers[0] if numbers else _fail("its TextVectorization has no idf weights")
-    return from_settings(config, list(words), idf)
+    settings = {key: config[key] for key in ("standardize", "split", "ngrams") if key in config}
+    if isinstance(settings.get("ngrams"), list):
+        settings["ngrams"] = tuple(settings["ngrams"])
+    return replace(from_settings(config, list(words), idf), vectorizer_settings=settings)
 
 
 def _from_tokenizer(stored: dict[str, Any]) -> Words:
@@ -155,13 +158,32 @@ def _from_tokenizer(stored: dict[str, Any]) -> Words:
     vocabulary = {word: number for word, number in index.items() if number < limit}
     if spec.unknown_id is not None and "index_word" not in stored:
         # Until 2018, only unseen words were unknown, and the rare ones were left out.
-        spec = replace(spec, dropped=tuple(word for word in index if word not in vocabulary))
+        spec = replace(spec, dropped=tuple(sorted(index.keys() - vocabulary.keys())))
     documents = {int(number): count for number, count in stored.get("index_docs", {}).items()}
     idf = [
         math.log(1 + stored.get("document_count", 0) / (1 + documents.get(number, 0)))
         for number in range(max(vocabulary.values()) + 1)
     ]
-    return Words(spec, vocabulary, idf=idf if documents else None)
+    settings = {
+        "word_index": index,
+        "num_words": None if limit == math.inf else limit,
+        "oov_token": unknown,
+        "char_level": bool(stored.get("char_level")),
+        "lower": bool(stored.get("lower", True)),
+        "filters": as_text(stored.get("filters", TOKENIZER_FILTERS)),
+        "split": as_text(stored.get("split", " ")),
+    }
+    # Today's Tokenizer cannot stand in for one with the rules of an older version.
+    has_old_rules = spec.dropped or spec.lower != ("unicode" if settings["lower"] else "none")
+    lacks_its_oov_token = unknown is not None and spec.unknown_id is None
+    return Words(
+        spec,
+        vocabulary,
+        idf=idf if documents else None,
+        seen_words=frozenset(index),
+        words_of_one_text=sum(documents.get(number) == 1 for number in vocabulary.values()),
+        tokenizer_settings=None if has_old_rules or lacks_its_oov_token else settings,
+    )
 
 
 def _from_index(

@@ -2,12 +2,13 @@
 
 import string
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.words import Words
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.tokenizer import MAX_NGRAM, TextSpec
 
 _PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
 BUILT_IN_STANDARDIZE = (None, "lower_and_strip_punctuation", "lower", "strip_punctuation")
@@ -54,11 +55,17 @@ def from_settings(config: Mapping[str, Any], words: Sequence[str], idf: list[flo
         lower="ascii" if "lower" in standardize else "none",
         delete=_PUNCTUATION if "punctuation" in standardize else "",
         split=split,
-        ngrams=tuple(range(1, ngrams + 1)) if isinstance(ngrams, int) else tuple(ngrams or (1,)),
+        ngrams=tuple(range(1, min(ngrams, MAX_NGRAM + 1) + 1))
+        if isinstance(ngrams, int)
+        else tuple(ngrams or (1,)),
         unknown_id=1,
         padding="post",
         truncating="post",
     )
+    if not replace(spec, length=1).is_sound:
+        raise EdgeclfError(
+            f"The n-grams of a TextVectorization may have 1 to {MAX_NGRAM} words, not {ngrams}."
+        )
     # A bag has no column for padding, so there the ids are the columns plus one.
     vocabulary = {
         word: index for index, word in enumerate((word for word in words if word not in _SPECIAL), 2)

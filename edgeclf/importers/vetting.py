@@ -133,5 +133,5 @@ def _check_settings(kind: str, settings: Config, subject: str, path: Path) -> No
     shape = settings.get("batch_shape") or settings.get("batch_input_shape") or ()
     if any((size or 0) > MAX_WORDS for size in shape):
         raise EdgeclfError(
-            f"{subject} takes inputs of shape {tuple(shape)}, over the limit of {MAX_LENGTH:,} ids."
+            f"{subject} takes inputs of shape {tuple(shape)}, over the limit of {MAX_WORDS:,} values a text."
         )

@@ -1,6 +1,7 @@
 """What every kind of tokenizer is read into."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from edgeclf.importers.bag import Bag
 from edgeclf.runtime.tokenizer import TextSpec
@@ -16,3 +17,8 @@ class Words:
     fixes_sides: bool = False  # a TextVectorization pads and cuts behind
     length: int | None = None  # where the tokenizer records it
     labels: list[str] | None = None  # only `edgeclf train` records them
+    seen_words: frozenset[str] = frozenset()  # all of a Tokenizer's, also beyond num_words
+    words_of_one_text: int = 0  # in the vocabulary, where the tokenizer has counted texts
+    # What it takes to run Keras's own Tokenizer or TextVectorization, where the file holds one.
+    tokenizer_settings: dict[str, Any] | None = None
+    vectorizer_settings: dict[str, Any] | None = None

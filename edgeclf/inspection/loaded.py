@@ -52,6 +52,10 @@ def _missing(model: KerasModel) -> dict[str, str]:
         missing["--config FILE"] = (
             f"[export.cleaning] must declare what the function {model.standardize} does."
         )
+    if model.standardize and not callable(model.vectorizer._standardize):
+        missing[f"--custom-objects FILE.py:{model.standardize}"] = (
+            "The function to check those rules against."
+        )
     if model.vectorizer is None:
         missing["--tokenizer FILE"] = "The Tokenizer or vocabulary of training. Else --ids-only."
     if not model.length and not model.bag:

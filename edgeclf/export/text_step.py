@@ -1,0 +1,79 @@
+"""Checks the step from text to ids: against Keras's own code where that is at hand, and against the data."""
+
+from dataclasses import replace
+
+from edgeclf.data import Data
+from edgeclf.export.coverage import WordCounts, rows_without_known_word
+from edgeclf.export.made_up import example_texts
+from edgeclf.export.options import ExportOptions
+from edgeclf.export.report import Coverage
+from edgeclf.export.same_ids import check_same_ids
+from edgeclf.importers.keras_model import KerasModel
+from edgeclf.importers.words import Words
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError
+
+_MADE_UP_LENGTH = 20
+
+
+def check_text_step(
+    options: ExportOptions,
+    model: KerasModel,
+    words: Words,
+    data: Data | None,
+    whole_ids: list[Array],
+    notes: list[str],
+) -> tuple[bool, Coverage | None]:
+    """Return whether Keras's own text step confirmed the ids, and how much of the data is known."""
+    if data and data.texts:
+        same_ids = check_same_ids(data.texts, f"texts of {data.path}", model, words)
+        return same_ids, _check_coverage(options, model, words, data, whole_ids, same_ids, notes)
+    same_ids = False
+    if words.vocabulary:
+        made_up = example_texts(replace(words.spec, length=_MADE_UP_LENGTH), words.vocabulary)
+        if model.standardize:  # rules need to match the function only on the kind of text that it got
+            made_up = [text for text in made_up if text.isascii()]
+        same_ids = check_same_ids(made_up, "made-up texts", model, words) and data is None
+        if model.standardize and not callable(model.vectorizer._standardize) and not options.insist:
+            raise EdgeclfError(
+                f"Nothing shows that the cleaning rules do what {model.standardize} did in training. Pass "
+                f"--custom-objects FILE.py:{model.standardize}, or texts as --data, or --insist."
+            )
+    if data is None:
+        return same_ids, None
+    return same_ids, Coverage(None, 100 * len(rows_without_known_word(whole_ids, words)) / len(whole_ids))
+
+
+def _check_coverage(
+    options: ExportOptions,
+    model: KerasModel,
+    words: Words,
+    data: Data,
+    whole_ids: list[Array],
+    same_ids: bool,
+    notes: list[str],
+) -> Coverage:
+    counts = WordCounts(data.texts, whole_ids, words)
+    if counts.coverage.texts_without_known_word == 100 and not options.insist:
+        raise EdgeclfError(
+            f"The tokenizer {options.tokenizer or 'in the model'} knows no word of {data.path}. Are they the "
+            "right files, is it the right column, and did training cut its texts into words in another way?"
+        )
+    lacks_function = bool(model.standardize) and not same_ids
+    if lacks_function:
+        notes.append(
+            f"The cleaning rules were not compared with {model.standardize} itself. "
+            f"For that, pass --custom-objects FILE.py:{model.standardize}."
+        )
+    # A tokenizer that train wrote has no step but its own.
+    if not words.labels and (evidence := counts.undeclared_step(any_frequent_word=lacks_function)):
+        problem = f"Training seems to have changed its texts in a way that the bundle would not. {evidence}"
+        if not options.insist:
+            raise EdgeclfError(
+                f"{problem}\nIf training changed or removed characters, declare that under "
+                "[export.cleaning] in edgeclf.toml. If it used a stemmer, a lemmatizer or a word segmenter, "
+                "your app must run that too: pass --data with texts that went through it, or --ids-only. "
+                f"If {data.path} is just unlike the training texts, pass --insist."
+            )
+        notes.append(problem)
+    return counts.coverage
