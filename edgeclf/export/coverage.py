@@ -48,10 +48,10 @@ class WordCounts:
         unknown = sum(count for word, count in self._uses.items() if word not in self._words.vocabulary)
         return Coverage(100 * unknown / max(self._uses.total(), 1), 100 * len(self._empty) / len(self._texts))
 
-    def undeclared_step(self, any_frequent_word: bool) -> str | None:
+    def undeclared_step(self, strict: bool) -> str | None:
         """Describe the evidence that training changed its texts, if there is any.
 
-        With `any_frequent_word`, a missing frequent word is evidence even without a stem.
+        `strict` is for a model that is known to clean its texts: missing words then count without a stem.
         """
         empty = [self._texts[row] for row in self._empty if self._texts[row].strip()]
         if 2 * len(empty) > (total := sum(bool(text.strip()) for text in self._texts)):
@@ -64,9 +64,17 @@ class WordCounts:
         if changed := self._changed_words(frequent, known):
             examples = ", ".join(f"{word!r} (it has {instead!r})" for word, instead in changed[:_EXAMPLES])
             return f"The tokenizer lacks frequent words though it has their stems or parts: {examples}."
+        if not strict:
+            return None
+        # Each such word may be rare, but the function must have removed a character that no known word has.
+        alphabet = set("".join(known))
         missing = [word for word in frequent if word not in known]
-        if any_frequent_word and self._is_large_share(missing):
-            return f"The tokenizer lacks frequent words: {', '.join(map(repr, missing[:_EXAMPLES]))}."
+        missing += [word for word, _ in self._uses.most_common() if not alphabet.issuperset(word)]
+        if self._is_large_share(set(missing)):
+            examples = ", ".join(
+                repr(shortened(word, 40)) for word in list(dict.fromkeys(missing))[:_EXAMPLES]
+            )
+            return f"The tokenizer lacks frequent words: {examples}."
         return None
 
     def _frequent_words(self) -> list[str]:

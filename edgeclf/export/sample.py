@@ -44,8 +44,6 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
     words = find_words(options, model, data, notes)
     options = replace(options, labels=options.labels or words.labels)
     first = first_names(options, data, model.outputs, notes)
-    if not (data and data.labels):
-        check_linear_output(options, model)
     texts = None
     if data:
         output_indices(data, first.names)  # a wrong label outside the sample is still wrong
@@ -72,6 +70,7 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
         replace(spec, length=lengths[0]), words.fixes_sides or bool(model.bag), options, model, texts, notes
     )
     if data is None or texts is None:
+        check_linear_output(options, model)
         ids = random_ids(spec, model.id_count, _GENERATED_ROWS)
         reference = _reference(model, ids, model.scores(ids), None, first.names, False)
         return Sample(model, spec, words.vocabulary, reference, same_ids_as_keras=same_ids)

@@ -66,7 +66,7 @@ def _check_coverage(
             f"For that, pass --custom-objects FILE.py:{model.standardize}."
         )
     # A tokenizer that train wrote has no step but its own.
-    if not words.labels and (evidence := counts.undeclared_step(any_frequent_word=lacks_function)):
+    if not words.labels and (evidence := counts.undeclared_step(strict=lacks_function)):
         problem = f"Training seems to have changed its texts in a way that the bundle would not. {evidence}"
         if not options.insist:
             raise EdgeclfError(

@@ -1,5 +1,6 @@
 """From a model's files to a live model, in the generation of Keras that saved it."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -43,7 +44,10 @@ def build(saved: Saved, trust_code: bool, custom_objects: CustomObjects, device:
         raise
     except Exception as error:
         files = saved.path if saved.weights == saved.path else f"{saved.path} with {saved.weights}"
-        raise EdgeclfError(f"Keras cannot load {files}: {brief(error)}") from None
+        cause = brief(error)
+        if re.search(r"__init__\(\) got an unexpected keyword argument '(name|trainable|dtype)'", cause):
+            cause += ". Give that __init__ a **kwargs, and pass it on to super().__init__."
+        raise EdgeclfError(f"Keras cannot load {files}: {cause}") from None
 
 
 def _from_folder(saved: Saved, framework: Any, trust_code: bool, custom_objects: CustomObjects) -> Built:

@@ -48,7 +48,7 @@ def inspect_model(
 
 def _listed_layers(saved: Saved) -> list[LayerSummary]:
     return [
-        LayerSummary(str(entry["config"]["name"]), str(entry["class_name"]))
+        LayerSummary(str(entry["config"].get("name", "-")), str(entry["class_name"]))
         for entry in saved.objects()
         if isinstance(entry.get("config"), dict)
         and "trainable" in entry["config"]

@@ -7,7 +7,12 @@ import pytest
 
 from edgeclf import EdgeclfError
 from edgeclf.bench import BenchOptions, bench, gpu
+from edgeclf.bench.keras_gpu import feed_ids_directly
+from edgeclf.importers.building import build
+from edgeclf.importers.model_files import read_model
 from edgeclf.runtime.bundle import Bundle
+from tests import models
+from tests.models import keras, layers
 
 without_gpu = pytest.mark.skipif(gpu.gpu_name() is not None, reason="this machine has a GPU")
 
@@ -28,6 +33,20 @@ def test_a_cuda_provider_that_falls_back_is_not_taken_for_a_gpu(topics, monkeypa
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [gpu.CUDA, gpu.CPU])
     with pytest.raises(EdgeclfError, match="did not start"):
         gpu.CudaBackend(Bundle(topics.out).read("model.onnx"), 12)
+
+
+@pytest.mark.parametrize("sequential", [True, False])
+def test_a_model_that_holds_its_tokenizer_is_rebuilt_to_take_ids(tmp_path, sequential):
+    vectorizer = layers.TextVectorization(vocabulary=["a", "b"], output_sequence_length=12)
+    text, body = keras.Input((), dtype="string"), models.topic_model()
+    model = (
+        keras.Sequential([text, vectorizer, body])
+        if sequential
+        else keras.Model(text, body(vectorizer(text)))
+    )
+    feed_ids_directly(saved := read_model(models.save(model, tmp_path)))
+    ids = np.arange(12)[None] % 4
+    np.testing.assert_allclose(build(saved, False, ()).model(ids), body(ids), rtol=1e-5)
 
 
 def test_the_profile_shows_where_nodes_run(topics):

@@ -59,6 +59,13 @@ def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
     assert "<script>ale" in "".join(ElementTree.fromstring(charts[-1]).itertext())
 
 
+def test_the_confusion_matrix_is_that_of_the_recommended_file(result):
+    for variant in result.bundles[0].variants[1:]:
+        chosen = replace(result.recommendations[0], variant=variant.name, file=variant.file)
+        page = render_page(replace(result, recommendations=[chosen]))
+        assert re.findall('alt="Confusion matrix of (.*?)"', page) == [variant.name]
+
+
 def test_the_changed_texts_are_those_that_disagree_and_stay_out_of_the_json(result):
     for variant in result.bundles[0].variants:
         assert variant.details.change_count == round(6 * (100 - variant.scores.agreement))

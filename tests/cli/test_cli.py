@@ -73,6 +73,14 @@ def test_predict_prints_a_line_a_text(topics, tmp_path):
     assert list(json.loads(lines[0])) == ["label", "score", "scores"]
 
 
+def test_predict_marks_a_text_with_no_known_word(topics):
+    known, unknown = (
+        line.split("\t") for line in edgeclf("predict", topics.out, "w4", "hm").stdout.splitlines()
+    )
+    assert (len(known), len(unknown)) == (2, 3)
+    assert unknown[2].startswith("no known words")
+
+
 def test_predict_names_what_is_wrong(topics, tmp_path):
     assert_refused(edgeclf("predict", tmp_path, "text"), "not a bundle")
     assert_refused(edgeclf("predict", topics.out), "--input")

@@ -72,7 +72,7 @@ def test_a_broken_file_is_caught(options, monkeypatch, broken, message, with_dat
 
     monkeypatch.setattr(fast_route, "write", write_wrongly)
     with pytest.raises(LimitError, match=message):
-        export(replace(options, data=options.data if with_data else None))
+        export(replace(options, data=options.data if with_data else None, min_agreement=99.1))
     assert not options.out.exists()
 
 

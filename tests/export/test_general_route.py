@@ -85,7 +85,7 @@ def test_a_live_subclassed_model_with_a_loop_in_float16(options, old_python):
     model = Subclassed()
     model(IDS)
     positive = keras.ops.sigmoid(models.randomize(model)(IDS))
-    export(replace(options, model=model, quantize="fp16"))
+    export(replace(options, model=model, quantize="fp16", labels=["no", "yes"]))
     assert_files_give(options.out, np.hstack([1 - positive, positive]), 0.005, old_python)
 
 
@@ -100,7 +100,7 @@ def test_a_bag_keeps_its_counts(options):
     model = models.randomize(
         keras.Sequential([keras.Input((WORDS,)), layers.UnitNormalization(), layers.Dense(3)])
     )
-    export(replace(options, model=model, bag="count", format=["onnx"], quantize="none"))
+    export(replace(options, model=model, labels=models.TOPICS, bag="count", format=["onnx"], quantize="none"))
     expected = keras.ops.softmax(model(np.bincount([4, 4, 4, 9], minlength=WORDS)[None]))[0]
     np.testing.assert_allclose(
         list(Classifier.load(options.out).predict("w4 w9 w4 w4").scores.values()), expected, 1e-4

@@ -152,10 +152,11 @@ def test_a_custom_standardize_needs_rules_that_do_the_same(options, tmp_path):
     saved = ExportOptions(model=models.save(model, tmp_path), out=options.out, format=["onnx"])
     with pytest.raises(EdgeclfError, match=r"without_tags.*\[export\.cleaning\]"):
         export(saved)
-    export(replace(saved, cleaning={"replace": [["<[^>]+>", " "]]}))
+    rules = {"replace": [["<[^>]+>", " "]]}
+    export(replace(saved, cleaning=rules, custom_objects={"without_tags": without_tags}))
     text = "w3<br>W4 w5!"
     assert Classifier.load(options.out).encode(text).tolist() == vectorizer([text]).numpy()[0].tolist()
-    with pytest.raises(EdgeclfError, match="differ on the text"):
+    with pytest.raises(EdgeclfError, match="different ids"):
         export(with_rows(replace(saved, model=model, cleaning={"lower": True}), [(text, 0)]))
 
 

@@ -29,6 +29,39 @@ def test_re2_reads_the_bundles_pattern_as_python_reads_the_users(rule, text):
     assert cleaning.compiled()(text) == re.sub(*rule, text) == re2.sub(stored.re2, stored.replacement, text)
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        f"[[:{name}:]]"
+        for name in [
+            "alnum",
+            "alpha",
+            "ascii",
+            "blank",
+            "cntrl",
+            "digit",
+            "graph",
+            "lower",
+            "print",
+            "punct",
+            "space",
+            "upper",
+            "word",
+            "xdigit",
+        ]
+    ]
+    + [r"[^[:alpha:][:space:]é]+", r"\[[[:digit:]_-]\]"],
+)
+def test_posix_classes_mean_what_they_do_in_tensorflow(pattern):
+    text = "".join(map(chr, range(256))) + "[7] [-] [:]"
+    cleaning = read_cleaning({"replace": [[pattern, "<>"]]})
+    assert (
+        cleaning.compiled()(text)
+        == re2.sub(pattern, "<>", text)
+        == re2.sub(cleaning.replace[0].re2, "<>", text)
+    )
+
+
 def test_the_rules_apply_in_order(tmp_path):
     (tmp_path / "stop.txt").write_text("the\r\nand\n")
     rules = {"stop-words": tmp_path / "stop.txt", "replace": [["[0-9]+", " the "], ["é", "e"]], "lower": True}
@@ -47,6 +80,10 @@ def test_the_rules_apply_in_order(tmp_path):
         ({"replace": [["a", r"\1"]]}, "group"),
         ({"replace": [["a", r"\g<0>"]]}, "escape only"),
         ({"replace": ["ab", "c"]}, "list of pairs"),
+        ({"replace": [["[:punct:]", ""]]}, "inside brackets"),
+        ({"replace": [["[[:vowel:]]", ""]]}, "not one of the classes"),
+        ({"replace": [["(a*)+b", ""]]}, "repeats a group"),
+        ({"replace": [["(a{1000}){1000}", ""]]}, "too long"),
         ({"lower": "yes"}, "true, false"),
         ({"stem": True}, "no rule 'stem'"),
     ],

@@ -10,6 +10,8 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.importers.saved import Saved
+from edgeclf.importers.vetting import vet
 from tests.importers.test_keras_model import edit
 from tests.importers.test_model_files import IDS, edit_h5, old
 from tests.models import classifier, layers, old_classifier, save
@@ -150,3 +152,9 @@ def test_a_function_is_vetted_even_with_the_name_of_plain_data(tmp_path):
     edit(tmp_path / "model.keras", "config.json", lambda content: content.replace(b'"softmax"', entry))
     with pytest.raises(EdgeclfError, match="custom object TypeSpec"):
         load_keras_model(tmp_path / "model.keras")
+
+
+def test_an_oversized_input_is_refused_with_the_limit_that_applies(tmp_path):
+    layer = {"class_name": "InputLayer", "config": {"name": "ids", "batch_shape": [None, 5_000_001]}}
+    with pytest.raises(EdgeclfError, match="limit of 5,000,000"):
+        vet(Saved(tmp_path, layer, "3.16", None), keras, {}, trust_code=False)

@@ -237,9 +237,8 @@ def test_the_text_file_of_another_model_is_not_taken(compared, tmp_path):
 
 def test_the_vocabulary_holds_no_word_of_the_other_splits(tmp_path):
     rows = [(f"{text} only{at} only{at}", label) for at, (text, label) in enumerate(models.topic_texts(100))]
-    folder = train(
-        TrainOptions(data=models.write_csv(tmp_path / "data.csv", rows), epochs=1, out=tmp_path / "out")
-    ).folder
+    data = models.write_csv(tmp_path / "data.csv", rows)
+    folder = train(TrainOptions(data=data, min_texts=1, epochs=1, out=tmp_path / "out")).folder
     vocabulary = json.loads((folder / "text.json").read_text())["vocabulary"]
     for part in ("train", "validation", "test"):
         texts = read_data(DataOptions(data=folder / f"{part}.jsonl")).texts
