@@ -22,7 +22,7 @@ from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.writing_systems import SYLLABIC, WITHOUT_SPACES
 
 _FEWEST_TEXTS, _MOST_FREQUENT = 5, 1000  # for a word to count as frequent
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 5
+_SHORTEST_STEM, _LONGEST_ENDING = 4, 5  # with 3, "they" and "then" would be forms of "the"
 # Some stop words look like another word with an ending. So the missing words must be most of their kind, at
 # least this many, and this share of all the words in the data.
 _OF_ONE_KIND, _OF_ALL_KINDS, _SHARE_OF_WORDS = (0.75, 5), (0.5, 3), 0.01
@@ -100,7 +100,7 @@ class WordCounts:
             ([*changes], _OF_ALL_KINDS),
         ]:
             missing = [word for word in group if word not in known]
-            if len(missing) >= max(count, share * len(group)):
+            if len(missing) >= share * len(group) and len({changes[word][1] for word in missing}) >= count:
                 flagged.update(missing)
         ranked = sorted(flagged, key=lambda word: (-self._uses[word], word))
         return (
@@ -115,9 +115,11 @@ class _Stems:
 
     def __init__(self, known: Collection[str]) -> None:
         self._known = known
+        # Lists of stop words hold most contractions, so one known word with an apostrophe clears them all.
+        self._keeps_apostrophes = any("'" in word for word in known)
         # A stemmer may replace the last letter that it keeps: story becomes stori, and boring bore.
         self._by_start = {
-            word[:-1]: word for word in known if len(word) > _SHORTEST_STEM and word[-1] in "eiy"
+            word[:-1]: word for word in known if len(word) >= _SHORTEST_STEM and word[-1] in "eiy"
         }
 
     def change_of(self, word: str) -> Change | None:
@@ -127,6 +129,8 @@ class _Stems:
         for kind, other in (("case", word.lower()), ("accents", plain)):
             if other != word and other in self._known:
                 return kind, other
+        if "'" in word and self._keeps_apostrophes:
+            return None
         parts = _PARTS.findall(word)
         if parts and parts != [word]:
             marks = "apostrophe" if "'" in word else "punctuation"
@@ -140,9 +144,9 @@ class _Stems:
 
     def _stemmed(self, word: str) -> Change | None:
         shortest = 2 if SYLLABIC.match(word) else _SHORTEST_STEM
-        for size in range(len(word) - 1, max(shortest, len(word) - _LONGEST_ENDING) - 1, -1):
+        for size in range(len(word) - 1, max(len(word) - _LONGEST_ENDING, 1) - 1, -1):
             stem = word[:size] if word[:size] in self._known else self._by_start.get(word[:size], word)
-            if stem != word:
+            if stem != word and len(stem) >= shortest:
                 return f"-{word[size:]}", stem
         return None
 
