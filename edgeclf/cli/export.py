@@ -94,7 +94,7 @@ def _print_text_check(report: ExportReport) -> None:
         assert varied.with_variations
         print(
             f"{varied.check.rows:,} texts are too few to judge agreement, so it is measured on "
-            f"{varied.with_variations.rows:,}: those, and texts with some words replaced."
+            f"{varied.with_variations.rows:,}: those, and variations with other words."
         )
 
 

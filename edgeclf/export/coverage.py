@@ -26,10 +26,17 @@ _SHORTEST_STEM, _LONGEST_ENDING = 4, 5  # with 3, "they" and "then" would be for
 # Some stop words look like another word with an ending. So the missing words must be most of their kind, at
 # least this many, and this share of all the words in the data.
 _OF_ONE_KIND, _OF_ALL_KINDS, _SHARE_OF_WORDS = (0.75, 5), (0.5, 3), 0.01
+_SHORTEST_RUN, _SHARE_OF_RUNS = 3, 0.05  # in known words, and as a share of all the words in the data
+_LONGEST_SEGMENT = 12
 _EXAMPLES = 6
 _PARTS = re.compile(r"[^\W_]+")
 
 Change = tuple[str, str]  # its kind, and what the vocabulary has instead of the word
+
+
+def _is_segmented(word: str) -> bool:
+    """Return whether the word is in a script that people cut up with a segmenter."""
+    return bool(WITHOUT_SPACES.search(word) or SYLLABIC.search(word))
 
 
 class WordCounts:
@@ -86,11 +93,19 @@ class WordCounts:
     def _is_large_share(self, words: Collection[str]) -> bool:
         return sum(self._uses[word] for word in words) >= _SHARE_OF_WORDS * self._uses.total() > 0
 
+    def _runs_of_words(self, stems: "_Stems", known: Collection[str]) -> list[tuple[str, str]]:
+        """Where a segmenter cut the training texts, hardly any uncut run of words is frequent."""
+        unknown = [word for word, _ in self._uses.most_common() if word not in known and _is_segmented(word)]
+        runs = {word: parts for word in unknown if len(parts := stems.segments(word)) >= _SHORTEST_RUN}
+        if sum(self._uses[word] for word in runs) < _SHARE_OF_RUNS * self._uses.total():
+            return []
+        return [(shortened(word, 40), shortened(" ".join(parts), 40)) for word, parts in runs.items()]
+
     def _changed_words(self, frequent: list[str], known: Collection[str]) -> list[tuple[str, str]]:
         stems = _Stems(known)
-        # Where a segmenter cut the texts, hardly any run of words occurs twice.
-        runs = [word for word in self._uses if word not in known and WITHOUT_SPACES.search(word)]
-        changes = {word: change for word in [*frequent, *runs] if (change := stems.change_of(word))}
+        if runs := self._runs_of_words(stems, known):
+            return runs
+        changes = {word: change for word in frequent if (change := stems.change_of(word))}
         by_kind = defaultdict(list)
         for word, (kind, _) in changes.items():
             by_kind[kind].append(word)
@@ -138,8 +153,8 @@ class _Stems:
                 return marks, "".join(parts)
             if all(part in self._known for part in parts):
                 return marks, " ".join(parts)
-        if WITHOUT_SPACES.search(word):
-            return self._segmented(word)
+        if _is_segmented(word) and (parts := self.segments(word)):
+            return "segments", " ".join(parts)
         return self._stemmed(word)
 
     def _stemmed(self, word: str) -> Change | None:
@@ -150,14 +165,14 @@ class _Stems:
                 return f"-{word[size:]}", stem
         return None
 
-    def _segmented(self, run: str) -> Change | None:
-        found, at = [], 0
+    def segments(self, run: str) -> list[str]:
+        """Return the known words that make up most of `run`, by longest match, or none."""
+        found, at, longest = [], 0, min(_LONGEST_SEGMENT, len(run) - 1)
         while at < len(run):
-            size = next((size for size in range(8, 0, -1) if run[at : at + size] in self._known), 0)
+            size = next((size for size in range(longest, 0, -1) if run[at : at + size] in self._known), 0)
             found += [run[at : at + size]] * bool(size)
             at += size or 1
-        is_covered = len(found) > 1 and sum(map(len, found)) >= 0.8 * len(run)
-        return ("segments", shortened(" ".join(found), 40)) if is_covered else None
+        return found if len(found) > 1 and sum(map(len, found)) >= 0.8 * len(run) else []
 
 
 def rows_without_known_word(whole_ids: Sequence[Array], words: Words) -> list[int]:

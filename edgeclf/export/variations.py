@@ -8,20 +8,22 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
 ENOUGH_TEXTS, TEXTS_WITH_VARIATIONS = 1000, 2000
-_REPLACED_SHARE = 0.2
+# With these shares, int8 changes about as many labels of variations as of texts that the model never saw.
+_REPLACED_SHARE, _DROPPED_SHARE = 0.25, 0.25
 
 
 def vary(whole_ids: Sequence[Array], spec: TextSpec, count: int) -> Array:
-    """Return `count` model inputs: the texts in turn, with some words replaced by words of the others."""
+    """Return `count` model inputs: the texts in turn, with words dropped or taken from the other texts."""
     random, fit = np.random.default_rng(0), Tokenizer(spec, {}).fit
     first_word = int(spec.start_id is not None)
     pool = np.concatenate([ids[first_word:] for ids in whole_ids])
     rows = []
     for source in np.resize(random.permutation(len(whole_ids)), count).tolist():
-        ids = whole_ids[source].copy()
-        replaced = first_word + np.flatnonzero(random.random(len(ids[first_word:])) < _REPLACED_SHARE)
-        if len(ids) > first_word and not len(replaced):
-            replaced = random.integers(first_word, len(ids), 1)
-        ids[replaced] = random.choice(pool, len(replaced))
-        rows.append(fit(ids))
+        start, words = np.split(whole_ids[source].copy(), [first_word])
+        replaced, kept = (
+            random.random(len(words)) < _REPLACED_SHARE,
+            random.random(len(words)) >= _DROPPED_SHARE,
+        )
+        words[replaced] = random.choice(pool, replaced.sum())
+        rows.append(fit(np.concatenate([start, words[kept] if kept.any() else words])))
     return np.concatenate(rows)

@@ -203,3 +203,11 @@ def test_texts_that_a_segmenter_cut_in_training_are_noticed(tail, message):
     texts = [random.choice(words, 5) for _ in range(200)]
     training = [" ".join(text) + tail for text in texts]
     assert message in evidence(training, ["".join(text) + tail for text in texts])
+
+
+def test_rare_words_of_segmented_texts_are_no_evidence_though_their_characters_are_known():
+    random, characters = np.random.default_rng(0), [chr(0x4E00 + at) for at in range(40)]
+    texts = [
+        " ".join([*random.choice(characters, 6), "".join(random.choice(characters, 2))]) for _ in range(600)
+    ]
+    assert evidence(texts[:300], texts[300:], words=45) is None

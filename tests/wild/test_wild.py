@@ -66,7 +66,7 @@ EXPORTS = [
     (
         "ko-intent-textcnn",
         "intent_model.h5 --tokenizer chatbot_dict.bin --padding post --data intent_sp_train_utf8.csv "
-        "--label-column intent_id",
+        "--label-column intent_id --insist",
         None,
     ),
     (
@@ -151,6 +151,17 @@ def test_it_exports_and_matches_its_own_keras(project, flags, accuracy, tmp_path
 def test_the_weights_only_file_is_refused():
     weights = WILD / "char-reaction-gru-weights" / "reactionrnn_weights.hdf5"
     assert_refused(edgeclf("export", weights), "holds only weights")
+
+
+def test_the_korean_models_segmenter_is_noticed(tmp_path):
+    """On these texts it is 82% right, and 90% once they are cut into its words by longest match."""
+    flags = (
+        "--tokenizer chatbot_dict.bin --padding post --data intent_sp_train_utf8.csv --label-column intent_id"
+    )
+    result = edgeclf(
+        "export", "intent_model.h5", *flags.split(), "--out", tmp_path, cwd=WILD / "ko-intent-textcnn"
+    )
+    assert_refused(result, "'검색해줘' (it has '검색 해 줘')")
 
 
 def test_the_wrong_padding_side_is_caught(tmp_path):
