@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
+OLD_KERAS := .venv/keras-3.13
 
-.PHONY: install install-cpp demo results test test-install test-wild
+.PHONY: install install-cpp demo results test test-install test-oldest-keras test-wild
 
 install: .venv/installed
 
@@ -36,6 +37,17 @@ test: install
 # Builds the wheel, and installs it into clean environments.
 test-install: install
 	$(BIN)/pytest tests/install
+
+# The tests of loading and exporting again, on the oldest Keras and TensorFlow that the export extra allows.
+test-oldest-keras: $(OLD_KERAS)/installed
+	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/test_meaning.py tests/export/test_text_to_answer.py \
+		tests/importers/test_keras_model.py
+
+$(OLD_KERAS)/installed: pyproject.toml | install
+	$(PYTHON) -m venv $(OLD_KERAS)
+	$(OLD_KERAS)/bin/python -m pip install --quiet --editable ".[demo]" pytest hypothesis \
+		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
+	touch $@
 
 # Other people's model files, which are not part of this repository.
 test-wild: install

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeclf.runtime.bundle import PENDING_FILES
+from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.safe_writes import flush_to_disk, inherit_permissions
 
 _PENDING, _NEW = Path(PENDING_FILES).parts
@@ -82,9 +83,12 @@ def waiting_for_writers(folder: Path) -> Iterator[None]:
 
 
 def finish_killed_update(folder: Path) -> None:
-    if (folder / _PENDING).exists():
-        with waiting_for_writers(folder):
-            pass
+    try:
+        if os.path.isdir(folder / _PENDING):  # noqa: PTH112 - it never raises
+            with waiting_for_writers(folder):
+                pass
+    except OSError as error:
+        raise EdgeclfError(f"Cannot finish an interrupted write to {folder}: {error.strerror}.") from None
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -140,11 +144,13 @@ def _locked(folder: Path) -> Iterator[None]:
             except FileExistsError:
                 time.sleep(0.05)
     else:
-        import fcntl
-
         descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
     try:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # some network file systems have no locks, and must still be writable
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
         os.close(descriptor)

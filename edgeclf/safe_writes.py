@@ -21,7 +21,7 @@ def flush_to_disk(file: Path) -> None:
 
 def inherit_permissions(new: Path, earlier: Path) -> None:
     """A file that its owner made private stays private when it is replaced."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, PermissionError):  # some file systems have no modes to set
         shutil.copymode(earlier, new)
 
 

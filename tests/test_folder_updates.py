@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 
-from edgeclf import Classifier
+from edgeclf import Classifier, EdgeclfError
 from edgeclf.export import export
 from edgeclf.export.publish import publish
 from edgeclf.folder_updates import finish_killed_update, updating
@@ -88,7 +88,7 @@ def test_a_pending_update_from_a_stranger_cannot_reach_outside_its_folder(tmp_pa
     (folder / ".edgeclf-pending/new/link/file").write_text("theirs")
     outside.mkdir()
     (folder / "link").symlink_to(outside)
-    with pytest.raises(OSError, match="outside the folder"):
+    with pytest.raises(EdgeclfError, match="outside the folder"):
         finish_killed_update(folder)
     assert not list(outside.iterdir())
 

@@ -34,7 +34,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
 
 
 def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
-    """Read the first visible sheet that holds anything."""
+    """Read the first visible sheet that names a text column, or else the first that has two columns."""
     require("excel", "openpyxl")
     from openpyxl import load_workbook
 
@@ -46,6 +46,7 @@ def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
             sheets = [(sheet, start) for sheet in visible if (start := first_rows(_rows(sheet)))]
             if not sheets:
                 raise EdgeclfError(f"{path} is empty.")
+            sheets.sort(key=lambda each: (not named_headers(each[1], options), not first_wide_line(each[1])))
             (sheet, start), *others = sheets
             named = named_headers(start, options)
             line = named[0][0] if named else first_wide_line(start) or start[0][0]

@@ -20,27 +20,23 @@ class _Tokenized(BaseException):
 
 def keras_ids(texts: Sequence[str], model: KerasModel, words: Words) -> "list[Array] | None":
     """Return each text's ids without padding, or None where training's text step is not at hand."""
-    batches = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+    if model.standardize and not callable(model.vectorizer._standardize):
+        return None
+    if words.spec.cleaning and not model.standardize:  # the rules say what training did before the tokenizer
+        texts = list(map(words.spec.cleaning.compiled(), texts))
+    batches = [texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE)]
     with model.running():
         if model.vectorizer is not None:
-            if model.standardize and not callable(model.vectorizer._standardize):
-                return None
             return [ids for batch in batches for ids in _through_the_model(batch, model, words)]
-        if words.tokenizer_settings is None and words.vectorizer_settings is None:
-            return None
-        if words.spec.cleaning:  # the rules say what training did before the tokenizer
-            texts = list(map(words.spec.cleaning.compiled(), texts))
         if words.tokenizer_settings is not None:
             tokenizer = tf.keras.preprocessing.text.Tokenizer()
             vars(tokenizer).update(words.tokenizer_settings)
             return [np.array(ids, np.int32) for ids in tokenizer.texts_to_sequences(texts)]
-        vocabulary = sorted(words.vocabulary, key=words.vocabulary.__getitem__)
-        layer = keras.layers.TextVectorization(**words.vectorizer_settings or {}, vocabulary=vocabulary)
-        return [
-            ids
-            for at in range(0, len(texts), _TEXTS_AT_ONCE)
-            for ids in _unpadded(layer(tf.constant(texts[at : at + _TEXTS_AT_ONCE])))
-        ]
+        if words.vectorizer_settings is not None:
+            vocabulary = sorted(words.vocabulary, key=words.vocabulary.__getitem__)
+            layer = keras.layers.TextVectorization(**words.vectorizer_settings, vocabulary=vocabulary)
+            return [ids for batch in batches for ids in _unpadded(layer(tf.constant(batch)))]
+    return None
 
 
 def _unpadded(batch: Any) -> list[Array]:

@@ -155,7 +155,7 @@ def test_excel_files(tmp_path):
     for row in (["My reviews"], [], ["Text", "Label"], ['Café, "très"\nbien', 7], [42, 10], [None, None]):
         book.active.append(row)
     book.active["B4"].number_format = "000"
-    book.create_sheet("Notes").append(["Not data"])
+    book.create_sheet("Cover", 0).append(["Not data"])
     book.save(path := tmp_path / "data.xlsx")
     data = read_data(DataOptions(data=path))
     assert (data.texts, data.labels) == (['Café, "très"\nbien', "42"], ["007", "10"])

@@ -84,7 +84,7 @@ def test_the_right_rules_give_the_answers_of_the_whole_keras_model(tidied, tmp_p
     np.testing.assert_allclose(scores, model(tf.constant(texts)), atol=0.01)
 
 
-def test_a_layer_before_the_tokenizer_is_part_of_the_reference(tidied, tmp_path):
+def test_what_a_subclass_does_to_the_text_is_part_of_the_reference(tmp_path):
     class Swap(layers.TextVectorization):
         def call(self, texts):
             return super().call(tf.strings.regex_replace(texts, "W4", "W5"))
@@ -94,6 +94,31 @@ def test_a_layer_before_the_tokenizer_is_part_of_the_reference(tidied, tmp_path)
     data = models.write_csv(tmp_path / "data.csv", [["w3 w6"], ["w9 W4"]], ["text"])
     with pytest.raises(EdgeclfError, match=r"(?s)1 of 2 .*Keras has \['w5'\] and the bundle has \['w4'\]"):
         export(ExportOptions(model=model, data=data, out=tmp_path / "bundle"))
+
+
+@pytest.mark.parametrize("mode", ["int", "count", "tf_idf"])
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_plain_vectorizer_is_the_reference_after_the_declared_cleaning(tmp_path, mode, inside):
+    texts = [text for text, _ in models.topic_texts(100)]
+    vectorizer = layers.TextVectorization(output_mode=mode, ngrams=2)
+    vectorizer.adapt(texts)
+    width, text = vectorizer.vocabulary_size(), keras.Input((), dtype="string")
+    if mode == "int":
+        body = models.classifier(layers.GlobalMaxPooling1D(), length=None, words=width)
+    else:
+        body = models.randomize(keras.Sequential([keras.Input((width,)), layers.Dense(3, "softmax")]))
+    whole = keras.Sequential([text, vectorizer, *body.layers])
+    options = ExportOptions(
+        model=whole if inside else body,
+        tokenizer=None if inside else models.save(whole, tmp_path),
+        data=models.write_csv(tmp_path / "data.csv", [[f"<b>{each}</b>"] for each in ["", *texts]], ["text"]),
+        cleaning={"replace": [["</?b>", ""]]},
+        length=30,
+        quantize="none",
+        format=["onnx"],
+        out=tmp_path / "bundle",
+    )
+    assert export(options).same_ids_as_keras
 
 
 def fitted_tokenizer(folder, texts, **settings):
