@@ -12,7 +12,7 @@ def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
     if not table.delimiter or not spanning:
         return
     labels, width = {cells[label].strip() for _, cells in table.rows}, len(table.header)
-    spaces = max(each.count(" ") for each in labels)
+    most_words = max(len(each.split()) for each in labels)
 
     def looks_like_a_row(line: str) -> bool:
         cells = line.split(table.delimiter)
@@ -20,7 +20,7 @@ def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
             return False
         cell = cells[label if label < text else label - width]  # the text may hold more delimiters
         # In a file that is sorted by label, all the rows of some labels may be gone.
-        plausible = len(cells) == width and cell[:1].isalnum() and cell.count(" ") <= spaces
+        plausible = len(cells) == width and cell[:1].isalnum() and len(cell.split()) <= most_words
         return plausible or cell.strip(' "') in labels
 
     for number, cells in spanning:

@@ -107,6 +107,11 @@ def test_a_text_of_many_lines_is_still_one_text(tmp_path):
     assert read(tmp_path, f'text,label\n"{letter}",spam\nhi,ham\n').texts == [letter, "hi"]
 
 
+def test_so_is_one_that_holds_lines_of_the_tsv_file_it_came_from(tmp_path):
+    text = "Keep calm, all\rham\tYes, call me\rham\tLater, then"
+    assert read(tmp_path, f'label,text\nham,"{text}"\nspam,Win\n').texts == [text, "Win"]
+
+
 def test_a_title_beside_a_body_is_not_taken_for_the_whole_text(tmp_path):
     rows = "".join(f"Title {row},the body of story number {row},{row % 2}\n" for row in range(30))
     with pytest.raises(EdgeclfError, match="--text-column title,body"):
