@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, cast
 from unittest.mock import patch
 
 from edgeclf.importers.frameworks import framework_of, is_a, keras
@@ -18,12 +18,14 @@ _IGNORE_MASKS = ("BatchNormalization", "TimeDistributed")  # at inference, thoug
 def masks_as_in(version: tuple[int, ...]) -> Iterator[None]:
     """Make the Keras 3 layers that are built in this block treat masks as that version of Keras did."""
 
-    def fixed(layer: Any, _: bool) -> None:
+    def fixed(layer: Any, ignored: bool = False) -> bool:
+        """Serves as the getter too, since TensorFlow skips a setter whose value is already there."""
         layer._supports_masking = version < _DROPS_MASKS
+        return version < _DROPS_MASKS
 
     with ExitStack() as changes:
         for name in _CARRIERS:
-            setting = property(lambda layer: layer._supports_masking, fixed)
+            setting = property(fixed, cast(Any, fixed))
             changes.enter_context(patch.object(getattr(keras.layers, name), "supports_masking", setting))
         yield
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import runpy
 from dataclasses import replace
 
@@ -212,7 +213,7 @@ def test_a_small_vocabulary_or_dropped_stop_words_are_no_evidence(reviews, words
     ("change", "example"),
     [
         (lambda word: word.removesuffix("s") if len(word) > 4 else word, "'movies' (it has 'movie')"),
-        (lambda word: word.removesuffix("ing").removesuffix("ed") if len(word) > 5 else word, "ing' (it has"),
+        (lambda word: re.sub(r"(?<=....)(ing|ed|ly|e)$", "", word), "'really' (it has 'real')"),
         (lambda word: word.replace("'", ""), "\"it's\" (it has 'its')"),
     ],
 )

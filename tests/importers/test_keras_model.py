@@ -7,6 +7,7 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.importers.saved import version_of
 from edgeclf.importers.vectorizers import from_vectorizer
 from edgeclf.network.evaluate import evaluate
 from edgeclf.network.layers import Network
@@ -65,7 +66,8 @@ def test_a_lambda_runs_only_with_consent(tmp_path):
 def test_files_of_earlier_keras_keep_their_mask_through_a_stack(tmp_path):
     model = classifier(layers.LSTM(4, return_sequences=True), layers.GRU(3), mask=True, length=None)
     unpadded = np.concatenate([model(row[row != 0][None]) for row in IDS])
-    assert np.abs(model(IDS) - unpadded).max() > 1e-3, "this Keras keeps the mask by itself"
+    drops_mask = np.abs(model(IDS) - unpadded).max() > 1e-3
+    assert drops_mask == (version_of(keras.__version__) >= (3, 16))
     assert_both_give(
         load_keras_model(edit(save(model, tmp_path), "metadata.json", saved_by("3.10.0"))), unpadded
     )
