@@ -42,7 +42,7 @@ def test_a_regression_loss_is_found_in_a_nested_model(options, tmp_path, saved):
     stars = one_unit(0.9, 5.1)
     stars.compile(loss="mse")
     model = wrapped(wrapped(stars))
-    with pytest.raises(EdgeclfError, match="regression"):
+    with pytest.raises(EdgeclfError, match="was trained for regression"):
         export(replace(options, model=models.save(model, tmp_path) if saved else model, labels=["a", "b"]))
 
 

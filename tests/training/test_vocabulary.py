@@ -5,8 +5,10 @@ import pytest
 
 from edgeclf import EdgeclfError
 from edgeclf.data import Data
+from edgeclf.export import ExportOptions, export
+from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.tokenizer import Tokenizer
-from edgeclf.training import TrainOptions
+from edgeclf.training import TrainOptions, train
 from edgeclf.training.designs import ARCHITECTURES
 from edgeclf.training.vocabulary import build_vocabulary
 from tests import models
@@ -26,6 +28,16 @@ def test_nothing_of_one_text_enters_though_it_is_repeated_or_copied(arch, settin
     _, words = vocabulary([*TEXTS, SECRET, SECRET, f"“{SECRET.upper()}!”"], arch, **settings)
     assert "w3" in words
     assert not [word for word in words if any(part in SECRET.split() for part in word.split())]
+
+
+def test_the_default_bundle_holds_nothing_of_a_single_text(tmp_path):
+    secrets = [(f"call 555{at:04} and say hunter{at}x", models.TOPICS[0]) for at in range(10)]
+    data = models.write_csv(tmp_path / "data.csv", [*models.topic_texts(300), *secrets])
+    folder = train(TrainOptions(data=data, epochs=2, out=tmp_path / "trained")).folder
+    export(ExportOptions(model=folder / "model.keras", format=["onnx"], out=tmp_path / "bundle"))
+    words = " ".join(Bundle(tmp_path / "bundle").vocabulary())
+    assert "and say" in words
+    assert "555" not in words and "hunter" not in words
 
 
 def test_every_entry_is_in_two_texts():
