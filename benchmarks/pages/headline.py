@@ -45,12 +45,10 @@ def _plain(results: Measurements, counted: Measurements) -> str:
         instructions](benchmarks/instructions.md) of the best stock file."""
 
 
-def _slimmed(measured: Measurements, trained: Measurements) -> str:
-    speeds, accuracies, default = (
-        measured.figures("speed"),
-        measured.figures("accuracy"),
-        trained.figures("default"),
-    )
+def _slimmed(measured: Measurements) -> str:
+    speeds, accuracies = measured.figures("speed"), measured.figures("accuracy")
+    if not speeds.keys() >= slim.TARGETS.keys():  # a range over some of the models could flatter
+        return "The [results of `--slim`](benchmarks/slim.md) do not cover all the reference models yet."
     missed = sum(
         speed_up(speeds[name], SLIM, format) < target
         for name, (target, _) in slim.TARGETS.items()
@@ -60,15 +58,19 @@ def _slimmed(measured: Measurements, trained: Measurements) -> str:
     recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], SLIM))
     return f"""With `--slim`, the recurrent IMDB models are **{recurrent}** as fast as stock and the
         convolution {_span(speed_ups([speeds["imdb_cnn"]], SLIM))}, at {agreement:.2f}% agreement or more;
-        [{missed} of the {len(FORMATS) * len(slim.TARGETS)} speed targets are missed](benchmarks/slim.md).
-        With no flag but its data, `train` reaches [{default["imdb-bow"]["test"]:.1f}% on IMDB and
-        {default["c50-bow"]["test"]:.1f}% on 50 authors](benchmarks/training.md)."""
+        [{missed} of the {len(FORMATS) * len(slim.TARGETS)} speed targets are missed](benchmarks/slim.md)."""
+
+
+def _trained(measured: Measurements) -> str:
+    imdb, c50 = (measured.figures("default")[name]["test"] for name in ("imdb-bow", "c50-bow"))
+    return f"""With no flag but its data, `train` reaches [{imdb:.1f}% on IMDB and {c50:.1f}% on 50
+        authors](benchmarks/training.md)."""
 
 
 def with_headline(readme: str, measured: Mapping[str, Measurements]) -> str:
     paragraphs = [
         _plain(measured["results"], measured["instructions"]),
-        _slimmed(measured["slim"], measured["training"]),
+        f"{_slimmed(measured['slim'])} {_trained(measured['training'])}",
     ]
     text = "\n\n".join(
         textwrap.fill(" ".join(each.split()), _WIDTH, break_long_words=False, break_on_hyphens=False)
