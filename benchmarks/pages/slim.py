@@ -58,7 +58,7 @@ def sections(measured: Measurements) -> list[str]:
         table(
             "Accuracy on the whole test file, the worse of the two formats",
             ["model", "test texts", "drop", "agreement", "export, s", "kept"],
-            [_accuracy_row(*each) for each in measured.figures("accuracy").items()],
+            [_accuracy_row(*each) for each in sorted(measured.figures("accuracy").items())],
         ),
         table(
             "Speed, emulated instructions and size beside the best stock files, ids in",
@@ -72,6 +72,6 @@ def sections(measured: Measurements) -> list[str]:
                 "targets",
                 "size",
             ],
-            [_speed_row(name, format, speed) for name, speed in speeds.items() for format in FORMATS],
+            [_speed_row(name, format, speed) for name, speed in sorted(speeds.items()) for format in FORMATS],
         ),
     ]
