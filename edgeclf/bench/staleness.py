@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from edgeclf.importers.source import checksum_and_size, source_files
-from edgeclf.importers.text_file import TEXT_FILE, read_training_run
+from edgeclf.importers.training_run import TEXT_FILE, read_training_run
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
 

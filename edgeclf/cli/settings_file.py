@@ -86,7 +86,7 @@ def _is_same_model(first: Path, second: Path) -> bool:
 
 def without_other_models_settings(context: typer.Context, model: Path) -> dict[str, Any]:
     """Return the options to reset, where the settings file describes another model than `model`."""
-    from edgeclf.importers.text_file import read_training_run, run_that_wrote
+    from edgeclf.importers.training_run import read_training_run, run_that_wrote
 
     settings, file = context.default_map or {}, context.meta.get("settings_file")
     in_use = [

@@ -10,7 +10,7 @@ from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
 from edgeclf.folder_updates import finish_killed_update
 from edgeclf.importers.cleaning_rules import read_cleaning
-from edgeclf.importers.text_file import run_that_wrote
+from edgeclf.importers.training_run import run_that_wrote
 from edgeclf.runtime.errors import EdgeclfError, require
 
 __all__ = ["ExportOptions", "ExportReport", "export"]

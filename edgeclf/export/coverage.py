@@ -5,8 +5,6 @@ than half the vocabulary and is still missing, training either dropped it or cha
 stem or its parts are in the vocabulary instead.
 """
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,28 +13,18 @@ from statistics import median_low
 import numpy as np
 
 from edgeclf.export.report import Coverage
+from edgeclf.export.stems import Stems, is_segmented
 from edgeclf.importers.words import Words
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import shortened
 from edgeclf.runtime.tokenizer import Tokenizer
-from edgeclf.writing_systems import SYLLABIC, WITHOUT_SPACES
 
 _FEWEST_TEXTS, _MOST_FREQUENT = 5, 1000  # for a word to count as frequent
-_SHORTEST_STEM, _LONGEST_ENDING = 4, 5  # with 3, "they" and "then" would be forms of "the"
 # Some stop words look like another word with an ending. So the missing words must be most of their kind, at
 # least this many, and this share of all the words in the data.
 _OF_ONE_KIND, _OF_ALL_KINDS, _SHARE_OF_WORDS = (0.75, 5), (0.5, 3), 0.01
 _SHORTEST_RUN, _SHARE_OF_RUNS = 3, 0.05  # in known words, and as a share of all the words in the data
-_LONGEST_SEGMENT = 12
 _EXAMPLES = 6
-_PARTS = re.compile(r"[^\W_]+")
-
-Change = tuple[str, str]  # its kind, and what the vocabulary has instead of the word
-
-
-def _is_segmented(word: str) -> bool:
-    """Return whether the word is in a script that people cut up with a segmenter."""
-    return bool(WITHOUT_SPACES.search(word) or SYLLABIC.search(word))
 
 
 class WordCounts:
@@ -93,16 +81,16 @@ class WordCounts:
     def _is_large_share(self, words: Collection[str]) -> bool:
         return sum(self._uses[word] for word in words) >= _SHARE_OF_WORDS * self._uses.total() > 0
 
-    def _runs_of_words(self, stems: "_Stems", known: Collection[str]) -> list[tuple[str, str]]:
+    def _runs_of_words(self, stems: Stems, known: Collection[str]) -> list[tuple[str, str]]:
         """Where a segmenter cut the training texts, hardly any uncut run of words is frequent."""
-        unknown = [word for word, _ in self._uses.most_common() if word not in known and _is_segmented(word)]
+        unknown = [word for word, _ in self._uses.most_common() if word not in known and is_segmented(word)]
         runs = {word: parts for word in unknown if len(parts := stems.segments(word)) >= _SHORTEST_RUN}
         if sum(self._uses[word] for word in runs) < _SHARE_OF_RUNS * self._uses.total():
             return []
         return [(shortened(word, 40), shortened(" ".join(parts), 40)) for word, parts in runs.items()]
 
     def _changed_words(self, frequent: list[str], known: Collection[str]) -> list[tuple[str, str]]:
-        stems = _Stems(known)
+        stems = Stems(known)
         if runs := self._runs_of_words(stems, known):
             return runs
         changes = {word: change for word in frequent if (change := stems.change_of(word))}
@@ -123,56 +111,6 @@ class WordCounts:
             if self._is_large_share(ranked)
             else []
         )
-
-
-class _Stems:
-    """Finds what a word could have become in the vocabulary, in any language."""
-
-    def __init__(self, known: Collection[str]) -> None:
-        self._known = known
-        # Lists of stop words hold most contractions, so one known word with an apostrophe clears them all.
-        self._keeps_apostrophes = any("'" in word for word in known)
-        # A stemmer may replace the last letter that it keeps: story becomes stori, and boring bore.
-        self._by_start = {
-            word[:-1]: word for word in known if len(word) >= _SHORTEST_STEM and word[-1] in "eiy"
-        }
-
-    def change_of(self, word: str) -> Change | None:
-        plain = "".join(
-            each for each in unicodedata.normalize("NFD", word) if not unicodedata.combining(each)
-        )
-        for kind, other in (("case", word.lower()), ("accents", plain)):
-            if other != word and other in self._known:
-                return kind, other
-        if "'" in word and self._keeps_apostrophes:
-            return None
-        parts = _PARTS.findall(word)
-        if parts and parts != [word]:
-            marks = "apostrophe" if "'" in word else "punctuation"
-            if "".join(parts) in self._known:
-                return marks, "".join(parts)
-            if all(part in self._known for part in parts):
-                return marks, " ".join(parts)
-        if _is_segmented(word) and (parts := self.segments(word)):
-            return "segments", " ".join(parts)
-        return self._stemmed(word)
-
-    def _stemmed(self, word: str) -> Change | None:
-        shortest = 2 if SYLLABIC.match(word) else _SHORTEST_STEM
-        for size in range(len(word) - 1, max(len(word) - _LONGEST_ENDING, 1) - 1, -1):
-            stem = word[:size] if word[:size] in self._known else self._by_start.get(word[:size], word)
-            if stem != word and len(stem) >= shortest:
-                return f"-{word[size:]}", stem
-        return None
-
-    def segments(self, run: str) -> list[str]:
-        """Return the known words that make up most of `run`, by longest match, or none."""
-        found, at, longest = [], 0, min(_LONGEST_SEGMENT, len(run) - 1)
-        while at < len(run):
-            size = next((size for size in range(longest, 0, -1) if run[at : at + size] in self._known), 0)
-            found += [run[at : at + size]] * bool(size)
-            at += size or 1
-        return found if len(found) > 1 and sum(map(len, found)) >= 0.8 * len(run) else []
 
 
 def rows_without_known_word(whole_ids: Sequence[Array], words: Words) -> list[int]:

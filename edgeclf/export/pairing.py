@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeclf.export.options import ExportOptions
 from edgeclf.importers.keras_model import KerasModel
-from edgeclf.importers.text_file import read_training_run, run_that_wrote
+from edgeclf.importers.training_run import run_that_wrote
 from edgeclf.importers.words import Words
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
@@ -17,7 +17,7 @@ _ABOVE_NOISE = 1.5
 
 def check_training_run(options: ExportOptions, model: KerasModel, words: Words) -> None:
     """A text.json may serve its model after a move or more training, but never another model."""
-    given = read_training_run(options.tokenizer) if options.tokenizer else None
+    given = words.training_run
     if given is None or (isinstance(options.model, Path) and given.wrote(options.model)):
         return
     own = run_that_wrote(options.model) if isinstance(options.model, Path) else None
@@ -43,7 +43,7 @@ def _were_trained(rows: Array) -> bool:
 
 def check_spare_rows(options: ExportOptions, model: KerasModel, words: Words, notes: list[str]) -> None:
     """An embedding may be larger than its vocabulary, but then training never touched the spare rows."""
-    if words.labels or not words.vocabulary:  # train wrote it
+    if words.training_run or not words.vocabulary:
         return
     used = max(max(words.vocabulary.values()), len(words.seen_words)) + 1
     for table in model.embeddings:

@@ -17,7 +17,6 @@ from edgeclf.export.text_step import check_text_step
 from edgeclf.export.tokenizing import find_words
 from edgeclf.export.variations import ENOUGH_TEXTS, TEXTS_WITH_VARIATIONS, vary
 from edgeclf.importers.keras_model import KerasModel
-from edgeclf.importers.text_file import read_training_run
 from edgeclf.importers.words import Words
 from edgeclf.labels import output_indices
 from edgeclf.runtime.arrays import Array
@@ -55,10 +54,8 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
         model = replace(model, bag=choose_bag(words, options, model, texts, notes))
         texts = texts and replace(texts, model=model)
 
-    spec, given_ids = (
-        words.spec,
-        data.ids if data and not words.labels else None,
-    )  # else training fixed it all
+    spec = words.spec
+    given_ids = data.ids if data and not words.training_run else None  # train records length and padding
     asked = options.length or (None if model.length else given_ids.length if given_ids else words.length)
     lengths = candidate_lengths(asked, model, texts)
     if model.bag:
@@ -83,7 +80,7 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
     spec, cut = choose_length(spec, lengths, texts, options.max_drop / 2)
     reference = _reference(model, texts.ids(spec), texts.scores(spec), texts.truth, names, True)
     if len(texts.whole) < ENOUGH_TEXTS:
-        sources = texts.whole + _training_ids(options, words)
+        sources = texts.whole + _training_ids(words)
         ids = vary(sources, spec, TEXTS_WITH_VARIATIONS - len(texts.whole))
         reference = replace(reference, variations=Reference(ids, model.scores(ids), None, names, True))
     was_chosen = not (model.length or asked)
@@ -98,9 +95,9 @@ def _whole_ids(data: Data, words: Words, notes: list[str]) -> list[Array]:
     return list(map(Tokenizer(words.spec, words.vocabulary).whole, data.texts))
 
 
-def _training_ids(options: ExportOptions, words: Words) -> list[Array]:
+def _training_ids(words: Words) -> list[Array]:
     """Return texts of the model's training split, if `train` wrote it and the split is still there."""
-    if options.tokenizer and (training := read_training_run(options.tokenizer)):
+    if training := words.training_run:
         with suppress(EdgeclfError):
             if data := read_data(DataOptions(data=training.training_split)):
                 return _whole_ids(data.sample(TEXTS_WITH_VARIATIONS), words, [])

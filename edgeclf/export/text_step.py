@@ -27,14 +27,14 @@ def check_text_step(
     """Return whether Keras's own text step confirmed the ids, and how much of the data is known."""
     if data and data.texts:
         same_ids = check_same_ids(data.texts, f"texts of {data.path}", model, words)
-        return same_ids, _check_coverage(options, model, words, data, whole_ids, same_ids, notes)
+        return same_ids, _check_coverage(options, model, words, data, whole_ids, notes)
     same_ids = False
     if words.vocabulary:
         made_up = example_texts(replace(words.spec, length=_MADE_UP_LENGTH), words.vocabulary)
         if model.standardize:  # rules need to match the function only on the kind of text that it got
             made_up = [text for text in made_up if text.isascii()]
         same_ids = check_same_ids(made_up, "made-up texts", model, words) and data is None
-        if model.standardize and not callable(model.vectorizer._standardize) and not options.insist:
+        if model.lacks_standardize and not options.insist:
             raise EdgeclfError(
                 f"Nothing shows that the cleaning rules do what {model.standardize} did in training. Pass "
                 f"--custom-objects FILE.py:{model.standardize}, or texts as --data, or --insist."
@@ -50,23 +50,21 @@ def _check_coverage(
     words: Words,
     data: Data,
     whole_ids: list[Array],
-    same_ids: bool,
     notes: list[str],
 ) -> Coverage:
     counts = WordCounts(data.texts, whole_ids, words)
-    if counts.coverage.texts_without_known_word == 100 and not options.insist:
+    if counts.coverage.texts_without_known_word == 100:  # even --insist would check nothing but padding
         raise EdgeclfError(
             f"The tokenizer {options.tokenizer or 'in the model'} knows no word of {data.path}. Are they the "
             "right files, is it the right column, and did training cut its texts into words in another way?"
         )
-    lacks_function = bool(model.standardize) and not same_ids
-    if lacks_function:
+    if model.lacks_standardize:
         notes.append(
             f"The cleaning rules were not compared with {model.standardize} itself. "
             f"For that, pass --custom-objects FILE.py:{model.standardize}."
         )
     # A tokenizer that train wrote has no step but its own.
-    if not words.labels and (evidence := counts.undeclared_step(strict=lacks_function)):
+    if not words.training_run and (evidence := counts.undeclared_step(strict=model.lacks_standardize)):
         problem = f"Training seems to have changed its texts in a way that the bundle would not. {evidence}"
         if not options.insist:
             raise EdgeclfError(

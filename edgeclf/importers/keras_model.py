@@ -52,6 +52,11 @@ class KerasModel:
         return _all_layers(self.model)
 
     @property
+    def lacks_standardize(self) -> bool:
+        """Whether training used a custom standardize function whose code is not at hand."""
+        return bool(self.standardize) and not callable(self.vectorizer._standardize)
+
+    @property
     def length(self) -> int | None:
         return None if self.bag else self.width
 

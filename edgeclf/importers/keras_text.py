@@ -20,7 +20,7 @@ class _Tokenized(BaseException):
 
 def keras_ids(texts: Sequence[str], model: KerasModel, words: Words) -> "list[Array] | None":
     """Return each text's ids without padding, or None where training's text step is not at hand."""
-    if model.standardize and not callable(model.vectorizer._standardize):
+    if model.lacks_standardize:
         return None
     if words.spec.cleaning and not model.standardize:  # the rules say what training did before the tokenizer
         texts = list(map(words.spec.cleaning.compiled(), texts))

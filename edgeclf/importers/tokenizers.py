@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgeclf.importers.pickles import StoredTokenizer, as_text, plain
-from edgeclf.importers.text_file import from_text_file, is_text_file
+from edgeclf.importers.text_file import from_text_file
+from edgeclf.importers.training_run import is_text_file
 from edgeclf.importers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
 from edgeclf.importers.word_files import as_index, read_word_file
 from edgeclf.importers.words import Words
@@ -82,7 +83,7 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Wo
         content = read_word_file(path)
     if is_text_file(content):
         options.refuse_for(path)
-        return from_text_file(content)
+        return from_text_file(path, content)
     # People also store it beside other things, such as the labels and the length.
     parts = (
         list(content.values()) if isinstance(content, dict) else content if isinstance(content, tuple) else []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgeclf.importers.bag import Bag
+from edgeclf.importers.training_run import TrainingRun
 from edgeclf.runtime.tokenizer import TextSpec
 
 
@@ -17,6 +18,7 @@ class Words:
     fixes_sides: bool = False  # a TextVectorization pads and cuts behind
     length: int | None = None  # where the tokenizer records it
     labels: list[str] | None = None  # only `edgeclf train` records them
+    training_run: TrainingRun | None = None  # where they were read from its text.json
     seen_words: frozenset[str] = frozenset()  # all of a Tokenizer's, also beyond num_words
     words_of_one_text: int = 0  # in the vocabulary, where the tokenizer has counted texts
     # What it takes to run Keras's own Tokenizer or TextVectorization, where the file holds one.

@@ -52,7 +52,7 @@ def _missing(model: KerasModel) -> dict[str, str]:
         missing["--config FILE"] = (
             f"[export.cleaning] must declare what the function {model.standardize} does."
         )
-    if model.standardize and not callable(model.vectorizer._standardize):
+    if model.lacks_standardize:
         missing[f"--custom-objects FILE.py:{model.standardize}"] = (
             "The function to check those rules against."
         )

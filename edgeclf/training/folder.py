@@ -14,7 +14,8 @@ import numpy as np
 from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
 from edgeclf.folder_updates import finish_killed_update, updating
-from edgeclf.importers.text_file import RECORD, TEXT_FILE, text_file_content
+from edgeclf.importers.text_file import text_file_content
+from edgeclf.importers.training_run import RECORD, TEXT_FILE
 from edgeclf.importers.words import Words
 from edgeclf.processes import uninterrupted
 from edgeclf.runtime.errors import EdgeclfError

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras, tf
-from edgeclf.importers.text_file import RECORD
+from edgeclf.importers.training_run import RECORD
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import EdgeclfError

@@ -169,6 +169,7 @@ def test_no_length_is_chosen_where_padding_costs_too_much(open_length):
         ({"length": 0}, "--length"),
         ({"format": ["coreml"]}, "--format"),
         ({"text_column": "label"}, "knows no word"),
+        ({"text_column": "label", "insist": True}, "knows no word"),
     ],
 )
 def test_bad_options_are_refused(options, change, message):
