@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each worker of the tests loads TensorFlow, which takes about 2 GB.
+WORKERS ?= auto --maxprocesses 4
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 OLD_KERAS := .venv/keras-3.13
 
-.PHONY: install install-cpp demo results test test-install test-oldest-keras test-wild
+.PHONY: install install-cpp demo results lint check test test-install test-oldest-keras test-wild
 
 install: .venv/installed
 
@@ -28,11 +30,18 @@ demo: install
 results: install
 	$(BIN)/python -m benchmarks.pages
 
-test: install
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/lint-imports --no-cache --no-logo
+
+# The quick loop: everything but the tests that are marked as slow.
+check: lint
+	$(BIN)/pytest --numprocesses $(WORKERS) -m "not slow"
+
+test: lint
+	$(BIN)/pytest --numprocesses $(WORKERS)
 
 # Builds the wheel, and installs it into clean environments.
 test-install: install
@@ -40,12 +49,11 @@ test-install: install
 
 # The tests of loading and exporting again, on the oldest Keras and TensorFlow that the export extra allows.
 test-oldest-keras: $(OLD_KERAS)/installed
-	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/test_meaning.py tests/export/test_text_to_answer.py \
-		tests/importers/test_keras_model.py
+	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/check tests/importers/models/test_keras_model.py
 
 $(OLD_KERAS)/installed: pyproject.toml | install
 	$(PYTHON) -m venv $(OLD_KERAS)
-	$(OLD_KERAS)/bin/python -m pip install --quiet --editable ".[demo]" pytest hypothesis \
+	$(OLD_KERAS)/bin/python -m pip install --quiet --editable ".[demo]" pytest pytest-xdist hypothesis \
 		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
 	touch $@
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.subjects import Subject
-from edgeclf.bench.statistics import Comparison, compare
-from edgeclf.export.check import run_file
+from edgeclf.data.labels import output_indices
 from edgeclf.importers.bag import Bag
-from edgeclf.labels import output_indices
+from edgeclf.metrics.classification import Comparison, compare
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import BAG, model_file
+from edgeclf.writers import load_format
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def ids_and_keras_scores(subject: Subject, device: str) -> tuple[Array, Array]:
 
 def on_test_file(subject: Subject, device: str, format: str) -> Comparison:
     bundle, (ids, expected) = subject.bundle(device), ids_and_keras_scores(subject, device)
-    scores = run_file(format, bundle.read(model_file(format)), ids)
+    scores = load_format(format).run(bundle.read(model_file(format)), ids)
     return compare(expected, scores, output_indices(subject.test_data, bundle.labels))
 
 
@@ -42,12 +43,12 @@ def measure_accuracy(subject: Subject, device: str, format: str) -> Accuracy:
     bundle, (ids, expected) = subject.bundle(device), ids_and_keras_scores(subject, device)
     name = model_file(format)
     content = bundle.read(name)
-    in_float = run_file(format, bundle.read(model_file(format, baseline=True)), ids[:1000])
-    check = bundle.manifest["check"]
+    in_float = load_format(format).run(bundle.read(model_file(format, baseline=True)), ids[:1000])
+    check = ExportRecord.of(bundle).check
     return Accuracy(
         on_test=on_test_file(subject, device, format),
         float_difference=compare(expected[:1000], in_float, None).max_difference,
-        int8_weights=check["files"][name]["int8_weights"],
+        int8_weights=check.files[name].int8_weights,
         size=100 * len(content) / (4 * subject.model.model.count_params()),
-        allowed_agreement=check["limits"]["min_agreement"],
+        allowed_agreement=check.limits.min_agreement,
     )

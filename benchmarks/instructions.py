@@ -15,11 +15,11 @@ from benchmarks.subjects import DEFAULT, Subject
 from edgeclf import EdgeclfError
 from edgeclf.bench.places import Call, Place
 from edgeclf.bench.places.emulated import emulated_place
-from edgeclf.profiles import find_profile
+from edgeclf.optimize.slim.cost import typical_rows
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
-from edgeclf.slimming.cost import typical_rows
+from edgeclf.support.profiles import find_profile
 
 TEXTS = 10
 _CONTENDER = 1.25  # times the best stock file's count, on one text

@@ -13,7 +13,7 @@ from typing import Any
 
 from edgeclf.bench.agent import Agent
 from edgeclf.bench.places.local import describe
-from edgeclf.safe_writes import write_file
+from edgeclf.support.safe_writes import write_file
 
 FOLDER = Path(__file__).with_name("measurements")
 _LIBRARIES = ("tensorflow", "keras", "tf2onnx", "ai-edge-litert", "onnxruntime", "tflite-micro", "jax")

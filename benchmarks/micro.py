@@ -16,8 +16,9 @@ from benchmarks import command
 from benchmarks.accuracy import ids_and_keras_scores
 from benchmarks.measurements import Figures
 from benchmarks.subjects import FULL, Subject
-from edgeclf.bench.statistics import compare
-from edgeclf.labels import output_indices
+from edgeclf.data.labels import output_indices
+from edgeclf.metrics.classification import compare
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 
 _MODELS = ("imdb_cnn", "imdb_lstm", "titles_cnn", "titles_gru")
@@ -57,7 +58,7 @@ def _measure(subject: Subject) -> Figures:
         "on_test": asdict(compare(expected[chosen], np.concatenate(shares), truth)),
         "file_bytes": len(content),
         "arena_bytes": arena_bytes(bundle.path("model.tflite")),
-        "raised_layers": bundle.manifest["check"]["files"]["model.tflite"]["raised_layers"],
+        "raised_layers": ExportRecord.of(bundle).check.files["model.tflite"].raised_layers,
     }
 
 

@@ -11,20 +11,22 @@ from benchmarks.measurements import Figures
 from benchmarks.speed import measure_speed
 from benchmarks.subjects import DEFAULT, SLIM, Subject, wild_subjects
 from edgeclf.bench.places.emulated import emulated_place
-from edgeclf.profiles import find_profile
+from edgeclf.optimize.slim.cost import typical_rows
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
-from edgeclf.slimming.cost import typical_rows
+from edgeclf.support.profiles import find_profile
 
 
 def _accuracy(subject: Subject) -> Figures:
-    manifest = subject.bundle(SLIM).manifest
+    record = ExportRecord.of(subject.bundle(SLIM))
+    assert record.slim
     return {
         "export_seconds": subject.export(SLIM),
         "on_test": {format: asdict(on_test_file(subject, SLIM, format)) for format in FORMATS},
-        "allowed_agreement": manifest["check"]["limits"]["min_agreement"],
-        "layers": manifest["slim"]["layers"],
-        "refusal": manifest["slim"]["refusal"],
+        "allowed_agreement": record.check.limits.min_agreement,
+        "layers": list(map(asdict, record.slim.layers)),
+        "refusal": record.slim.refusal,
     }
 
 

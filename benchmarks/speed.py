@@ -11,8 +11,8 @@ from benchmarks import stock
 from benchmarks.measurements import Figures
 from benchmarks.subjects import Subject
 from edgeclf import Classifier
-from edgeclf.bench.timing import time_calls
 from edgeclf.importers.frameworks import keras, tf
+from edgeclf.metrics.timing import time_calls
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS, open_backend
 from edgeclf.runtime.bundle import model_file

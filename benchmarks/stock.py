@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.subjects import Subject
-from edgeclf.processes import module_command
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
+from edgeclf.support.processes import module_command
 
 # Layers from, quantization, format. tf-keras layers still convert to TFLite's fused LSTM.
 ROUTES = [
@@ -123,8 +123,8 @@ def _onnx(model: Any, route: str, ids: Array, file: Path) -> None:
 def _main(
     model_file: Path, ids_file: Path, file: Path, scores_file: Path, trust_code: bool, weights: str
 ) -> None:
-    from edgeclf.importers.head import to_probabilities
-    from edgeclf.importers.keras_model import load_keras_model
+    from edgeclf.importers.models.head import to_probabilities
+    from edgeclf.importers.models.keras_model import load_keras_model
 
     model, ids, format = (
         load_keras_model(model_file, trust_code, Path(weights) if weights else None),

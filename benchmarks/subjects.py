@@ -13,10 +13,10 @@ from edgeclf.data import Data, DataOptions, read_data
 from edgeclf.data.records import write_json_lines
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import Bundle
-from edgeclf.settings import read_settings, read_toml
+from edgeclf.support.settings import read_settings, read_toml
 
 if TYPE_CHECKING:
-    from edgeclf.importers.keras_model import KerasModel
+    from edgeclf.importers.models.keras_model import KerasModel
 
 _TEXTS = 1000
 DEFAULT = "any"  # the --device of the default export
@@ -41,7 +41,9 @@ class Subject:
 
     @cached_property
     def model(self) -> "KerasModel":
-        from edgeclf.importers.keras_model import load_keras_model  # rendering a page needs no TensorFlow
+        from edgeclf.importers.models.keras_model import (
+            load_keras_model,  # rendering a page needs no TensorFlow
+        )
 
         return load_keras_model(self.model_file, "--trust-code" in self.flags, self.flag("--weights"))
 
@@ -98,7 +100,9 @@ def wild_subjects(folder: Path, work: Path) -> list[Subject]:
     for name, table in read_toml(_WILD).items():
         model, own = folder.resolve() / table["model"], work.resolve() / name
         files = own / "train.jsonl", own / "test.jsonl"
-        rows = _read(model.parent / table["data"], table.get("label-column")).unique().sample(None)
+        rows = _read(model.parent / table["data"], table.get("label-column"))
+        first_rows = {text: row for row, text in reversed(list(enumerate(rows.texts)))}
+        rows = rows.part(sorted(first_rows.values())).sample(None)
         own.mkdir(parents=True, exist_ok=True)
         last_of_each_label = {label: row for row, label in enumerate(rows.labels or ())}.values()
         test = set(range(int(_TEST_SHARE * len(rows.texts)))) - set(last_of_each_label)

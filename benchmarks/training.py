@@ -11,9 +11,10 @@ from benchmarks.pages.training import PUBLISHED, WITHOUT_ARCH, data_of
 from benchmarks.subjects import data_files
 from edgeclf import Classifier
 from edgeclf.data import DataOptions, read_data
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import Bundle, model_file
-from edgeclf.settings import read_settings
+from edgeclf.support.settings import read_settings
 
 RECIPES = Path(__file__).parents[1] / "export"
 
@@ -31,14 +32,17 @@ def _train(folder: Path, files: tuple[Path, Path], *flags: object) -> Figures:
 
 def _export(folder: Path, test_file: Path) -> Figures:
     _edgeclf("export", folder / "model.keras", "--out", folder / "bundle")
-    test, files = read_data(DataOptions(data=test_file)), Bundle(folder / "bundle").manifest["check"]["files"]
+    test, files = (
+        read_data(DataOptions(data=test_file)),
+        ExportRecord.of(Bundle(folder / "bundle")).check.files,
+    )
     assert test and test.labels
     accuracy = {}
     for format in FORMATS:
         results = Classifier.load(folder / "bundle", format, 2).predict_batch(test.texts)
         right = sum(each.label == label for each, label in zip(results, test.labels, strict=True))
         accuracy[format] = 100 * right / len(test.texts)
-    int8_weights = {format: files[model_file(format)]["int8_weights"] for format in FORMATS}
+    int8_weights = {format: files[model_file(format)].int8_weights for format in FORMATS}
     return {"accuracy": accuracy, "int8_weights": int8_weights}
 
 

@@ -2,7 +2,7 @@
 
 from benchmarks.measurements import Figures, Measurements
 from benchmarks.pages.markdown import held, table
-from edgeclf.units import size
+from edgeclf.reports.units import size
 
 TITLE = "Results of int8-full"
 

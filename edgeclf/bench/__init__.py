@@ -1,9 +1,9 @@
 """Accuracy and speed of bundles beside full precision: `bench(BenchOptions(data=Path("test.csv")))`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from edgeclf.bench.options import BenchOptions
+from edgeclf.support.progress import Progress, ignore_progress
 
 if TYPE_CHECKING:
     from edgeclf.bench.report import BenchReport
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["BenchOptions", "bench"]
 
 
-def bench(options: BenchOptions, progress: Callable[[str], None] = lambda step: None) -> "BenchReport":
+def bench(options: BenchOptions, progress: Progress = ignore_progress) -> "BenchReport":
     """Limits that were missed are in the report's `misses`, and devices that failed in its `failures`.
 
     Raises EdgeclfError if no device gave figures.

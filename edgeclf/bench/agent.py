@@ -27,7 +27,7 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
-from edgeclf.safe_writes import new_folder, write_file
+from edgeclf.support.safe_writes import new_folder, write_file
 
 GREETING = "edgeclf agent"
 

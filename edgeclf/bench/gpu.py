@@ -12,8 +12,9 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
-from edgeclf.runtime.errors import EdgeclfError, brief
+from edgeclf.runtime.errors import EdgeclfError, root_cause
 
+GPU_FORMAT = "onnx"
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
@@ -61,7 +62,7 @@ class CudaBackend(Backend):
                 nodes_by_provider(model, providers, np.ones((1, length), np.int32)) if started else Counter()
             )
         except Exception as error:  # onnxruntime's errors share no base class
-            raise EdgeclfError(f"onnxruntime cannot run it with CUDA: {brief(error)}") from None
+            raise EdgeclfError(f"onnxruntime cannot run it with CUDA: {root_cause(error)}") from None
         if not started:
             raise EdgeclfError(
                 "onnxruntime's CUDA provider did not start: there is no GPU, or no CUDA and cuDNN."

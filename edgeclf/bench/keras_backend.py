@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.frameworks import tf
-from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.importers.source import find_source
+from edgeclf.importers.models.keras_model import load_keras_model
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
 from edgeclf.runtime.bundle import BAG, Bundle
@@ -21,7 +21,7 @@ class KerasBackend(Backend):
         tf.config.experimental.enable_tensor_float_32_execution(False)
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        path, weights, _ = find_source(bundle)
+        path, weights, _ = ExportRecord.of(bundle).keras.find(bundle.folder)
         self._model = load_keras_model(path, trust_code, weights, custom_objects, device)
         if device == "GPU":
             # cuDNN takes a mask only for trailing padding.

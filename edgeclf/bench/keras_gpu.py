@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.importers.saved import Saved
+from edgeclf.importers.models.description import ModelDescription
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
 from edgeclf.runtime.bundle import BAG, SELF_CHECK, Bundle
-from edgeclf.runtime.errors import EdgeclfError, brief, require
+from edgeclf.runtime.errors import EdgeclfError, require, root_cause
 
 _SEES_GPU = {
     "tensorflow": "tensorflow.config.list_physical_devices('GPU')",
@@ -54,12 +55,11 @@ class OtherBackend(Backend):
         import_module("keras")  # before the importers, which would choose TensorFlow
         if name == "torch":
             import_module(name).backends.cudnn.allow_tf32 = False
-        from edgeclf.importers.building import build
-        from edgeclf.importers.head import to_probabilities
-        from edgeclf.importers.model_files import read_model
-        from edgeclf.importers.source import find_source
+        from edgeclf.importers.models.building import build
+        from edgeclf.importers.models.head import to_probabilities
+        from edgeclf.importers.models.model_files import read_model
 
-        saved = read_model(*find_source(bundle)[:2])
+        saved = read_model(*ExportRecord.of(bundle).keras.find(bundle.folder)[:2])
         has_lambda = bool(saved.layers("Lambda")) and not find_spec("tensorflow")
         if saved.version < (3,) or saved.path.is_dir() or BAG in bundle.checksums or has_lambda:
             raise EdgeclfError(f"Only {name} sees the GPU, and this model needs TensorFlow.")
@@ -70,7 +70,7 @@ class OtherBackend(Backend):
         try:
             output = self._model.predict_on_batch(np.array([each["ids"] for each in examples], np.int32))
         except Exception as error:
-            raise EdgeclfError(f"Keras cannot run it on {name}: {brief(error)}") from None
+            raise EdgeclfError(f"Keras cannot run it on {name}: {root_cause(error)}") from None
         # Export finds the head in TensorFlow's graph. Here, the bundle's own examples show it.
         heads: list[Any] = ["linear", "sigmoid", "softmax"]
         errors = [np.abs(to_probabilities(output, head) - expected).mean() for head in heads]
@@ -86,7 +86,7 @@ class OtherBackend(Backend):
         return self.run(rows)
 
 
-def feed_ids_directly(saved: Saved) -> None:
+def feed_ids_directly(saved: ModelDescription) -> None:
     """Replace a TextVectorization with Identity: the bundle tokenizes, and the layer needs TensorFlow."""
     for vectorizer in [each for each in saved.objects() if each["class_name"] == "TextVectorization"]:
         shape = [None, vectorizer["config"].get("output_sequence_length")]

@@ -15,15 +15,16 @@ import numpy as np
 
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.places import Place, Progress, Unreachable
+from edgeclf.bench.places import Place, Unreachable
 from edgeclf.bench.places.local import describe
 from edgeclf.bench.recorder import Recorder
 from edgeclf.bench.report import BundleReport, State
 from edgeclf.bench.variants import Variant, find_variants
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.slimming.record import read_record
-from edgeclf.units import bar
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.support.progress import Detail, Progress
 
 _THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
 
@@ -89,7 +90,7 @@ def _start(
     }
 
     def load(variant: Variant) -> Recorder | None:
-        progress(f"Loading {variant.name}")
+        progress(Detail(f"Loading {variant.name}", 0))
         ask = workers.enter_context(place.worker())
         try:
             return Recorder(
@@ -114,7 +115,8 @@ def measure(
     place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, progress: Progress
 ) -> BundleReport:
     pace, count, states = _EMULATED if place.profile else _MEASURED, len(inputs.texts), []
-    slim = read_record(bundle.manifest)
+    slim = ExportRecord.of(bundle).slim
+    progress(f"Measuring {bundle.folder} on {count:,} texts")
     seconds, start = math.inf if options.limit else pace.seconds, monotonic()
 
     def note_state() -> None:
@@ -124,7 +126,7 @@ def measure(
     with ExitStack() as workers:
         note_state()
         recorders, skipped = _start(place, bundle, inputs, options, workers, progress)
-        progress("Counting instructions" if place.profile else "Timing single texts")
+        progress(Detail("Counting instructions" if place.profile else "Timing single texts", 0))
         rows = iter(range(count)) if place.profile else cycle(range(count))  # a count repeats exactly
         deadline = monotonic() + pace.seconds_for_rounds
         for round in range(pace.rounds[1]):
@@ -140,22 +142,22 @@ def measure(
                 recorders,
             )
             note_state()
-        shown = -1
         for at in range(0, count, pace.texts_a_batch):
             done = max(at / count, (monotonic() - start) / seconds)
             if at and done >= 1:
                 break
-            if (tenth := min(int(10 * done), 9)) > shown:
-                progress(bar(shown := tenth, 10, f"Classifying: {at:,} texts done"))
+            progress(Detail(f"Classified {at:,} texts", done))
             _for_each(place, partial(Recorder.time_batch, rows=slice(at, at + pace.texts_a_batch)), recorders)
         note_state()
 
-        reference = next((each for each in recorders if each.variant.name.endswith("float32")), recorders[0])
+        reference = next(
+            (each for each in recorders if each.variant.mode is QuantizationMode.NONE), recorders[0]
+        )
         scores = np.array(reference.scores)
         variants = [each.report(scores, bundle.labels, place.profile) for each in recorders]
 
     notes, throttled = [*place.notes, *inputs.notes], was_throttled(states)
-    if not reference.variant.name.endswith("float32"):
+    if reference.variant.mode is not QuantizationMode.NONE:
         if options.max_drop is not None:
             raise EdgeclfError(f"--max-drop needs the Keras model or the baseline folder of {bundle.folder}.")
         notes.append(

@@ -7,27 +7,37 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeclf.data import DataOptions
+from edgeclf.importers.options import CodeOptions
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.options import FlagGroup
+
+_where, _gate = FlagGroup("What to measure"), FlagGroup("Limits")
 
 
 @dataclass(frozen=True, kw_only=True)
-class BenchOptions(DataOptions):
+class BenchOptions(DataOptions, CodeOptions):
     """The flags of `edgeclf bench`, under the same names."""
 
-    bundles: Sequence[Path] = (Path("bundle"),)
-    device: Sequence[str] = ()  # cpu, or pi if there are hosts
-    host: Sequence[str] = ()
-    timeout: float = 600
-    limit: int | None = None
-    max_drop: float | None = None
-    max_latency: float | None = None
-    custom_objects: Sequence[str] = ()
-    trust_code: bool = False
+    bundles: Sequence[Path] = _where(
+        (Path("bundle"),), "The bundle folders.", many="repeated", positional=True
+    )
+    device: Sequence[str] = _where(
+        (),
+        "Where to measure: cpu, gpu, pi, or see `edgeclf devices`. Default: cpu, or pi with --host.",
+        many="repeated",
+    )
+    host: Sequence[str] = _where((), "A board to measure over ssh.", "USER@HOST", many="repeated")
+    timeout: float = _where(600, "Give up on a host that is silent for this long.", "SECONDS")
+    limit: int | None = _where(None, "Measure on a fixed sample of this many texts. Default: all.")
+    max_drop: float | None = _gate(
+        None, "Exit with 1 if a model file loses more accuracy than this.", "POINTS"
+    )
+    max_latency: float | None = _gate(
+        None, "Exit with 1 if a file's p99 latency with tokenizing is higher.", "MS"
+    )
 
     def __post_init__(self) -> None:
-        for name in ("device", "host"):  # a caller may give one as a string
-            if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, [value])
+        super().__post_init__()
         for host in self.host:
             if not re.fullmatch(r"\w[\w.@:/%+\[\]-]*", host):
                 raise EdgeclfError(f"--host takes USER@HOST or a name from your ssh config, not {host!r}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.safe_writes import write_file
+from edgeclf.support.safe_writes import write_file
 
 
 @dataclass(frozen=True)

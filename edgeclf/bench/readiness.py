@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from edgeclf.bench.agent import Agent
-from edgeclf.bench.gpu import CUDA, gpu_name
+from edgeclf.bench.gpu import CUDA, GPU_FORMAT, gpu_name
 from edgeclf.bench.places.arm_system import system_folder, what_is_missing
 from edgeclf.bench.places.choice import is_this_machine
-from edgeclf.profiles import DEFAULT_BOARD, find_profile, profile_files
 from edgeclf.runtime.backends import FORMATS, installed_library, missing_runtime
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.profiles import DEFAULT_BOARD, find_profile, profile_files
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _gpu() -> Device:
     name = gpu_name()
     if not name:
         return Device("gpu", "an NVIDIA GPU", "missing: nvidia-smi finds none")
-    if installed_library("onnx"):
+    if installed_library(GPU_FORMAT):
         import onnxruntime
 
         if CUDA in onnxruntime.get_available_providers():

@@ -9,12 +9,12 @@ import numpy as np
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.places import Call
 from edgeclf.bench.report import Change, Details, Emulation, GpuRun, VariantReport
-from edgeclf.bench.statistics import compare, confusion, expected_labels
-from edgeclf.bench.timing import Latency
-from edgeclf.bench.variants import Variant
-from edgeclf.profiles import Profile
+from edgeclf.bench.variants import KERAS, Variant
+from edgeclf.metrics.classification import compare, confusion, expected_labels
+from edgeclf.metrics.timing import Latency
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.profiles import Profile
 
 _SAME_SCORES = 1e-4
 _SHOWN_CHANGES = 20
@@ -51,9 +51,10 @@ class Recorder:
         truth = None if self._inputs.truth is None else self._inputs.truth[: len(scores)]
         report = VariantReport(
             name=variant.name,
+            format=variant.format,
             runtime=self._loaded["runtime"],
             shipped=variant.shipped,
-            file=None if variant.format == "keras" else variant.file,
+            file=None if variant.format == KERAS else variant.file,
             size_bytes=variant.size,
             scores=compare(reference, scores, truth),
             confusion=None

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from edgeclf.bench.statistics import Comparison
-from edgeclf.bench.timing import Latency
-from edgeclf.slimming.record import SlimRecord
+from edgeclf.metrics.classification import Comparison
+from edgeclf.metrics.timing import Latency
+from edgeclf.optimize.slim.record import SlimRecord
 
 SCHEMA_VERSION = 1
 
@@ -52,6 +52,7 @@ class VariantReport:
     """Under emulation, nothing is timed."""
 
     name: str
+    format: str  # or "keras"
     runtime: str
     shipped: bool  # else it is a baseline
     file: str | None  # in the bundle

@@ -6,7 +6,6 @@ from subprocess import TimeoutExpired
 from edgeclf.bench.inputs import Inputs, prepare_inputs
 from edgeclf.bench.measure import measure
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.places import Progress
 from edgeclf.bench.places.choice import Visit, plan_visits
 from edgeclf.bench.report import BenchReport, BundleReport
 from edgeclf.bench.staleness import refuse_if_stale
@@ -14,6 +13,7 @@ from edgeclf.bench.verdicts import misses, recommend, unfit_for_gate
 from edgeclf.data import read_data
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.progress import Progress, prefixed
 
 
 def run(options: BenchOptions, progress: Progress) -> BenchReport:
@@ -61,18 +61,20 @@ class _Outcome:
     def __init__(
         self, visit: Visit, work: list[tuple[Bundle, Inputs]], options: BenchOptions, progress: Progress
     ) -> None:
-        self.visit, self._work, self._options, self._progress = visit, work, options, progress
+        self.visit, self._work, self._options, self._progress = (
+            visit,
+            work,
+            options,
+            prefixed(progress, visit.device),
+        )
         self.reports: list[BundleReport] = []
         self.failure: str | None = f"{visit.device} ended without results."
-
-    def _report(self, step: str) -> None:
-        self._progress(step if self.visit.device == "cpu" else f"{self.visit.device}: {step}")
 
     def fill(self) -> None:
         try:
             with self.visit.open() as place:
                 for bundle, inputs in self._work:
-                    self.reports.append(measure(place, bundle, inputs, self._options, self._report))
+                    self.reports.append(measure(place, bundle, inputs, self._options, self._progress))
             self.failure = None
         except EdgeclfError as error:
             self.failure = str(error)

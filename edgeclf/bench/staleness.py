@@ -3,20 +3,20 @@
 import os
 from pathlib import Path
 
-from edgeclf.importers.source import checksum_and_size, source_files
-from edgeclf.importers.training_run import TEXT_FILE, read_training_run
+from edgeclf.importers.models.source import checksum_and_size
+from edgeclf.importers.tokenizers.training_run import TEXT_FILE, read_training_run
+from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
 
 
 def refuse_if_stale(bundle: Bundle) -> None:
-    if not bundle.entry(str, "keras", "path"):
-        return
-    model = Path(os.path.realpath(source_files(bundle)[0]))
+    source = ExportRecord.of(bundle).keras
+    model = Path(os.path.realpath(bundle.folder / source.path))
     training = read_training_run(model.parent / TEXT_FILE)
     if training is None or not model.is_file():
         return
-    if checksum_and_size(model, None)[0] != bundle.entry(str, "keras", "checksum"):
+    if checksum_and_size(model, None)[0] != source.checksum:
         cause, remedy = f"{model} has changed since the export", "Export the model again"
     elif training.splits_were_redrawn:
         cause, remedy = f"a later run of train has redrawn the splits of {model}", "Export that run's model"

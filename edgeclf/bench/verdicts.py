@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.report import BundleReport, Recommendation, VariantReport
-from edgeclf.bench.statistics import USUAL_AGREEMENT, USUAL_DROP
+from edgeclf.metrics.reference import Limits
 
 _AS_FAST = 1.1  # within this factor, noise could reverse the order
 
@@ -47,10 +47,10 @@ def _keeps_accuracy(variant: VariantReport, options: BenchOptions) -> bool:
     """In a small sample one text is a whole point, so without --max-drop a loss must also be beyond noise."""
     scores = variant.scores
     if scores.drop is None:
-        return scores.agreement >= min(USUAL_AGREEMENT, 100 - 200 / scores.rows)
+        return scores.agreement >= min(Limits.min_agreement, 100 - 200 / scores.rows)
     if options.max_drop is not None:
         return scores.drop.points <= options.max_drop
-    return scores.drop.points <= USUAL_DROP or scores.drop.low <= 0
+    return scores.drop.points <= Limits.max_drop or scores.drop.low <= 0
 
 
 def recommend(reports: Sequence[BundleReport], options: BenchOptions) -> list[Recommendation]:
@@ -67,7 +67,9 @@ def recommend(reports: Sequence[BundleReport], options: BenchOptions) -> list[Re
         fit = [
             pair for pair in files if _keeps_accuracy(pair[1], options) and not _too_slow(pair[1], options)
         ]
-        if fit := _of_best_bundles(fit, USUAL_DROP if options.max_drop is None else max(options.max_drop, 0)):
+        if fit := _of_best_bundles(
+            fit, Limits.max_drop if options.max_drop is None else max(options.max_drop, 0)
+        ):
             fastest = min(variant.cost for _, variant in fit)
             quick = [pair for pair in fit if pair[1].cost <= _AS_FAST * fastest]
             report, variant = min(quick, key=lambda pair: pair[1].size_bytes)

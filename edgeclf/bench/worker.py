@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.bench.timing import count_calls, time_calls
+from edgeclf.metrics.timing import count_calls, time_calls
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
+from edgeclf.runtime.backends import Backend, import_runtime, open_backend
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
@@ -49,10 +49,7 @@ def _opener(format: str, file: str, on_gpu: bool, **consent: Any) -> Callable[[B
         from edgeclf.bench.keras_backend import KerasBackend
 
         return lambda bundle: (KerasBackend(bundle, **consent), "keras")
-    library = installed_library(format)
-    if library is None:
-        raise missing_runtime(format)
-    import_module(f"{library}.interpreter" if format == "tflite" else library)
+    library = import_runtime(format).__name__.partition(".")[0]
     if on_gpu:
         from edgeclf.bench.gpu import CudaBackend
 
@@ -74,7 +71,7 @@ class Worker:
         self._classifier = Classifier(bundle, self._backend)
         self._classifier.predict_ids([])
         seconds = perf_counter() - start
-        self._fit, self._full_text = Tokenizer(bundle.text, {}).fit, full_text
+        self._fit, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full_text
         self._predict: Any = getattr(
             self._classifier, "predict" if isinstance(full_text, str) else "predict_ids"
         )

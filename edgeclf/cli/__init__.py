@@ -1,42 +1,37 @@
-"""The command line. Commands parse, call the library and print; heavy imports wait until one runs."""
+"""The command line. Each command's module has its options and a `run` that calls the library and prints."""
 
 import io
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
-from edgeclf.cli.printing import printable
+from edgeclf.cli.commands import build_command
+from edgeclf.reports.tables import printable
 from edgeclf.runtime.errors import EdgeclfError
 
 _COMMANDS = ("demo", "train", "inspect", "export", "bench", "predict", "verify", "devices")
 
-app = typer.Typer(
-    help="Put trained Keras text classifiers on small devices.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+
+class _Commands(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return (
+            build_command(cmd_name, import_module(f"edgeclf.cli.{cmd_name}").run)
+            if cmd_name in _COMMANDS
+            else None
+        )
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"edgeclf {version('edgeclf')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
-) -> None:
-    pass
+@click.group(cls=_Commands, context_settings={"max_content_width": 110})
+@click.version_option(package_name="edgeclf", message="edgeclf %(version)s")
+def _edgeclf() -> None:
+    """Put trained Keras text classifiers on small devices."""
 
 
 def main() -> None:
@@ -44,10 +39,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
-    for name in set(sys.argv[1:2]).intersection(_COMMANDS) or _COMMANDS:  # only the one that runs is imported
-        app.command()(getattr(import_module(f"edgeclf.cli.{name}"), name))
     try:
-        app(prog_name="edgeclf")
+        _edgeclf(prog_name="edgeclf")
     except EdgeclfError as error:
         print(printable(f"edgeclf: {error}"), file=sys.stderr)
         sys.exit(error.exit_status)

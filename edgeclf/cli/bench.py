@@ -1,74 +1,61 @@
 """edgeclf bench"""
 
+from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from edgeclf.bench import BenchOptions
-from edgeclf.bench import bench as measure
+from edgeclf.bench import BenchOptions, bench, tables
 from edgeclf.bench.outputs import JSON, PAGE, check_outputs, write_output
-from edgeclf.cli import flags
-from edgeclf.cli.flags import option
-from edgeclf.cli.printing import show_progress
+from edgeclf.bench.report import BenchReport
+from edgeclf.cli.printing import ProgressDisplay, print_lines, print_table
 from edgeclf.runtime.errors import EdgeclfError, LimitError, require
+from edgeclf.support.options import FlagGroup
+
+_output = FlagGroup("Output")
 
 
-def bench(
-    bundles: Annotated[list[Path] | None, typer.Argument(help="Bundle folders. Default: bundle")] = None,
-    device: Annotated[
-        list[str] | None,
-        option("Where to measure; see `edgeclf devices`. May be repeated.", "cpu|gpu|pi|..."),
-    ] = None,
-    host: Annotated[
-        list[str] | None, option("A board to reach through ssh. May be repeated.", "USER@HOST")
-    ] = None,
-    timeout: Annotated[
-        float, option("Give up on a host that is silent for this long.", "SECONDS")
-    ] = BenchOptions.timeout,
-    data: flags.DataFile = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    encoding: flags.Encoding = None,
-    limit: Annotated[int | None, option("Use a fixed sample of this many rows.", "N")] = None,
-    json: Annotated[Path | None, option("Also write all figures to this file.", "FILE")] = None,
-    html: Annotated[Path | None, option("Also write a page with charts to this file.", "FILE")] = None,
-    max_drop: Annotated[float | None, option("Exit 1 if a model file loses more accuracy.", "POINTS")] = None,
-    max_latency: Annotated[
-        float | None, option("Exit 1 if a model file's p99, text in, is higher.", "MS")
-    ] = None,
-    custom_objects: flags.CustomObjects = None,
-    trust_code: flags.TrustCode = False,
-    config: flags.Config = None,
-) -> None:
-    """Measure the accuracy, latency, memory and size of bundles beside full precision."""
-    given = {
-        key: value
-        for key, value in locals().items()
-        if value is not None and key not in ("json", "html", "config")
-    }
-    run_bench(BenchOptions(**given), json, html)
+@dataclass(frozen=True, kw_only=True)
+class BenchCommand(BenchOptions):
+    json: Path | None = _output(None, "Also write all the figures to this JSON file.")
+    html: Path | None = _output(None, "Also write a page with all the tables and charts to this file.")
+    verbose: bool = _output(False, "Print all the tables, and not only the summary.")
 
 
-def run_bench(options: BenchOptions, json: Path | None = None, html: Path | None = None) -> None:
-    from edgeclf.cli.bench_tables import print_report
-
-    outputs = {kind: file for kind, file in ((JSON, json), (PAGE, html)) if file}
-    check_outputs(outputs)
-    if html:
-        require("report", "matplotlib")
-    report = measure(options, show_progress)
-    print_report(report)
-    if json:
-        write_output(JSON, json, dumps(report.as_json(), indent=2) + "\n")
-        print(f"Wrote {json}")
-    if html:
+def run(options: BenchCommand) -> None:
+    """Measure the accuracy, latency, memory and size of bundles against full precision."""
+    check_outputs({kind: file for kind, file in ((JSON, options.json), (PAGE, options.html)) if file})
+    if options.html:
+        require("report", "matplotlib", "jinja2")
+    report = bench(options, ProgressDisplay())
+    print_report(report, options.verbose)
+    if options.json:
+        write_output(JSON, options.json, dumps(report.as_json(), indent=2) + "\n")
+        print_lines(f"Wrote {options.json}.")
+    if options.html:
         from edgeclf.bench.page import render_page
 
-        write_output(PAGE, html, render_page(report))
-        print(f"Wrote {html}")
+        write_output(PAGE, options.html, render_page(report))
+        print_lines(f"Wrote {options.html}.")
     if report.failures:
         raise EdgeclfError("\n".join(report.failures + report.misses))
     if report.misses:
         raise LimitError("\n".join(report.misses))
+
+
+def print_report(result: BenchReport, verbose: bool) -> None:
+    for bundle in dict.fromkeys(report.bundle for report in result.bundles if verbose):
+        reports = [report for report in result.bundles if report.bundle == bundle]
+        for title, rows in tables.detail_tables(reports).items():
+            print_lines(f"{bundle}: {title}")
+            print_table(rows)
+    for lines in [tables.machine_lines] * verbose + [tables.warnings]:
+        print_lines(*dict.fromkeys(line for report in result.bundles for line in lines(report)))
+    print_table(
+        tables.summary_rows(result.bundles), left=1 + (len({each.bundle for each in result.bundles}) > 1)
+    )
+    print_lines(
+        *(
+            f"On {each.device}, ship {each.bundle}/{each.file}. {each.reason}"
+            for each in result.recommendations
+        )
+    )

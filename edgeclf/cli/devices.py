@@ -1,16 +1,17 @@
 """edgeclf devices"""
 
-from edgeclf.cli.printing import print_table, printable
+from edgeclf.cli.printing import print_lines, print_table
+from edgeclf.support.options import Options
+from edgeclf.support.profiles import user_folder
 
 
-def devices() -> None:
+def run(options: Options) -> None:
     """List the devices that bench can measure, and what is ready or missing for each."""
     from edgeclf.bench.readiness import list_devices
-    from edgeclf.profiles import user_folder
 
     found = list_devices()
     print_table(
-        ["device", "what it is", "here"], [[each.name, each.title, each.state] for each in found], left=3
+        [{"device": each.name, "description": each.title, "status": each.state} for each in found], left=3
     )
-    print("", *map(printable, dict.fromkeys(each.advice for each in found if each.advice)), sep="\n")
+    print_lines(*dict.fromkeys(each.advice for each in found if each.advice))
     print(f"Any board can be measured with --host USER@BOARD. Your own profiles go in {user_folder()}.")

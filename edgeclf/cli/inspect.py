@@ -1,60 +1,63 @@
 """edgeclf inspect"""
 
 import shlex
+from dataclasses import MISSING, dataclass
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-
-from edgeclf.bench.statistics import Drop
-from edgeclf.cli import flags
-from edgeclf.cli.printing import print_slimming, print_table, printable
-from edgeclf.inspection import ModelSummary, inspect_model
+from edgeclf.cli.export import print_slimming
+from edgeclf.cli.printing import print_lines, print_table
+from edgeclf.export.inspection import ModelSummary, inspect_model
+from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions
+from edgeclf.reports.export_record import ExportRecord
+from edgeclf.reports.export_tables import file_row
+from edgeclf.reports.units import size
 from edgeclf.runtime.bundle import MANIFEST, PENDING_FILES, Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
-from edgeclf.slimming.record import read_record
-from edgeclf.units import percent, size
+from edgeclf.support.options import FlagGroup
+
+_input = FlagGroup("Input")
 
 
-def inspect(
-    path: Annotated[Path, typer.Argument(help="A model, or a bundle folder.")],
-    weights: flags.Weights = None,
-    custom_objects: flags.CustomObjects = None,
-    trust_code: flags.TrustCode = False,
-    config: flags.Config = None,
-) -> None:
-    """Show a model's layers and how to export it, or what a bundle holds and what was measured."""
+@dataclass(frozen=True, kw_only=True)
+class InspectOptions(CodeOptions):
+    path: Path = _input(MISSING, "A Keras model, or a bundle folder.", positional=True)
+    weights: Path | None = _input(None, WEIGHTS_HELP)
+
+
+def run(options: InspectOptions) -> None:
+    """Show a model's layers and how to export it, or what a bundle holds and what export measured."""
+    path, weights = options.path, options.weights
     if (path / MANIFEST).exists() or (path / PENDING_FILES).exists():
-        try:
-            _print_bundle(Bundle(path))
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise EdgeclfError(f"{path / MANIFEST} is damaged: {error!r}") from None
+        _print_bundle(Bundle(path))
         return
-    given = [str(path), *(["--weights", str(weights)] if weights else []), *["--trust-code"] * trust_code]
-    given += [word for reference in custom_objects or () for word in ("--custom-objects", reference)]
-    _print_model(path, inspect_model(path, weights, custom_objects or (), trust_code), given)
+    given = [
+        str(path),
+        *(["--weights", str(weights)] if weights else []),
+        *["--trust-code"] * options.trust_code,
+    ]
+    given += [word for reference in options.custom_objects for word in ("--custom-objects", reference)]
+    _print_model(path, inspect_model(path, weights, options.custom_objects, options.trust_code), given)
 
 
 def _print_model(path: Path, summary: ModelSummary, given: list[str]) -> None:
     counted = "" if summary.parameters is None else f", {summary.parameters:,} parameters"
-    print(printable(f"{path}: Keras {summary.saved_by}, {size(summary.size_bytes)}{counted}"))
-    if summary.layers:
-        rows = [
-            [each.name, each.kind, each.output, "-" if each.parameters is None else f"{each.parameters:,}"]
-            for each in summary.layers
-        ]
-        print_table(["layer", "class", "output", "parameters"], rows)
+    print_lines(f"{path}: Keras {summary.saved_by}, {size(summary.size_bytes)}{counted}")
+    rows = [
+        {"layer": each.name, "class": each.kind, "output shape": each.output}
+        | ({} if each.parameters is None else {"parameters": f"{each.parameters:,}"})
+        for each in summary.layers
+    ]
+    if rows:
+        print_table(rows)
     if summary.route:
-        print(printable(f"\n{summary.interface}\nRoute: {summary.route}. {summary.obstacle or ''}".rstrip()))
+        print_lines(
+            f"{summary.interface}\nRoute: {summary.route}. {summary.unsupported_reason or ''}".rstrip()
+        )
     else:
-        print("\nRoute: not known until the model can be built.")
-    print(f"\nedgeclf export {shlex.join(given)}", *map(printable, summary.missing))
-    print(
-        "\nStill missing:",
-        *(printable(f"  {flag}: {why}") for flag, why in summary.missing.items()),
-        sep="\n",
-    )
+        print("Route: not known until the model can be built.")
+    print_lines("", " ".join(["edgeclf export", shlex.join(given), *summary.missing]), "", "Still missing:")
+    print_lines(*(f"  {flag}: {why}" for flag, why in summary.missing.items()))
 
 
 def _describe(text: TextSpec) -> str:
@@ -71,51 +74,30 @@ def _describe(text: TextSpec) -> str:
 
 
 def _print_bundle(bundle: Bundle) -> None:
-    manifest, check = bundle.manifest, bundle.manifest["check"]
-    lines = [
-        f"{bundle.folder}: bundle format {manifest['format_version']}, from edgeclf {manifest['edgeclf']}",
-        f"Model: {manifest['keras']['path'] or 'live'}, by the {manifest.get('route', 'fast')} route, "
-        f"for --device {manifest['device']}",
+    record = ExportRecord.of(bundle)
+    print_lines(
+        f"{bundle.folder}: bundle format {bundle.manifest.format_version}, from edgeclf {record.edgeclf}",
+        f"Model: {record.keras.path or 'live'}, by the {record.route} route, for --device {record.device}",
         f"Labels: {', '.join(bundle.labels)}",
         f"Text: {_describe(bundle.text)}",
         f"Vocabulary: {len(bundle.vocabulary()):,} entries",
-        f"Checked against Keras on {check['on']}",
-    ]
-    if cut := check["cut"]:
-        lines.append(f"The length cuts {cut['texts_cut']:,} of those {cut['rows']:,} texts")
-    print(*map(printable, lines), sep="\n")
-    rows = [_file_row(bundle, name, report) for name, report in check["files"].items()]
-    header = [
-        "file",
-        "weights",
-        "size",
-        "rows",
-        "accuracy",
-        "agreement",
-        "drop, points (95%)",
-        "largest error",
-        "state",
-    ]
-    print_table(header, rows)
-    print_slimming(read_record(manifest))
+        f"The files were checked against Keras on {record.check.on}.",
+    )
+    if cut := record.check.cut:
+        print(f"The sequence length truncates {cut.texts_cut:,} of those {cut.rows:,} texts.")
+    print_table(
+        [
+            file_row(name, file, bool(record.check.data_digest))
+            | {"largest error": f"{file.check.max_difference:.0e}", "state": _state(bundle, name)}
+            for name, file in record.check.files.items()
+        ]
+    )
+    print_slimming(record.slim)
 
 
-def _file_row(bundle: Bundle, name: str, report: dict[str, Any]) -> list[str]:
-    check, state = report["check"], "intact"
+def _state(bundle: Bundle, name: str) -> str:
     try:
         bundle.read(name)
     except EdgeclfError:
-        state = "changed" if bundle.path(name).exists() else "absent"
-    return [
-        name,
-        "float32" if report["quantize"] == "none" else report["quantize"],
-        size(report["size"]),
-        f"{check['rows']:,}",
-        percent(check["accuracy"]),
-        percent((report.get("with_variations") or check)["agreement"])
-        if bundle.manifest["check"]["data_digest"]
-        else "unchecked",
-        str(Drop(**check["drop"])) if check["drop"] else "-",
-        f"{check['max_difference']:.0e}",
-        state,
-    ]
+        return "changed" if bundle.path(name).exists() else "absent"
+    return "intact"

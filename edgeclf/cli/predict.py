@@ -1,53 +1,57 @@
 """edgeclf predict"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import MISSING, dataclass
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from edgeclf.cli import flags
-from edgeclf.cli.flags import option
-from edgeclf.cli.printing import printable
 from edgeclf.data.lines import STANDARD_INPUT, BadLine, read_lines
-from edgeclf.processes import silenced
+from edgeclf.data.options import ENCODING_HELP
+from edgeclf.reports.tables import printable
+from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
 from edgeclf.runtime.round_trip import RoundTrip
+from edgeclf.support.options import FlagGroup, Options
+from edgeclf.support.processes import silenced
 
 _LINES_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 4_000_000
 
 Line = str | BadLine
 
 
-def predict(
-    bundle: Annotated[Path, typer.Argument(help="A bundle folder.")],
-    texts: Annotated[list[str] | None, typer.Argument(help="The texts to classify.")] = None,
-    input: Annotated[str | None, option("One text a line; - for standard input.", "FILE")] = None,
-    encoding: flags.Encoding = None,
-    backend: Annotated[str | None, option("Default: the bundle's first choice.", "tflite|onnx")] = None,
-    threads: Annotated[int, option("Share the lines of a file among this many.", "N")] = 1,
-    json: Annotated[
-        bool, option("One JSON object a line, with every label's score.", None, "--json")
-    ] = False,
-    tokens: Annotated[
-        bool, option("Also show what the model saw, with unknown words and the cut.", None, "--tokens")
-    ] = False,
-    config: flags.Config = None,
-) -> None:
+_input, _output, _runtime = map(FlagGroup, ("Input", "Output", "Runtime"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(Options):
+    bundle: Path = _input(MISSING, "The bundle folder.", positional=True)
+    texts: Sequence[str] = _input((), "The texts to classify.", many="repeated", positional=True)
+    input: str | None = _input(None, "A file with one text per line, or - for standard input.", "FILE")
+    encoding: str | None = _input(None, ENCODING_HELP)
+    json: bool = _output(False, "Print one JSON object per line, with the score of every label.")
+    tokens: bool = _output(False, "Also show the tokens, with unknown words and truncation marked.")
+    backend: str | None = _runtime(
+        None, "The file to run. Default: the fastest installed.", "|".join(FORMATS)
+    )
+    threads: int = _runtime(1, "The number of threads that share the lines of a file.")
+
+
+def run(options: PredictOptions) -> None:
     """Print the label and its score for each text."""
+    bundle, texts, input, json = options.bundle, options.texts, options.input, options.json
     if bool(texts) == (input is not None):
         raise EdgeclfError("Give either the texts to classify, or --input FILE (- for standard input).")
-    trip = RoundTrip((found := Bundle(bundle)).text, found.vocabulary()) if tokens else None
+    trip = RoundTrip((found := Bundle(bundle)).text, found.vocabulary()) if options.tokens else None
     show, first_bad = _as_json if json else _as_text, None
     with silenced():
-        classifier = Classifier.load(bundle, backend, threads)
+        classifier = Classifier.load(bundle, options.backend, options.threads)
     # Only a plain file is sure not to wait for an answer before its next line.
     waits = input is not None and (input == STANDARD_INPUT or not Path(input).is_file())
-    for lines in _batches(texts or read_lines(str(input), encoding), 1 if waits else _LINES_AT_ONCE):
+    for lines in _batches(texts or read_lines(str(input), options.encoding), 1 if waits else _LINES_AT_ONCE):
         good = [line for line in lines if isinstance(line, str)]
         results = iter(map(classifier.predict, good) if waits else classifier.predict_batch(good))
         answers = []

@@ -1,38 +1,42 @@
-"""Progress and tables."""
+"""Progress, tables and sentences in the terminal."""
 
-import re
 import sys
+import time
 from collections.abc import Sequence
 
-from edgeclf.slimming.record import LAYER_HEADER, SlimRecord
+from edgeclf.reports.tables import Row, printable, table_text
+from edgeclf.support.progress import Detail
+
+_BAR_WIDTH = 20
+_FIRST_SILENCE = 30  # seconds
 
 
-def show_progress(step: str) -> None:
-    """In a terminal, a progress bar is redrawn in place."""
+class ProgressDisplay:
+    """A terminal gets every update. A pipe or a log gets each stage, and details at doubling intervals."""
+
+    def __init__(self) -> None:
+        self._silence, self._last_shown = _FIRST_SILENCE, time.monotonic()
+
+    def __call__(self, step: str) -> None:
+        line, fraction = f"{printable(step)}...", step.fraction if isinstance(step, Detail) else None
+        if sys.stderr.isatty() and fraction is not None:
+            line = f"\r\x1b[K[{'#' * int(_BAR_WIDTH * fraction):-<{_BAR_WIDTH}}] {line}\r"
+        elif sys.stderr.isatty():
+            line = f"\r\x1b[K{line}\n"
+        elif isinstance(step, Detail) and time.monotonic() < self._last_shown + self._silence:
+            return
+        else:
+            line, self._last_shown = f"{line}\n", time.monotonic()
+            self._silence *= 2 if isinstance(step, Detail) else 1
+        print(line, end="", file=sys.stderr, flush=True)
+
+
+def print_lines(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def print_table(rows: Sequence[Row], left: int = 1) -> None:
     if sys.stderr.isatty():
-        sys.stderr.write(f"\r\x1b[K{printable(step)}..." + ("\r" if "] " in step else "\n"))
-    else:
-        sys.stderr.write(f"{printable(step)}...\n")
-    sys.stderr.flush()
-
-
-def printable(text: str) -> str:
-    """Names from a stranger's file must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns are aligned left, and the others right."""
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    print()
-    for row in (header, ["-" * width for width in widths], *rows):
-        cells = [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]
-        print("  ".join(cells).rstrip())
-
-
-def print_slimming(record: SlimRecord | None) -> None:
-    if record and record.layers:
-        print_table(LAYER_HEADER, record.rows(), left=2)
-    if record:
-        print("", *map(printable, record.summary()), sep="\n")
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # a progress bar may still stand there
+    print(f"\n{table_text(rows, left)}\n")

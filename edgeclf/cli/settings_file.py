@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-import typer
+import click
 
-from edgeclf.cli.printing import printable
-from edgeclf.labels import joined
+from edgeclf.data.labels import joined
+from edgeclf.reports.tables import printable
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.settings import DEFAULT_FILE, read_settings
+from edgeclf.support.settings import DEFAULT_FILE, read_settings
 
 _OUTPUTS = ("out", "json", "html")
 # All other settings of [export] describe one model: its tokenizer, its labels or its data.
@@ -22,14 +22,17 @@ _FOR_ANY_MODEL = {
 }
 
 
-def apply_settings(context: typer.Context, named: Path | None) -> None:
+def apply_settings(context: click.Context, _: click.Parameter, named: Path | None) -> None:
+    """Make the settings the defaults of the command's flags."""
     if named is None and not DEFAULT_FILE.exists():
         return
     file, command = named or DEFAULT_FILE, str(context.command.name)
     if command in ("export", "bench"):
-        from edgeclf.folder_updates import finish_killed_update
+        from edgeclf.support.folder_updates import finish_killed_update
 
         finish_killed_update(file.parent)
+    from edgeclf.data.labels import joined  # predict starts faster without the data readers
+
     settings = read_settings(file, command)
     if named is None:
         # A folder that came with a stranger's model must not be able to vouch for it.
@@ -84,13 +87,15 @@ def _is_same_model(first: Path, second: Path) -> bool:
     return False
 
 
-def without_other_models_settings(context: typer.Context, model: Path) -> dict[str, Any]:
-    """Return the options to reset, where the settings file describes another model than `model`."""
-    from edgeclf.importers.training_run import read_training_run, run_that_wrote
+def with_settings_of_its_model(given: dict[str, Any]) -> dict[str, Any]:
+    """Add the cleaning rules to export's options, and drop the settings that describe another model."""
+    from edgeclf.importers.tokenizers.training_run import read_training_run, run_that_wrote
 
+    context, model = click.get_current_context(), given["model"]
+    given = given | {"cleaning": context.meta.get("cleaning")}
     settings, file = context.default_map or {}, context.meta.get("settings_file")
     in_use = [
-        key for key in settings if getattr(context.get_parameter_source(key), "name", "") == "DEFAULT_MAP"
+        key for key in settings if context.get_parameter_source(key) is click.core.ParameterSource.DEFAULT_MAP
     ]
     if "model" in settings and "model" not in in_use and not _is_same_model(model, Path(settings["model"])):
         foreign = [key for key in in_use if key not in _FOR_ANY_MODEL]
@@ -104,11 +109,11 @@ def without_other_models_settings(context: typer.Context, model: Path) -> dict[s
         if foreign:
             notice = f"Ignoring {', '.join(foreign)} in {file}: they belong to {settings['model']}."
             print(printable(notice), file=sys.stderr)
-        return {key: False if isinstance(context.params.get(key), bool) else None for key in foreign}
+        return {key: value for key, value in given.items() if key not in foreign}
     training = read_training_run(Path(settings["tokenizer"])) if "tokenizer" in in_use else None
     if training and model.exists() and not training.wrote(model):
         raise EdgeclfError(
             f"{training.text_file} was written for another model than {model}. If this is the same model, "
             f"saved again or fine-tuned, pass --tokenizer {training.text_file}."
         )
-    return {}
+    return given

@@ -1,23 +1,23 @@
 """edgeclf verify"""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from edgeclf.cli import flags
-from edgeclf.processes import silenced
 from edgeclf.runtime import self_check
 from edgeclf.runtime.errors import LimitError
+from edgeclf.support.options import FlagGroup, Options
+from edgeclf.support.processes import silenced
 
 
-def verify(
-    bundle: Annotated[Path, typer.Argument(help="A bundle folder.")] = Path("bundle"),
-    config: flags.Config = None,
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class VerifyOptions(Options):
+    bundle: Path = FlagGroup("Input")(Path("bundle"), "The bundle folder.", positional=True)
+
+
+def run(options: VerifyOptions) -> None:
     """Check a bundle's files, and replay its self-check examples on each runtime of this machine."""
     with silenced():
-        replays = self_check.verify(bundle)
+        replays = self_check.verify(options.bundle)
     for each in replays:
         if each.library is None:
             print(f"{each.backend}: skipped, no runtime is installed")

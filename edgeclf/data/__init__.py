@@ -7,11 +7,12 @@ from edgeclf.data.delimited import read_delimited
 from edgeclf.data.fasttext import is_fasttext, read_fasttext
 from edgeclf.data.folders import read_folder
 from edgeclf.data.id_arrays import read_ids
+from edgeclf.data.options import DataOptions
 from edgeclf.data.records import read_json, read_parquet
-from edgeclf.data.rows import Data, DataOptions
+from edgeclf.data.rows import Data
 from edgeclf.data.spreadsheets import is_workbook, read_workbook
-from edgeclf.files import decode, read_bytes
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.files import decode, read_bytes
 
 __all__ = ["Data", "DataOptions", "read_data"]
 

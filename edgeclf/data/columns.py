@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edgeclf.data.label_values import NUMBER, first_list, first_missing
-from edgeclf.data.rows import Data, DataOptions, Nested, Table, skipped_note
+from edgeclf.data.options import DataOptions
+from edgeclf.data.rows import Data, Nested, Table, skipped_note
 from edgeclf.data.stray_quotes import check_for_swallowed_rows
 from edgeclf.runtime.errors import EdgeclfError, listed, shortened
-from edgeclf.writing_systems import WITHOUT_SPACES
+from edgeclf.support.writing_systems import WITHOUT_SPACES
 
 TEXT_NAMES = ("text", "review", "sentence", "title", "message", "content")
 LABEL_NAMES = ("label", "labels", "class", "category", "target", "sentiment", "intent")

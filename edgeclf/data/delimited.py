@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from edgeclf.data.grid import fill_table, filled, first_rows, first_wide_line, named_headers, usual_width
-from edgeclf.data.rows import DataOptions, Row, Table
-from edgeclf.limits import MAX_ROWS, check_table_size
+from edgeclf.data.options import DataOptions
+from edgeclf.data.rows import Row, Table
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.limits import MAX_ROWS, check_table_size
 
 _DELIMITERS = "\t;|,"  # texts are likelier to hold the later ones
 _START_CHARACTERS = 100_000

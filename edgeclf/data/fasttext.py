@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from edgeclf.data.rows import Table
-from edgeclf.limits import check_table_size
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.limits import check_table_size
 
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S+)")

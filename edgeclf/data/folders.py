@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from edgeclf.data.rows import Data, skipped_note
-from edgeclf.files import read_text, unreadable
-from edgeclf.limits import check_unpacked_size
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.files import read_text, unreadable
+from edgeclf.support.limits import check_unpacked_size
 
 _UNLABELLED = "unsup"  # IMDB's name for its reviews without a rating
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from itertools import islice
 
 from edgeclf.data.columns import LABEL_NAMES, TEXT_NAMES, find, named_text_columns
-from edgeclf.data.rows import DataOptions, Row, Table
-from edgeclf.limits import check_table_size
+from edgeclf.data.options import DataOptions
+from edgeclf.data.rows import Row, Table
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.limits import check_table_size
 
 _ROWS_ABOVE_HEADER, _START_ROWS = 20, 200
 

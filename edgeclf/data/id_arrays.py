@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from edgeclf.data.rows import Data, Ids
-from edgeclf.limits import check_unpacked_size
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.errors import EdgeclfError, brief
+from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.runtime.tokenizer import Side
+from edgeclf.support.limits import check_unpacked_size
 
 
 def read_ids(path: Path, content: bytes) -> Data:
@@ -26,7 +26,7 @@ def read_ids(path: Path, content: bytes) -> Data:
             ids, labels = file["ids"], file.get("labels")
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, MemoryError) as error:
         raise EdgeclfError(
-            f"{path} is damaged, or holds objects instead of plain arrays: {brief(error)}"
+            f"{path} is damaged, or holds objects instead of plain arrays: {root_cause(error)}"
         ) from None
     whole = ids.dtype.kind in "iu" or (ids.dtype.kind == "f" and (ids == np.rint(ids)).all())
     if ids.ndim != 2 or not ids.size or not whole or ids.min() < 0 or ids.max() >= 2**31:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edgeclf.files import unreadable
-from edgeclf.limits import MAX_LINE
+from edgeclf.support.files import unreadable
+from edgeclf.support.limits import MAX_LINE
 
 STANDARD_INPUT = "-"
 _UNDECODED = re.compile("[\udc80-\udcff]")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data.rows import Data, Nested, Table
-from edgeclf.limits import check_table_size, check_unpacked_size
-from edgeclf.runtime.errors import EdgeclfError, brief, require
+from edgeclf.runtime.errors import EdgeclfError, require, root_cause
+from edgeclf.support.limits import check_table_size, check_unpacked_size
 
 _RARE_KEY = 0.01  # the share of records below which a key is neither the text nor the label
 
@@ -91,4 +91,4 @@ def read_parquet(path: Path, content: bytes) -> Table:
             records += batch.to_pylist()
         return _table(path, dict(enumerate(records, 1)), "Row")
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        raise EdgeclfError(f"{path} is a damaged or cut-short Parquet file: {brief(error)}") from None
+        raise EdgeclfError(f"{path} is a damaged or cut-short Parquet file: {root_cause(error)}") from None

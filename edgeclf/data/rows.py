@@ -19,14 +19,6 @@ class Nested(str):
     """A cell that holds a list or an object, as text."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class DataOptions:
-    data: Path | None = None
-    text_column: str | None = None
-    label_column: str | None = None
-    encoding: str | None = None
-
-
 @dataclass
 class Table:
     path: Path
@@ -67,6 +59,10 @@ class Data:
         """The same for the same texts, in any order or file format."""
         return hashlib.sha256(b"".join(sorted(self._hashes))).hexdigest()
 
+    @property
+    def different_texts(self) -> int:
+        return len(set(self._hashes))
+
     def sample(self, count: int | None) -> "Data":
         """Up to `count` rows, shuffled by their content: the same rows however the file is sorted."""
         # A repeated text gets a new place each time, or a sample would hold all of its copies or none.
@@ -76,12 +72,6 @@ class Data:
             copies[text_hash] = copies.get(text_hash, 0) + 1
             keys.append(hashlib.sha256(b"%d %b" % (copies[text_hash], text_hash)).digest())
         return self.part(sorted(range(len(keys)), key=keys.__getitem__)[:count])
-
-    def unique(self) -> "Data":
-        """Each text once, with its first label."""
-        return self.part(
-            sorted({each: row for row, each in reversed(list(enumerate(self._hashes)))}.values())
-        )
 
     def part(self, rows: slice | Iterable[int]) -> "Data":
         rows = range(len(self._hashes))[rows] if isinstance(rows, slice) else list(rows)

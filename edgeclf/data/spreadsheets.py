@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data.grid import fill_table, first_rows, first_wide_line, named_headers
-from edgeclf.data.rows import DataOptions, Row, Table
-from edgeclf.limits import check_unpacked_size
-from edgeclf.runtime.errors import EdgeclfError, brief, require
+from edgeclf.data.options import DataOptions
+from edgeclf.data.rows import Row, Table
+from edgeclf.runtime.errors import EdgeclfError, require, root_cause
+from edgeclf.support.limits import check_unpacked_size
 
 
 def is_workbook(path: Path, content: bytes) -> bool:
@@ -56,4 +57,4 @@ def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
     except (EdgeclfError, MemoryError):
         raise
     except Exception as error:  # openpyxl's errors share no base class
-        raise EdgeclfError(f"{path} is a damaged or cut-short Excel file: {brief(error)}") from None
+        raise EdgeclfError(f"{path} is a damaged or cut-short Excel file: {root_cause(error)}") from None

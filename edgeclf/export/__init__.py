@@ -1,6 +1,5 @@
 """A Keras file to a checked bundle: `export(ExportOptions(model=Path("model.keras")))`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,18 +7,30 @@ from edgeclf.data import read_data
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
-from edgeclf.folder_updates import finish_killed_update
-from edgeclf.importers.cleaning_rules import read_cleaning
-from edgeclf.importers.training_run import run_that_wrote
+from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
+from edgeclf.importers.tokenizers.training_run import run_that_wrote
 from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.support.folder_updates import finish_killed_update
+from edgeclf.support.progress import Progress, ignore_progress
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
 
 
-def export(options: ExportOptions, progress: Callable[[str], None] = lambda step: None) -> ExportReport:
+def export(options: ExportOptions, progress: Progress = ignore_progress) -> ExportReport:
     """Raises LimitError if an accuracy limit is missed and EdgeclfError for bad input, and writes nothing."""
-    require("export", "tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime", "h5py", "threadpoolctl")
-    from edgeclf.importers.model_files import read_model
+    require(
+        "export",
+        "tensorflow",
+        "keras",
+        "ai_edge_litert",
+        "onnx",
+        "onnxruntime",
+        "h5py",
+        "threadpoolctl",
+        "scipy",
+    )
+    from edgeclf.importers.models.model_files import read_model
 
     check_destination(options.out)
     if isinstance(options.model, Path):
@@ -33,7 +44,7 @@ def export(options: ExportOptions, progress: Callable[[str], None] = lambda step
     if options.cleaning is not None:
         read_cleaning(options.cleaning)
     data = read_data(options)
-    if options.quantize == "int8-full" and data is None:
+    if options.quantize is QuantizationMode.INT8_FULL and data is None:
         raise EdgeclfError(
             "--quantize int8-full takes its ranges from real texts. Pass --data; labels are optional."
         )

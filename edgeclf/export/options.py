@@ -1,77 +1,84 @@
-"""What the user asks of an export."""
+"""The options of an export."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
-from edgeclf.bench.statistics import USUAL_AGREEMENT, USUAL_DROP
-from edgeclf.data import DataOptions
-from edgeclf.importers.custom_objects import CustomObjects
-from edgeclf.importers.tokenizers import VocabularyOptions
-from edgeclf.limits import MAX_LENGTH
+from edgeclf.data.options import DataOptions
+from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions, VocabularyOptions
+from edgeclf.metrics.reference import Limits
 from edgeclf.network.layers import Counting
-from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.errors import EdgeclfError, check_choice
-from edgeclf.runtime.tokenizer import Side
-from edgeclf.writers.targets import has_dot_product
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.runtime.tokenizer import MAX_LENGTH, Side
+from edgeclf.support.options import FlagGroup
+from edgeclf.support.profiles import find_target
+from edgeclf.writers import FORMAT_NAMES
+
+_model, _files, _text, _limits = map(FlagGroup, ("Model", "Output", "Text and labels", "Accuracy limits"))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(DataOptions, VocabularyOptions):
-    """The flags of `edgeclf export`, under the same names."""
+class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
+    """The flags of `edgeclf export`, under the same names. `model` may also be a live Keras model."""
 
-    model: Any  # a path, or a live Keras model
-    weights: Path | None = None
-    custom_objects: CustomObjects = ()
-    out: Path = Path("bundle")
-    quantize: Literal["int8", "int8-full", "fp16", "none"] = "int8"
-    format: Sequence[str] = FORMATS
-    device: str = "any"
-    slim: bool = False
-    labels: Sequence[str] | Path | None = None
-    tokenizer: Path | None = None
-    length: int | None = None
-    padding: Side | None = None
-    truncating: Side | None = None
-    bag: Counting | None = None
-    ids_only: bool = False
-    cleaning: Mapping[str, Any] | None = None  # as the table [export.cleaning]
-    insist: bool = False
-    trust_code: bool = False
-    max_drop: float = USUAL_DROP
-    max_class_drop: float = 2.0
-    min_agreement: float = USUAL_AGREEMENT
+    model: Path | Any = _model(
+        MISSING, "A .keras, .h5 or JSON file, or a SavedModel folder.", positional=True
+    )
+    weights: Path | None = _model(None, WEIGHTS_HELP)
+
+    out: Path = _files(Path("bundle"), "The folder to write the bundle to.", "DIR")
+    quantize: QuantizationMode = _files(
+        QuantizationMode.INT8, "The precision. int8 quantizes the weights, and int8-full the activations too."
+    )
+    format: Sequence[str] = _files(FORMAT_NAMES, "The file formats to write.", "LIST", many="commas")
+    device: str = _files("any", "The device to tune for: any, cpu, or a board from `edgeclf devices`.")
+    slim: bool = _files(
+        False, "Prune the model as far as the accuracy limits allow. Needs 1,000 texts or more."
+    )
+
+    labels: Sequence[str] | Path | None = _text(
+        None, "The class names in the order of the outputs, or a file of them.", "A,B,C", many="commas"
+    )
+    tokenizer: Path | None = _text(None, "The Keras Tokenizer, word index or word list used in training.")
+    length: int | None = _text(
+        None, "The sequence length, if the model takes any. Default: from --data.", bounds=(1, MAX_LENGTH)
+    )
+    padding: Side | None = _text(None, "The padding side used in training. Default: from --data.")
+    truncating: Side | None = _text(None, "The truncating side used in training. Default: from --data.")
+    bag: Counting | None = _text(None, "How a bag-of-words model counts, as in texts_to_matrix.")
+    ids_only: bool = _text(False, "Write no tokenizer. The app then passes token ids to predict_ids.")
+    insist: bool = _text(False, "Export with the given settings even if the data contradicts them.")
+    cleaning: Mapping[str, Any] | None = None  # the table [export.cleaning], which has no flag
+
+    max_drop: float = _limits(Limits.max_drop, "The largest allowed loss of accuracy.", "POINTS")
+    max_class_drop: float = _limits(
+        Limits.max_class_drop, "The largest allowed loss of recall in a class.", "POINTS"
+    )
+    min_agreement: float = _limits(
+        Limits.min_agreement, "The share of labels that must equal Keras's.", "PERCENT", bounds=(0, 100)
+    )
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_drop, self.max_class_drop, self.min_agreement)
 
     @property
     def narrows_limits(self) -> bool:
-        usual = ExportOptions
         return (
-            self.max_drop < usual.max_drop
-            or self.max_class_drop < usual.max_class_drop
-            or self.min_agreement > usual.min_agreement
+            self.max_drop < Limits.max_drop
+            or self.max_class_drop < Limits.max_class_drop
+            or self.min_agreement > Limits.min_agreement
         )
 
     def __post_init__(self) -> None:
-        for name in ("model", "weights", "out", "tokenizer", "labels"):  # a caller may give strings
-            if isinstance(path := getattr(self, name), str | os.PathLike):
-                object.__setattr__(self, name, Path(path))
-        check_choice("--quantize", self.quantize, ("int8", "int8-full", "fp16", "none"))
-        if self.slim and self.quantize not in ("int8", "fp16"):
-            raise EdgeclfError(f"--slim does not go with --quantize {self.quantize}. Take int8 or fp16.")
-        has_dot_product(self.device)  # refuses an unknown device
-        check_choice("--padding", self.padding or "pre", ("pre", "post"))
-        check_choice("--truncating", self.truncating or "pre", ("pre", "post"))
-        check_choice("--bag", self.bag or "count", get_args(Counting))
-        check_choice("--split", self.split or "words", ("words", "whitespace", "characters"))
-        check_choice("--case", self.case or "keep", ("lower", "keep"))
+        super().__post_init__()
+        if self.slim and self.quantize not in (QuantizationMode.INT8, QuantizationMode.FP16):
+            raise EdgeclfError(f"--slim does not work with --quantize {self.quantize}. Use int8 or fp16.")
+        find_target(self.device)  # refuses an unknown device
         for format in self.format or [""]:
-            check_choice("--format", format, FORMATS)
-        if self.length is not None and not 1 <= self.length <= MAX_LENGTH:
-            raise EdgeclfError(f"--length must be from 1 to {MAX_LENGTH:,}, not {self.length}.")
-        if not 0 <= self.min_agreement <= 100:
-            raise EdgeclfError(f"--min-agreement is a percentage from 0 to 100, not {self.min_agreement}.")
+            check_choice("--format", format, FORMAT_NAMES)
         if not math.isfinite(self.max_drop + self.max_class_drop):
-            raise EdgeclfError("--max-drop and --max-class-drop must be numbers of points.")
+            raise EdgeclfError("--max-drop and --max-class-drop must be numbers of percentage points.")

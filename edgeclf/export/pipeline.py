@@ -1,45 +1,48 @@
 """The steps of an export, in order. Everything stays in memory until all of it has passed the check."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from edgeclf.bench.timing import time_calls
 from edgeclf.data import Data
-from edgeclf.export.check import Limits, Reference
-from edgeclf.export.fast_route import FastRoute
-from edgeclf.export.files import MORE_BITS, MissedLimits, ModelFile, Route
-from edgeclf.export.general_route import GeneralRoute
-from edgeclf.export.integer_route import IntegerRoute, refusal
-from edgeclf.export.made_up import edge_ids
+from edgeclf.export.check.ambiguity import check_live_masks
+from edgeclf.export.check.synthetic import edge_ids
 from edgeclf.export.manifest import bundle_files
-from edgeclf.export.meaning import check_live_masks
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import publish
-from edgeclf.export.report import Cut, ExportReport
+from edgeclf.export.report import ExportReport
+from edgeclf.export.routes.fast import FastRoute
+from edgeclf.export.routes.full_integer import FullIntegerRoute, full_integer_refusal
+from edgeclf.export.routes.general import GeneralRoute
+from edgeclf.export.routes.route import MissedLimits, ModelFile, Route
 from edgeclf.export.sample import Sample, draw_sample
-from edgeclf.export.slim import slim
-from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.network.fold import fold
-from edgeclf.network.layers import Network
+from edgeclf.export.slim import slim_files
+from edgeclf.importers.models.keras_model import load_keras_model
+from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.timing import time_calls
+from edgeclf.network import Network
+from edgeclf.optimize.fold import fold
+from edgeclf.optimize.slim.acceptance import texts_needed
+from edgeclf.reports.export_record import Truncation
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import LimitError
-from edgeclf.writers.tflite_converted import oldest_runtime
-from edgeclf.writers.tflite_integer import has_wide_activations
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.support.profiles import find_target
+from edgeclf.support.progress import Progress
+from edgeclf.writers import FORMAT_NAMES, load_format
+from edgeclf.writers.format import Format
 
 _TIMED_ROWS, _TIMED_ROUNDS = 60, 3
 _NAMED_CLASSES = 15
-_OLDEST_TFLITE = (2, 14)
 
 
-def run(options: ExportOptions, data: Data | None, progress: Callable[[str], None]) -> ExportReport:
+def run(options: ExportOptions, data: Data | None, progress: Progress) -> ExportReport:
     model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
-    if model.obstacle and options.quantize == "int8-full":
-        raise refusal(model.obstacle)
+    if model.unsupported_reason and options.quantize is QuantizationMode.INT8_FULL:
+        raise full_integer_refusal(model.unsupported_reason)
     check_live_masks(options, model)
     progress("Running Keras")
     notes = list(data.notes if data else ())
@@ -47,46 +50,34 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
     model, spec, reference = sample.model, sample.spec, sample.reference
     if sample.length_was_chosen:
         notes.append(f"Chose --length {spec.length} from the data.")
-    if model.obstacle:
-        notes.append(f"{model.obstacle} So the model took the general route, which skips no padding.")
+    if model.unsupported_reason:
+        notes.append(
+            f"{model.unsupported_reason} So the model took the general route, which skips no padding."
+        )
     route = _route(options, sample)
 
-    asked, quantize, floats, slimmed = list(dict.fromkeys(options.format)), options.quantize, {}, None
-    for format in asked:
-        progress(f"Writing and checking {format}")
-        floats[format] = route.float_file(format)
+    formats, floats = [load_format(name) for name in FORMAT_NAMES if name in options.format], []
+    for format in formats:
+        progress(f"Writing and checking the {format.name} files")
+        floats.append(route.float_file(format))
+    record, shipped = None, list[ModelFile]()
     if options.slim:
-        slimmed = slim(route, sample, data, asked, options.quantize, progress)
-        route = slimmed.route or route
-    quantized = slimmed.files if slimmed else {}
-    if not quantized:
-        quantize, quantized = _with_enough_bits(route, asked, options, notes)
-        options = replace(options, quantize=quantize, slim=options.slim and quantize != "none")
-    models = {}
-    for format in asked:
-        models[model_file(format, baseline=quantize != "none")] = floats[format]
-        if quantized:
-            models[model_file(format)] = quantized[format]
-    record = slimmed.record if slimmed else None
-
-    formats = sorted(asked, key=lambda format: format != route.faster_format)
-    reports = {name: file.report for name, file in models.items()}
-    for name, report in reports.items():
-        if report.raised_layers:
-            notes.append(f"Plain int8 missed the limits, so in {name} {' and '.join(report.raised_layers)}.")
-    shipped = models.get(model_file("tflite"))
-    if model.obstacle and shipped and (version := oldest_runtime(shipped.content)) > _OLDEST_TFLITE:
-        notes.append(
-            f"model.tflite needs TensorFlow Lite {version[0]}.{version[1]}, so not tflite-runtime 2.14."
-        )
-    if shipped and options.quantize == "int8-full" and has_wide_activations(shipped.content):
-        notes.append("model.tflite has 16-bit activations, which tflite-runtime 2.14 and some NPUs lack.")
-    if options.quantize != "none":
+        record, route, shipped = slim_files(route, sample, data, formats, options.quantize, progress)
+    if not shipped:
+        mode, shipped = _with_enough_bits(route, formats, options, notes)
+        options = replace(options, quantize=mode, slim=options.slim and bool(shipped))
+    models: dict[str, ModelFile] = {}
+    for format, in_float, file in zip(formats, floats, shipped or floats, strict=True):
+        models |= {model_file(format.name, baseline=bool(shipped)): in_float, model_file(format.name): file}
+        if raised := " and ".join(file.report.raised_layers):
+            notes.append(f"Plain int8 missed the limits, so in {model_file(format.name)} {raised}.")
+        notes += route.notes(format, file.content)
+    if shipped:
         notes += _what_is_unchecked(options.quantize, route.reference)
-        if not options.slim and type(route) is FastRoute:
-            notes.append(
-                "These files keep every unit. --slim drops those that your limits can spare, for speed."
-            )
+    if shipped and not options.slim and _could_slim(route, data):
+        notes.append("To make the files smaller and faster within the same limits, try --slim.")
+
+    formats.sort(key=route.is_fastest, reverse=True)
     latency = _latency(models, reference.ids)
     publish(bundle_files(options, data, sample, formats, models, record), options.out)
     return ExportReport(
@@ -94,7 +85,7 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
         spec.length,
         reference.real_text,
         sample.cut,
-        reports,
+        {name: file.report for name, file in models.items()},
         latency,
         notes,
         record,
@@ -105,23 +96,33 @@ def run(options: ExportOptions, data: Data | None, progress: Callable[[str], Non
 
 
 def _with_enough_bits(
-    route: Route, formats: list[str], options: ExportOptions, notes: list[str]
-) -> tuple[Any, dict[str, ModelFile]]:
-    """Return the first quantization from the one asked for that keeps the limits, and its files."""
+    route: Route, formats: list[Format], options: ExportOptions, notes: list[str]
+) -> tuple[QuantizationMode, list[ModelFile]]:
+    """Return the first mode that keeps the limits, from the one asked for on, and its quantized files."""
+    mode, files = options.quantize, list[ModelFile]()
     # A device may be able to run nothing but int8-full, and narrowed limits are a gate that should fail.
-    may_widen = options.quantize != "int8-full" and route.reference.real_text and not options.narrows_limits
-    kind: str = options.quantize
-    while kind != "none":
-        try:
-            return kind, {format: route.quantized_file(format, kind) for format in formats}
-        except MissedLimits as missed:
+    may_widen = (
+        mode is not QuantizationMode.INT8_FULL and route.reference.real_text and not options.narrows_limits
+    )
+    while mode is not QuantizationMode.NONE and len(files) < len(formats):
+        files.append(file := route.quantized_file(formats[len(files)], mode))
+        if file.misses:
             if not may_widen:
-                raise
-            kind = MORE_BITS[kind]
+                raise MissedLimits(file)
+            mode, files = mode.with_more_bits, []
             notes.append(
-                f"{missed.problem} So export took --quantize {kind} instead, which gives larger files."
+                f"{MissedLimits(file).problem} So export used --quantize {mode}, which gives larger files."
             )
-    return kind, {}
+    return mode, files
+
+
+def _could_slim(route: Route, data: Data | None) -> bool:
+    """Return whether --slim can run on this model with this data."""
+    return (
+        type(route) is FastRoute
+        and data is not None
+        and data.different_texts >= texts_needed(route.limits, bool(data.labels))
+    )
 
 
 def _route(options: ExportOptions, sample: Sample) -> Route:
@@ -129,16 +130,16 @@ def _route(options: ExportOptions, sample: Sample) -> Route:
     ids = edge_ids(spec.length, model.id_count)
     edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
     limits = _limits(options, sample.cut if sample.length_was_chosen else None, spec.length)
-    if model.obstacle:
-        return GeneralRoute(reference, edges, limits, options.device, model, options.quantize)
-    return (IntegerRoute if options.quantize == "int8-full" else FastRoute)(
-        reference, edges, limits, options.device, fold(Network(model.layers, spec.length, spec.padding))
-    )
+    shared = (reference, edges, limits, find_target(options.device))
+    if model.unsupported_reason:
+        return GeneralRoute(*shared, model, options.quantize)
+    kind = FullIntegerRoute if options.quantize is QuantizationMode.INT8_FULL else FastRoute
+    return kind(*shared, fold(Network(model.layers, spec.length, spec.padding)))
 
 
-def _limits(options: ExportOptions, chosen: Cut | None, length: int) -> Limits:
+def _limits(options: ExportOptions, chosen: Truncation | None, length: int) -> Limits:
     """A length that export chose shares --max-drop with quantizing."""
-    limits = Limits(options.max_drop, options.max_class_drop, options.min_agreement)
+    limits = options.limits
     if chosen is None:
         return limits
     if chosen.points > limits.max_drop:
@@ -150,7 +151,7 @@ def _limits(options: ExportOptions, chosen: Cut | None, length: int) -> Limits:
     return replace(limits, max_drop=limits.max_drop - max(chosen.points, 0))
 
 
-def _what_is_unchecked(quantize: str, reference: Reference) -> list[str]:
+def _what_is_unchecked(quantize: QuantizationMode, reference: Reference) -> list[str]:
     if not reference.real_text:
         return [
             f"{quantize} is unchecked on real text. Pass --data with texts that the model was not trained on."

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from edgeclf.folder_updates import is_bookkeeping, updating, waiting_for_writers
-from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import BAG, MANIFEST, SELF_CHECK, VOCABULARY, Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.folder_updates import is_bookkeeping, updating, waiting_for_writers
+from edgeclf.writers import FORMAT_NAMES
 
-_BASELINES = [model_file(format, baseline=True) for format in FORMATS]
-_NAMES = {*_BASELINES, BAG, *map(model_file, FORMATS), VOCABULARY, SELF_CHECK, MANIFEST}
+_BASELINES = [model_file(format, baseline=True) for format in FORMAT_NAMES]
+_NAMES = {*_BASELINES, BAG, *map(model_file, FORMAT_NAMES), VOCABULARY, SELF_CHECK, MANIFEST}
 
 
 def _earlier_files(folder: Path) -> set[str]:

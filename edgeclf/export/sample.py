@@ -6,19 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeclf.data import Data, DataOptions, read_data
-from edgeclf.export.check import Reference
-from edgeclf.export.made_up import random_ids
-from edgeclf.export.meaning import check_linear_output
-from edgeclf.export.naming import first_names, settle_names
+from edgeclf.data.labels import output_indices
+from edgeclf.export.check.ambiguity import check_linear_output
+from edgeclf.export.check.synthetic import random_ids
+from edgeclf.export.check.text_step import check_text_step
+from edgeclf.export.check.variations import ENOUGH_TEXTS, TEXTS_WITH_VARIATIONS, vary
+from edgeclf.export.infer.bag_counting import choose_bag
+from edgeclf.export.infer.label_names import first_names, settle_names
+from edgeclf.export.infer.length import candidate_lengths, choose_length
+from edgeclf.export.infer.sides import choose_sides
+from edgeclf.export.infer.texts import Texts
+from edgeclf.export.infer.tokenizer import find_words
 from edgeclf.export.options import ExportOptions
-from edgeclf.export.report import Coverage, Cut
-from edgeclf.export.text_settings import Texts, candidate_lengths, choose_bag, choose_length, choose_sides
-from edgeclf.export.text_step import check_text_step
-from edgeclf.export.tokenizing import find_words
-from edgeclf.export.variations import ENOUGH_TEXTS, TEXTS_WITH_VARIATIONS, vary
-from edgeclf.importers.keras_model import KerasModel
-from edgeclf.importers.words import Words
-from edgeclf.labels import output_indices
+from edgeclf.importers.models.keras_model import KerasModel
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
+from edgeclf.metrics.reference import Reference
+from edgeclf.reports.export_record import Coverage, Truncation
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
@@ -33,7 +36,7 @@ class Sample:
     spec: TextSpec
     vocabulary: dict[str, int]
     reference: Reference
-    cut: Cut | None = None
+    cut: Truncation | None = None
     length_was_chosen: bool = False
     coverage: Coverage | None = None
     same_ids_as_keras: bool = False
@@ -87,15 +90,15 @@ def draw_sample(options: ExportOptions, model: KerasModel, data: Data | None, no
     return Sample(model, spec, words.vocabulary, reference, cut, was_chosen, coverage, same_ids)
 
 
-def _whole_ids(data: Data, words: Words, notes: list[str]) -> list[Array]:
+def _whole_ids(data: Data, words: ImportedTokenizer, notes: list[str]) -> list[Array]:
     if data.ids:
         if words.vocabulary:
             notes.append(f"{data.path} holds ids, so the bundle's tokenizer is unchecked.")
         return data.ids.rows
-    return list(map(Tokenizer(words.spec, words.vocabulary).whole, data.texts))
+    return list(map(Tokenizer(words.spec, words.vocabulary).all_ids, data.texts))
 
 
-def _training_ids(words: Words) -> list[Array]:
+def _training_ids(words: ImportedTokenizer) -> list[Array]:
     """Return texts of the model's training split, if `train` wrote it and the split is still there."""
     if training := words.training_run:
         with suppress(EdgeclfError):

@@ -8,6 +8,9 @@ import numpy as np
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.arrays import Array
 
+# A bag of words is trained on whole texts, so its fixed length only has to be room enough for them.
+MIN_BAG_LENGTH = 256
+
 
 @dataclass(frozen=True)
 class Bag:

@@ -10,10 +10,10 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
-from edgeclf.processes import silenced
 from edgeclf.runtime.errors import require
+from edgeclf.support.attributes import replaced_attribute
+from edgeclf.support.processes import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -78,7 +78,7 @@ def as_keras(framework: Any) -> Iterator[None]:
     before = {name: sys.modules[name] for name in aliases if name in sys.modules}
     try:
         sys.modules.update(aliases)
-        with patch.object(tf, "keras", framework):
+        with replaced_attribute(tf, "keras", framework):
             yield
     finally:
         for name in aliases:

@@ -1,1 +1,60 @@
-"""The layer description, its lowering to primitives, a NumPy evaluator and the rewrites. No file formats."""
+"""A model without any file format: its layers and shapes, their lowering to primitives, and an evaluator."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from edgeclf.network.layers import IDS, Conv, Dense, Embedding, FlatDense, Layer, Recurrent, Shape
+from edgeclf.network.weight import Weight
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers in running order, from int32 ids `[batch, length]` to the last layer's output."""
+
+    layers: tuple[Layer, ...]
+    length: int
+    padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
+    ignored: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
+
+    def __getitem__(self, name: str) -> Layer:
+        return next(layer for layer in self.layers if layer.name == name)
+
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        """The shape of each layer's output, by the layer's name."""
+        shapes = {IDS: Shape(self.length, 1)}
+        for layer in self.layers:
+            shapes[layer.name] = layer.output_shape(*(shapes[name] for name in layer.inputs))
+        return shapes
+
+    def check_layers(self, pass_name: str, known: tuple[type[Layer], ...]) -> None:
+        """Fail on a kind of layer that a pass does not know, since a guess could change the scores."""
+        for layer in self.layers:
+            if not isinstance(layer, known):
+                raise NotImplementedError(f"{pass_name} does not know {type(layer).__name__} layers.")
+
+    def readers(self, layer: Layer) -> list[Layer]:
+        return [reader for reader in self.layers if layer.name in reader.inputs]
+
+    def weights(self) -> Iterator[tuple[Layer, str, Weight]]:
+        for layer in self.layers:
+            for field, weight in layer.weights().items():
+                yield layer, field, weight
+
+    def uses(self, layer: Layer) -> int:
+        """Return how often a full-length text is multiplied with each of the layer's matrices."""
+        match layer:
+            case Embedding():
+                return 0
+            case Recurrent():
+                return self.shapes[layer.inputs[0]].steps or 1
+            case Dense() | FlatDense() | Conv():
+                return self.shapes[layer.name].steps or 1
+        raise NotImplementedError(f"It is not known how {type(layer).__name__} layers use their weights.")
+
+    def swap(self, old: Layer, *new: Layer) -> "Network":
+        """This network with `new`, any number of layers, in the place of `old`."""
+        layers = [kept for layer in self.layers for kept in (new if layer.name == old.name else [layer])]
+        return replace(self, layers=tuple(layers))

@@ -22,11 +22,13 @@ def step(ops: Ops[T], layer: Recurrent, projected: T, state: Sequence[T]) -> lis
     if layer.cell == "rnn":
         return [activate(ops, layer.activation, gates)]
     # One operator over all the gates costs less than one for each, though a quarter of its result is unused.
-    write, keep, _, show = ops.split(activate(ops, layer.gate_activation, gates), 4, layer.units)
+    input_gate, forget_gate, _, output_gate = ops.split(
+        activate(ops, layer.gate_activation, gates), 4, layer.units
+    )
     candidate = ops.slice(gates, 2 * layer.units, 3 * layer.units, axis=-1)
-    written = ops.binary("mul", write, activate(ops, layer.activation, candidate))
-    memory = ops.binary("add", ops.binary("mul", keep, state[1]), written)
-    return [ops.binary("mul", show, activate(ops, layer.activation, memory)), memory]
+    update = ops.binary("mul", input_gate, activate(ops, layer.activation, candidate))
+    cell_state = ops.binary("add", ops.binary("mul", forget_gate, state[1]), update)
+    return [ops.binary("mul", output_gate, activate(ops, layer.activation, cell_state)), cell_state]
 
 
 def _gru(ops: Ops[T], layer: Recurrent, projected: T, output: T) -> T:
@@ -34,14 +36,14 @@ def _gru(ops: Ops[T], layer: Recurrent, projected: T, output: T) -> T:
     if layer.recurrent_bias is not None:
         from_state = ops.affine(output, layer.recurrent, layer.recurrent_bias)
         gates = activate(ops, layer.gate_activation, ops.binary("add", projected, from_state))
-        keep, reset, _ = ops.split(gates, 3, units)
-        recalled = ops.binary("mul", reset, ops.slice(from_state, 2 * units, None, axis=-1))
+        update_gate, reset_gate, _ = ops.split(gates, 3, units)
+        from_reset_state = ops.binary("mul", reset_gate, ops.slice(from_state, 2 * units, None, axis=-1))
     else:
         for_gates, for_candidate = layer.recurrent_parts
         from_state = ops.affine(output, for_gates, None)
         gates = ops.binary("add", ops.slice(projected, 0, 2 * units, axis=-1), from_state)
-        keep, reset = ops.split(activate(ops, layer.gate_activation, gates), 2, units)
-        recalled = ops.affine(ops.binary("mul", reset, output), for_candidate, None)
-    candidate = ops.binary("add", ops.slice(projected, 2 * units, None, axis=-1), recalled)
+        update_gate, reset_gate = ops.split(activate(ops, layer.gate_activation, gates), 2, units)
+        from_reset_state = ops.affine(ops.binary("mul", reset_gate, output), for_candidate, None)
+    candidate = ops.binary("add", ops.slice(projected, 2 * units, None, axis=-1), from_reset_state)
     candidate = activate(ops, layer.activation, candidate)
-    return ops.binary("add", candidate, ops.binary("mul", keep, ops.binary("sub", output, candidate)))
+    return ops.binary("add", candidate, ops.binary("mul", update_gate, ops.binary("sub", output, candidate)))

@@ -1,4 +1,4 @@
-"""The primitives in NumPy: for padding constants, shapes and calibration."""
+"""The primitives in NumPy: for padding constants, calibration and slimming."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edgeclf.network import cells
-from edgeclf.network.layers import Network, Pool, Recurrent, Reduction
+from edgeclf.network import Network, cells
+from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
 from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
 from edgeclf.network.weight import Weight
@@ -151,8 +151,3 @@ class NumpyOps(Ops[Any]):
 def evaluate(network: Network, ids: Array) -> Array:
     scores: Array = Lowering(network, NumpyOps(), ids).output
     return scores
-
-
-def on_padding(network: Network) -> Lowering[Any]:
-    """Every layer's value for an input of nothing but padding."""
-    return Lowering(network, NumpyOps(), np.zeros((1, network.length), np.int32))

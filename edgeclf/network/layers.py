@@ -1,9 +1,9 @@
 """The layers of a text classifier. Sequences are `[batch, steps, channels]`, vectors `[batch, channels]`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
@@ -16,10 +16,21 @@ Reduction = Literal["mean", "sum", "max"]
 Counting = Literal["binary", "count", "tfidf", "freq"]
 
 
+class Shape(NamedTuple):
+    """The shape of a layer's output for one text."""
+
+    steps: int | None  # None for a vector
+    channels: int
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Layer:
     name: str
     inputs: tuple[str, ...]
+
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        """Return the shape of the output, given that of each input."""
+        raise NotImplementedError(f"{type(self).__name__} layers do not state their output shape.")
 
     def weights(self) -> dict[str, Weight]:
         """The layer's matrices, by field."""
@@ -28,10 +39,21 @@ class Layer:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Pointwise(Layer):
+    """A layer whose output at each step depends only on its input at that step."""
+
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return x
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Embedding(Layer):
     table: Weight
     zero_row: int | None = None  # an extra id whose row is zero: pads a convolution's edges
     counting: Counting = "count"  # what the uses of an id in one text add up to, in rows
+
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(x.steps, self.table.shape[1])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,6 +63,9 @@ class Bag(Layer):
     id_count: int
     first_id: int
     counting: Counting
+
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(None, self.id_count - self.first_id)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,8 +78,9 @@ class Linear(Layer):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Dense(Linear):
-    pass
+class Dense(Linear, Pointwise):
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(x.steps, len(self.bias))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -87,10 +113,16 @@ class Window(Layer):
 class Conv(Linear, Window):
     """The kernel is `[size * channels, filters]`."""
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(self.output_steps(x.steps or 0), len(self.bias))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pool(Window):
     kind: Literal["mean", "max"]
+
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(self.output_steps(x.steps or 0), x.channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,15 +147,22 @@ class GlobalPool(Summary):
     kind: Reduction
     masked: bool = False
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(None, x.channels)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FlatDense(Linear, Summary):
     """Flatten, then Dense."""
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(None, len(self.bias))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Flatten(Layer):
-    pass
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(None, (x.steps or 1) * x.channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +188,9 @@ class Recurrent(Linear):
     zero_masked: bool = False  # and puts out zeros, not the latest output
     shortcut: Shortcut | None = None
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return Shape(x.steps if self.sequences else None, self.units)
+
     @property
     def units(self) -> int:
         return self.recurrent.shape[0]
@@ -170,9 +212,15 @@ class Recurrent(Linear):
 class Merge(Layer):
     kind: Literal["channels", "steps", "add", "sub", "mul", "max", "min"]  # the first two concatenate
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        steps, channels = zip(x, *others, strict=True)
+        if self.kind == "steps":
+            return Shape(sum(steps), x.channels)
+        return Shape(x.steps, sum(channels)) if self.kind == "channels" else x
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Scale(Layer):
+class Scale(Pointwise):
     """Per channel, x * factor + shift."""
 
     factor: Array
@@ -180,7 +228,7 @@ class Scale(Layer):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Normalize(Layer):
+class Normalize(Pointwise):
     """The channels of each step, to mean 0 and variance 1."""
 
     epsilon: float
@@ -190,43 +238,20 @@ class Normalize(Layer):
 class Reverse(Layer):
     """The steps, last first."""
 
+    def output_shape(self, x: Shape, *others: Shape) -> Shape:
+        return x
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Leaky(Layer):
+class Leaky(Pointwise):
     """x where it is positive, else x * slope."""
 
     slope: Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Activation(Layer):
+class Activation(Pointwise):
     activation: str
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """Layers in running order, from int32 ids `[batch, length]` to the last layer's output."""
-
-    layers: tuple[Layer, ...]
-    length: int
-    padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
-    ignored: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
-
-    def __getitem__(self, name: str) -> Layer:
-        return next(layer for layer in self.layers if layer.name == name)
-
-    def readers(self, layer: Layer) -> list[Layer]:
-        return [reader for reader in self.layers if layer.name in reader.inputs]
-
-    def weights(self) -> Iterator[tuple[Layer, str, Weight]]:
-        for layer in self.layers:
-            for field, weight in layer.weights().items():
-                yield layer, field, weight
-
-    def swap(self, old: Layer, *new: Layer) -> "Network":
-        """This network with `new`, any number of layers, in the place of `old`."""
-        layers = [kept for layer in self.layers for kept in (new if layer.name == old.name else [layer])]
-        return replace(self, layers=tuple(layers))
 
 
 def shortest_length(layers: Sequence[Layer]) -> int:

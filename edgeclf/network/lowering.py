@@ -7,9 +7,9 @@ from typing import Generic
 
 import numpy as np
 
-from edgeclf.network import layers
+from edgeclf.network import Network, layers
 from edgeclf.network.activations import activate
-from edgeclf.network.layers import Block, Layer, Network
+from edgeclf.network.layers import Block, Layer
 from edgeclf.network.masking import Mask
 from edgeclf.network.ops import Ops, Run, Steps, T
 
@@ -68,10 +68,9 @@ class Lowering(Generic[T]):
                 return self._summary(layer, x)
             case layers.Flatten(), Steps():
                 return self.ops.flatten(x.all(self.ops))
-            case _, Steps():
-                return _then(x, partial(_pointwise, layer))
-        assert not isinstance(x, Steps)
-        return _pointwise(layer, self.ops, x)
+        return (
+            _then(x, partial(_pointwise, layer)) if isinstance(x, Steps) else _pointwise(layer, self.ops, x)
+        )
 
     def _merge(self, layer: layers.Merge) -> T | Steps[T]:
         parts = [self.tensor(name) for name in layer.inputs]
@@ -79,8 +78,8 @@ class Lowering(Generic[T]):
             merged = self.ops.concat(parts, 1 if layer.kind == "steps" else -1)
         else:
             merged = self.ops.combine(layer.kind, parts)
-        counts = [value.count for name in layer.inputs if isinstance(value := self.values[name], Steps)]
-        return Steps(merged, sum(counts) if layer.kind == "steps" else counts[0]) if counts else merged
+        count = self.network.shapes[layer.name].steps
+        return Steps(merged, count) if count else merged
 
     def _bag(self, layer: layers.Bag) -> T:
         ops = self.ops
@@ -219,7 +218,7 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
             relu = layer.activation == "relu"
             result = ops.affine(x, layer.kernel, layer.bias, relu)
             return result if relu else activate(ops, layer.activation, result)
-    raise TypeError(f"{layer.name}: {type(layer).__name__} needs a sequence")
+    raise NotImplementedError(f"Lowering does not know {type(layer).__name__} layers on this input.")
 
 
 def _then(x: Steps[T], function: Callable[[Ops[T], T], T]) -> Steps[T]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 
+Matrix = tuple[str, str]  # the name of a layer, and its field that holds the weight
+
 
 @dataclass(frozen=True, eq=False)
 class Weight:

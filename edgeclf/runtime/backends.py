@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from importlib import import_module
 from importlib.util import find_spec
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 import numpy as np
@@ -26,15 +26,28 @@ class Backend(ABC):
         """Scores `[n, labels]` for ids `[n, length]`, n >= 1."""
         return np.concatenate([self.run(row) for row in rows[:, None]])
 
+    def run_in_threads(self, rows: Array, threads: int) -> Array:
+        """Share `run_batch` among threads. The runtimes release the GIL, which tokenizing would not."""
+        if (count := min(threads, len(rows))) == 1:
+            return self.run_batch(rows)
+        from concurrent.futures import ThreadPoolExecutor  # it would slow every start
+
+        with ThreadPoolExecutor(count) as pool:  # the shares are even, also if the texts are sorted by length
+            shares = list(pool.map(self.run_batch, [rows[first::count] for first in range(count)]))
+        scores = np.empty((len(rows), shares[0].shape[1]), np.float32)
+        for first, share in enumerate(shares):
+            scores[first::count] = share
+        return scores
+
 
 class FileBackend(Backend):
     """Each call takes one thread, and threads may call at once. It pickles as its model's bytes."""
 
     format: str
+    libraries: ClassVar[dict[str, str]]  # those that run the format, each with the extra that installs it
+    submodule = ""  # the part of the library to import
     shape: tuple[Any, Any]  # ids in and scores out, as integers where the file declares them
-
-    def __init__(self, model: bytes, library: str) -> None:
-        self._model = model
+    _model: bytes
 
     @abstractmethod
     def _recover_from_fork(self) -> None:
@@ -45,15 +58,11 @@ class FileBackend(Backend):
 
 
 class TFLiteBackend(FileBackend):
-    format = "tflite"
+    format, submodule = "tflite", ".interpreter"
+    libraries: ClassVar = {"ai_edge_litert": "litert", "tflite_runtime": "tflite-runtime"}
 
-    def __init__(self, model: bytes, library: str) -> None:
-        super().__init__(model, library)
-        if library == "tflite_runtime" and not np.__version__.startswith("1."):
-            raise EdgeclfError(
-                f'tflite-runtime cannot use NumPy {np.__version__}. Run: pip install "numpy<2"'
-            )
-        self._class = import_module(f"{library}.interpreter").Interpreter
+    def __init__(self, model: bytes) -> None:
+        self._model, self._class = model, import_runtime(self.format).Interpreter
         first = self._interpreter()
         given, result = first.get_input_details()[0], first.get_output_details()[0]
         self._input, self._output = given["index"], result["index"]
@@ -92,10 +101,10 @@ class TFLiteBackend(FileBackend):
 
 class OnnxBackend(FileBackend):
     format = "onnx"
+    libraries: ClassVar = {"onnxruntime": "onnx"}
 
-    def __init__(self, model: bytes, library: str) -> None:
-        super().__init__(model, library)
-        self._runtime = import_module(library)
+    def __init__(self, model: bytes) -> None:
+        self._model, self._runtime = model, import_runtime(self.format)
         self._session = self._open()
         self._abandoned: list[Any] = []
         given, result = self._session.get_inputs()[0], self._session.get_outputs()[0]
@@ -145,26 +154,31 @@ def _recover_all() -> None:
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_count_threads, after_in_child=_recover_all)
 
-# For each format: its class, and the libraries that run it with the extra that installs each.
-_BACKENDS: dict[str, tuple[type[FileBackend], dict[str, str]]] = {
-    "tflite": (TFLiteBackend, {"ai_edge_litert": "litert", "tflite_runtime": "tflite-runtime"}),
-    "onnx": (OnnxBackend, {"onnxruntime": "onnx"}),
+_BACKENDS: dict[str, type[TFLiteBackend | OnnxBackend]] = {
+    backend.format: backend for backend in (TFLiteBackend, OnnxBackend)
 }
 FORMATS = tuple(_BACKENDS)
 
 
 def installed_library(format: str) -> str | None:
-    return next((library for library in _BACKENDS[format][1] if find_spec(library)), None)
+    return next((library for library in _BACKENDS[format].libraries if find_spec(library)), None)
 
 
 def missing_runtime(*formats: str) -> EdgeclfError:
-    extras = [extra for format in formats for extra in _BACKENDS[format][1].values()]
+    extras = [extra for format in formats for extra in _BACKENDS[format].libraries.values()]
     lines = " or ".join(install_line(extra) for extra in extras)
     return EdgeclfError(f"No runtime for {' or '.join(formats)} files is installed. Run: {lines}")
 
 
-def open_backend(format: str, model: bytes) -> FileBackend:
+def import_runtime(format: str) -> Any:
+    """Import and return the module that runs this format."""
     library = installed_library(format)
     if library is None:
         raise missing_runtime(format)
-    return _BACKENDS[format][0](model, library)
+    if library == "tflite_runtime" and not np.__version__.startswith("1."):
+        raise EdgeclfError(f'tflite-runtime cannot use NumPy {np.__version__}. Run: pip install "numpy<2"')
+    return import_module(library + _BACKENDS[format].submodule)
+
+
+def open_backend(format: str, model: bytes) -> FileBackend:
+    return _BACKENDS[format](model)

@@ -9,8 +9,8 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
-from edgeclf.runtime.bundle import MANIFEST, Bundle, model_file
-from edgeclf.runtime.errors import EdgeclfError, brief
+from edgeclf.runtime.bundle import Bundle, model_file
+from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.runtime.result import Result, result_of
 
 # Texts tokenized at a time: bounds the memory for ids, and is enough to group texts by length.
@@ -21,7 +21,6 @@ class Classifier:
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
         self._bundle, self._threads = bundle, threads
         self.labels = bundle.labels
-        self._id_count = bundle.id_count
         self._tokenizer = bundle.tokenizer()
         self._backend = backend
 
@@ -50,12 +49,10 @@ class Classifier:
             raise
         except Exception as error:  # the runtimes' errors share no base class
             library, file = installed_library(backend), bundle.folder / model_file(backend)
-            raise EdgeclfError(f"{library} cannot open {file}: {brief(error)}") from None
+            raise EdgeclfError(f"{library} cannot open {file}: {root_cause(error)}") from None
         for declared, size in zip(opened.shape, (bundle.text.length, len(bundle.labels)), strict=True):
             if isinstance(declared, int) and declared != size:
-                raise EdgeclfError(
-                    f"{bundle.folder / MANIFEST} is damaged: its length or labels are not the model's."
-                )
+                raise bundle.damaged("its length or labels are not the model's")
         return cls(bundle, opened, threads)
 
     def encode(self, text: str) -> Array:
@@ -75,22 +72,11 @@ class Classifier:
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
             ids, cut, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
-            scores = self._scores(self._tokenizer.as_rows(b"".join(ids), len(ids)))
+            scores = self._backend.run_in_threads(
+                self._tokenizer.as_rows(b"".join(ids), len(ids)), self._threads
+            )
             results += map(result_of, repeat(self.labels), scores, cut, unknown)
         return results
-
-    def _scores(self, rows: Array) -> Array:
-        """Only the runtimes let go of the GIL: threads that tokenized too would wait for each other."""
-        if (count := min(self._threads, len(rows))) == 1:
-            return self._backend.run_batch(rows)
-        from concurrent.futures import ThreadPoolExecutor  # it would slow every start
-
-        scores = np.empty((len(rows), len(self.labels)), np.float32)
-        shares = [rows[first::count] for first in range(count)]  # even, also if the texts are sorted
-        with ThreadPoolExecutor(count) as pool:
-            for first, share in enumerate(pool.map(self._backend.run_batch, shares)):
-                scores[first::count] = share
-        return scores
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's ids, cut or padded to the fixed length as the bundle says."""
@@ -104,11 +90,12 @@ class Classifier:
             raise EdgeclfError(
                 f"predict_ids takes one row of integers, not {array.dtype} {list(array.shape)}."
             )
-        if array.size and (array.min() < 0 or array.max() >= self._id_count):
+        if array.size and (array.min() < 0 or array.max() >= self._bundle.id_count):
             raise EdgeclfError(
-                f"This model takes ids from 0 to {self._id_count - 1}; got {array.min()} to {array.max()}."
+                f"This model takes ids from 0 to {self._bundle.id_count - 1}; "
+                f"got {array.min()} to {array.max()}."
             )
-        row, spec = self._tokenizer.fit(array), self._bundle.text
+        row, spec = self._tokenizer.pad_or_truncate(array), self._bundle.text
         cut = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
         unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
         return result_of(self.labels, self._backend.run(row), bool(cut), unknown)

@@ -47,7 +47,7 @@ def require(extra: str, *modules: str) -> None:
         raise EdgeclfError(f"Not installed: {', '.join(missing)}. Run: {install_line(extra)}")
 
 
-def brief(error: BaseException) -> str:
+def root_cause(error: BaseException) -> str:
     """The innermost cause of another library's error, in one line."""
     while (cause := error.__cause__ or error.__context__) and not isinstance(cause, StopIteration):
         error = cause

@@ -30,8 +30,8 @@ class RoundTrip:
         )
 
     def line(self, text: str) -> str:
-        joint = " | " if self._spec.ngrams != (1,) else self._spec.joint
-        return joint.join(self.tokens(text)).replace("\n", "\\n")
+        word_separator = " | " if self._spec.ngrams != (1,) else self._spec.word_separator
+        return word_separator.join(self.tokens(text)).replace("\n", "\\n")
 
     def _mark(self, word: str) -> tuple[str, bool]:
         """With whether it takes a place among the ids."""

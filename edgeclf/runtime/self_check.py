@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeclf.runtime.backends import installed_library, missing_runtime
-from edgeclf.runtime.bundle import MANIFEST, SELF_CHECK, Bundle, settings_checksum
+from edgeclf.runtime.bundle import MANIFEST, SELF_CHECK, Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
 
@@ -37,15 +37,14 @@ def _replay(bundle: Bundle, backend: str) -> Replay:
         wrong += example["text"] is not None and classifier.encode(example["text"]).tolist() != example["ids"]
         scores = list(classifier.predict_ids(example["ids"]).scores.values())
         differences.append(np.abs(np.subtract(scores, example["scores"][backend])).max())
-    tolerance = _INT8_TOLERANCE if bundle.entry(str, "quantize").startswith("int8") else _FLOAT_TOLERANCE
+    tolerance = _INT8_TOLERANCE if bundle.quantization.is_integer else _FLOAT_TOLERANCE
     return Replay(backend, library, len(differences), wrong, float(np.max(differences)), tolerance)
 
 
 def verify(path: str | os.PathLike[str]) -> list[Replay]:
     """For each format of the bundle. Raises EdgeclfError if it is damaged, or if nothing here can run it."""
     bundle = Bundle(path)
-    settings = settings_checksum(bundle.manifest)
-    if bundle.manifest.get("settings_checksum", settings) != settings:  # bundles before 0.4 have none
+    if bundle.manifest.settings_checksum not in (None, bundle.manifest.current_settings_checksum):
         raise EdgeclfError(
             f"The labels or text settings in {bundle.folder / MANIFEST} were changed after export. "
             "To change them, export the model again."

@@ -62,7 +62,7 @@ class TextSpec:
         return record, 2 if record.keys() & plain.keys() or self.split == "none" else 1
 
     @property
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """For settings that were read from a file."""
         return (
             self.lower in get_args(Case)
@@ -77,7 +77,7 @@ class TextSpec:
         )
 
     @property
-    def joint(self) -> str:
+    def word_separator(self) -> str:
         """What goes between two words of the vocabulary to make a text of them."""
         return "" if self.split == "character" else self.separator
 
@@ -240,7 +240,7 @@ class Tokenizer:
             list(pieces) if self._by_character else [each.decode("utf-8", "surrogatepass") for each in pieces]
         )
 
-    def whole(self, text: str) -> Array:
+    def all_ids(self, text: str) -> Array:
         """The ids of all of `text`, neither cut nor padded."""
         return np.frombuffer(self._packed_ids(text, self._ngrams), _INT32)
 
@@ -252,6 +252,6 @@ class Tokenizer:
         """The model's input for many texts: int32 `[len(texts), length]`, read-only."""
         return self.as_rows(b"".join([self.read(text)[0] for text in texts]), len(texts))
 
-    def fit(self, ids: Array) -> Array:
+    def pad_or_truncate(self, ids: Array) -> Array:
         """Cut or pad `ids` to the model's input, `[1, length]`."""
         return self.as_rows(self._pad(ids.astype(_INT32).tobytes()[self._kept], self._size, b"\0"))

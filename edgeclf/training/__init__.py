@@ -1,10 +1,10 @@
 """Labelled texts to a Keras model that is ready to export: `train(TrainOptions(data="texts.csv"))`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from edgeclf.data import Data, read_data
 from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.support.progress import Progress, ignore_progress
 from edgeclf.training.folder import Folder
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.report import TrainReport
@@ -13,9 +13,9 @@ from edgeclf.training.splits import split
 __all__ = ["TrainOptions", "TrainReport", "train"]
 
 
-def train(options: TrainOptions, progress: Callable[[str], None] = lambda step: None) -> TrainReport:
+def train(options: TrainOptions, progress: Progress = ignore_progress) -> TrainReport:
     """Raises EdgeclfError for bad input. After Ctrl-C, it returns the best model so far."""
-    require("export", "tensorflow", "keras", "matplotlib")
+    require("export", "tensorflow", "keras", "matplotlib", "jinja2")
     if (data := read_data(options)) is None:
         raise EdgeclfError("Pass --data with the labelled texts to train on.")
     return train_on(data, read_data(replace(options, data=options.test)), options, progress)
@@ -25,7 +25,7 @@ def train_on(
     data: Data,
     test: Data | None,
     options: TrainOptions,
-    progress: Callable[[str], None],
+    progress: Progress,
     command: str = "train",
 ) -> TrainReport:
     """A `command` replaces only a folder that it wrote itself."""

@@ -3,21 +3,21 @@
 from typing import Any
 
 from edgeclf.importers.frameworks import keras
-from edgeclf.training.designs import Design
+from edgeclf.training.designs import ModelConfig
 
 layers = keras.layers
 
 
-def _dropped(x: Any, design: Design) -> Any:
+def _dropped(x: Any, design: ModelConfig) -> Any:
     return layers.Dropout(design.dropout)(x) if design.dropout else x
 
 
-def _convolved(x: Any, design: Design, padding: str) -> Any:
+def _convolved(x: Any, design: ModelConfig, padding: str) -> Any:
     x = layers.Conv1D(design.filters, design.kernel, padding=padding, activation="relu")(x)
     return _dropped(layers.MaxPooling1D(design.pool)(x), design)
 
 
-def _summary(x: Any, mask: Any, design: Design) -> Any:
+def _summary(x: Any, mask: Any, design: ModelConfig) -> Any:
     """From a sequence of embeddings to a vector."""
     match design.arch:
         case "bow":
@@ -40,13 +40,14 @@ def _summary(x: Any, mask: Any, design: Design) -> Any:
     return layers.Bidirectional(layers.LSTM(design.units))(x, mask=mask)
 
 
-def build(design: Design, id_count: int, classes: int) -> Any:
+def build(design: ModelConfig, classes: int) -> Any:
     """With a mask, the model takes texts of any length."""
+    assert design.words, "encoding decides the size of the vocabulary"
     if design.counts_words:
-        x = given = keras.Input((id_count - 1,), name="counts")
+        x = given = keras.Input((design.words - 1,), name="counts")
     else:
         given = keras.Input((None if design.mask else design.length,), dtype="int32", name="ids")
-        embedding = layers.Embedding(id_count, design.columns, mask_zero=design.mask)
+        embedding = layers.Embedding(design.words, design.columns, mask_zero=design.mask)
         x = embedding(given)
         x = _summary(
             x if design.arch == "crnn" else _dropped(x, design), embedding.compute_mask(given), design

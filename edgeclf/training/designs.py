@@ -10,7 +10,7 @@ BagKind = Literal["tfidf", "binary", "count", "freq", "embedding"]
 
 
 @dataclass(frozen=True)
-class Design:
+class ModelConfig:
     """None stands for a value that the data decides."""
 
     arch: str
@@ -41,6 +41,10 @@ class Design:
     def counts_words(self) -> bool:
         """Whether the model's input is a vector of counts rather than ids."""
         return self.bag not in (None, "embedding")
+
+    @property
+    def max_words(self) -> int:
+        return self.words or (50_000 if self.counts_words else 10_000 if self.arch == "cnn" else 20_000)
 
 
 _OF_ALL = (

@@ -6,18 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from edgeclf.importers.bag import Bag
-from edgeclf.importers.words import Words
-from edgeclf.labels import output_indices
-from edgeclf.limits import MAX_LENGTH, check_words
+from edgeclf.data.labels import output_indices
+from edgeclf.importers.bag import MIN_BAG_LENGTH, Bag
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
-from edgeclf.training.designs import Design
+from edgeclf.support.limits import MAX_LENGTH, check_words
+from edgeclf.training.designs import ModelConfig
 from edgeclf.training.splits import Splits
 from edgeclf.training.vocabulary import build_vocabulary, default_tokenizing
 
-_LONGEST, _BAG_ROOM = 1000, 256
+_LONGEST = 1000
 _BATCHES_SORTED_TOGETHER = 30
 
 
@@ -34,7 +34,7 @@ class Encoded:
 
     def ids(self, rows: Array) -> Array:
         length = max(int(self.sizes[rows].max()), 1) if self.any_length else self.spec.length
-        fit = Tokenizer(replace(self.spec, length=length), {}).fit
+        fit = Tokenizer(replace(self.spec, length=length), {}).pad_or_truncate
         return np.concatenate([fit(self.rows[row]) for row in rows])
 
     def batches(self, size: int, random: np.random.Generator, by_length: bool) -> Iterator[Array]:
@@ -48,30 +48,28 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class Encoding:
-    design: Design  # with its text settings decided
-    words: Words
-    id_count: int
+class EncodedData:
+    design: ModelConfig  # with its text settings decided
+    words: ImportedTokenizer
     parts: dict[str, Encoded]
 
 
-def _length(design: Design, rows: list[Array]) -> int:
+def _length(design: ModelConfig, rows: list[Array]) -> int:
     shortest = design.kernel + design.pool - 1
     if design.length and design.length < shortest:
         raise EdgeclfError(f"With this --kernel and --pool, --length must be at least {shortest}.")
     sizes = [len(row) for row in rows]
     if design.counts_words:
-        return design.length or int(np.clip(np.percentile(sizes, 99.9), _BAG_ROOM, MAX_LENGTH))
+        return design.length or int(np.clip(np.percentile(sizes, 99.9), MIN_BAG_LENGTH, MAX_LENGTH))
     # With a mask, only the long texts pay for the length.
     return design.length or max(min(int(np.percentile(sizes, 99 if design.mask else 95)), _LONGEST), shortest)
 
 
-def _bag(design: Design, rows: list[Array], id_count: int) -> Bag | None:
+def _bag(design: ModelConfig, rows: list[Array], id_count: int) -> Bag | None:
     """The factors make the mean vector one long, so that one learning rate suits all data."""
     if design.bag is None or design.bag == "embedding":
         return None
-    found = [np.unique(row[row > 0], return_counts=True) for row in rows]
-    texts = np.bincount(np.concatenate([ids for ids, _ in found]), minlength=id_count)
+    texts = np.bincount(np.concatenate([np.unique(row[row > 0]) for row in rows]), minlength=id_count)
     factors = np.log((1 + len(rows)) / (1 + texts)) + 1 if design.bag == "tfidf" else np.ones(id_count)
     sample = Encoded(TextSpec(length=design.length or 0), rows[:200], np.zeros(0), True)
     bag = Bag(design.bag, idf=factors[1:].tolist())
@@ -80,7 +78,7 @@ def _bag(design: Design, rows: list[Array], id_count: int) -> Bag | None:
     return replace(bag, idf=[float(f"{factor / norm:.5g}") for factor in factors[1:]])
 
 
-def encode(design: Design, splits: Splits) -> Encoding:
+def encode(design: ModelConfig, splits: Splits) -> EncodedData:
     train = splits.parts["train"]
     if train.ids:
         spec, vocabulary, design = TextSpec(split="none"), dict[str, int](), replace(design, ngrams=1)
@@ -92,7 +90,7 @@ def encode(design: Design, splits: Splits) -> Encoding:
     else:
         design = replace(design, tokenize=design.tokenize or default_tokenizing(train.texts))
         spec, vocabulary = build_vocabulary(design, train)
-        whole, id_count = Tokenizer(spec, vocabulary).whole, max(vocabulary.values()) + 1
+        whole, id_count = Tokenizer(spec, vocabulary).all_ids, max(vocabulary.values()) + 1
         rows = {name: list(map(whole, part.texts)) for name, part in splits.parts.items()}
     any_length = design.mask or design.counts_words
     padding = "post" if any_length else design.padding or "pre"
@@ -103,5 +101,5 @@ def encode(design: Design, splits: Splits) -> Encoding:
         name: Encoded(spec, rows[name], np.asarray(output_indices(part, splits.labels)), any_length)
         for name, part in splits.parts.items()
     }
-    words = Words(spec, vocabulary, _bag(design, rows["train"], id_count), labels=splits.labels)
-    return Encoding(design, words, id_count, parts)
+    words = ImportedTokenizer(spec, vocabulary, _bag(design, rows["train"], id_count), labels=splits.labels)
+    return EncodedData(design, words, parts)

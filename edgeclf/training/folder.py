@@ -13,14 +13,14 @@ import numpy as np
 
 from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
-from edgeclf.folder_updates import finish_killed_update, updating
-from edgeclf.importers.text_file import text_file_content
-from edgeclf.importers.training_run import RECORD, TEXT_FILE
-from edgeclf.importers.words import Words
-from edgeclf.processes import uninterrupted
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
+from edgeclf.importers.tokenizers.text_file import text_file_content
+from edgeclf.importers.tokenizers.training_run import RECORD, TEXT_FILE
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
-from edgeclf.settings import DEFAULT_FILE
+from edgeclf.support.folder_updates import finish_killed_update, updating
+from edgeclf.support.processes import uninterrupted
+from edgeclf.support.settings import DEFAULT_FILE
 from edgeclf.training.designs import ARCHITECTURES
 from edgeclf.training.folder_settings import new_settings, updated_settings, written_by
 from edgeclf.training.options import TrainOptions
@@ -33,7 +33,9 @@ _UNFINISHED = "unfinished"
 def _write_split(data: Data, path: Path) -> None:
     """JSON Lines, since a spreadsheet would take some texts in a CSV file for formulas."""
     if data.ids:
-        fit = Tokenizer(TextSpec(length=data.ids.length, padding=data.ids.padding or "post"), {}).fit
+        fit = Tokenizer(
+            TextSpec(length=data.ids.length, padding=data.ids.padding or "post"), {}
+        ).pad_or_truncate
         np.savez_compressed(
             path, ids=np.concatenate(list(map(fit, data.ids.rows))), labels=np.array(data.labels)
         )
@@ -112,7 +114,7 @@ class Folder:
                 return folder
 
     @uninterrupted()  # people press it twice
-    def save(self, arch: str, model: Any, words: Words) -> None:
+    def save(self, arch: str, model: Any, words: ImportedTokenizer) -> None:
         own, up, is_first = self._prefix(arch), "../" * self._several, not self._written
         with self._reporting():
             if is_first:

@@ -1,23 +1,22 @@
 """Epochs of Adam, until the validation split stops improving. The best weights are restored."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from edgeclf.bench.statistics import confusion, macro_f1
 from edgeclf.importers.frameworks import keras, tf
-from edgeclf.importers.head import to_probabilities
-from edgeclf.importers.keras_model import load_keras_model
+from edgeclf.importers.models.head import to_probabilities
+from edgeclf.importers.models.keras_model import load_keras_model
+from edgeclf.metrics.classification import balanced_accuracy, confusion, macro_f1
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.training.designs import Design
-from edgeclf.training.encoding import Encoded, Encoding
+from edgeclf.support.progress import Detail, Progress
+from edgeclf.training.designs import ModelConfig
+from edgeclf.training.encoding import Encoded, EncodedData
 from edgeclf.training.report import Epoch, Scores
-from edgeclf.units import bar
 
 _SMALL_DATA = 10_000
 _PATIENT_STEPS, _PATIENCE = 600, (2, 20)
@@ -34,7 +33,7 @@ def device_name() -> str:
     return f"a GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', gpus[0].name)})"
 
 
-def with_schedule(design: Design, rows: int) -> Design:
+def with_schedule(design: ModelConfig, rows: int) -> ModelConfig:
     """Few texts make short epochs, so they get more patience."""
     size = design.batch_size or (32 if rows < _SMALL_DATA else 64)
     patience = design.patience or int(np.clip(math.ceil(_PATIENT_STEPS * size / rows), *_PATIENCE))
@@ -55,7 +54,7 @@ class History:
 
 
 class Trainer:
-    def __init__(self, model: Any, encoding: Encoding, balanced: bool, seed: int) -> None:
+    def __init__(self, model: Any, encoding: EncodedData, balanced: bool, seed: int) -> None:
         self._model, self._encoding, self._balanced = model, encoding, balanced
         self._random, self._classes = np.random.default_rng(seed), len(encoding.words.labels or ())
         device = "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
@@ -70,7 +69,7 @@ class Trainer:
     def _learn(self, ids: Any, truth: Any) -> tuple[Any, Any]:
         model, bag = self._model, self._encoding.words.bag
         with tf.GradientTape() as tape:
-            output = model(bag.vectors(ids, self._encoding.id_count - 1) if bag else ids, training=True)
+            output = model(bag.vectors(ids, model.input_shape[1]) if bag else ids, training=True)
             if self._classes == 2:
                 losses = keras.losses.binary_crossentropy(tf.cast(truth[:, None], tf.float32), output)
             else:
@@ -85,17 +84,16 @@ class Trainer:
         scores: Array = np.concatenate([self._scores(part.ids(rows)) for rows in batches])
         truth, predicted = part.truth[order], scores.argmax(axis=1)
         counts = confusion(truth, predicted, self._classes)
-        texts = counts.sum(axis=1)
         return Scores(
             len(order),
             float(-np.log(np.maximum(scores[np.arange(len(order)), truth], 1e-7)).mean()),
             float(100 * np.mean(predicted == truth)),
-            float(100 * np.mean(counts.diagonal()[texts > 0] / texts[texts > 0])),
+            balanced_accuracy(counts),
             macro_f1(truth, predicted, self._classes),
             counts,
         )
 
-    def _epoch(self, history: History, progress: Callable[[str], None]) -> tuple[float, float, list[Array]]:
+    def _epoch(self, history: History, progress: Progress) -> tuple[float, float, list[Array]]:
         """The loss, the accuracy, and the weights to judge: their mean is free of the last steps' noise."""
         design, part = self._encoding.design, self._encoding.parts["train"]
         batches = list(part.batches(design.batch_size or 1, self._random, by_length=design.mask))
@@ -119,11 +117,13 @@ class Trainer:
             if start > shown + _SECONDS_A_BAR:
                 shown = start
                 progress(
-                    bar(done, len(batches), f"{title}: loss {loss / rows:.3f}, accuracy {right / rows:.1%}")
+                    Detail(
+                        f"{title}: loss {loss / rows:.3f}, accuracy {right / rows:.1%}", done / len(batches)
+                    )
                 )
         return loss / rows, 100 * right / rows, mean
 
-    def fit(self, progress: Callable[[str], None]) -> History:
+    def fit(self, progress: Progress) -> History:
         design, history = self._encoding.design, History()
         best: tuple[int, tuple[float, float], list[Array]] | None = None
         lowest_loss, improved = math.inf, 0
@@ -139,12 +139,11 @@ class Trainer:
                 history.epochs.append(Epoch(loss, accuracy, found.loss, found.accuracy))
                 if best is None or merit(found, self._balanced) > best[1]:
                     best, improved = (epoch, merit(found, self._balanced), weights), epoch
-                if (
-                    found.loss < _LOWER_LOSS * lowest_loss
-                ):  # accuracy can stand still while a model gets going
+                # Accuracy can stand still while a model gets going, so a lower loss counts too.
+                if found.loss < _LOWER_LOSS * lowest_loss:
                     lowest_loss, improved = found.loss, epoch
                 step = f"validation loss {found.loss:.3f}, accuracy {found.accuracy:.1f}%"
-                progress(f"{design.arch}, epoch {epoch}: {step}" + " (best)" * (best[0] == epoch))
+                progress(Detail(f"{design.arch}, epoch {epoch}: {step}" + " (best)" * (best[0] == epoch)))
                 if epoch - improved >= (design.patience or 1):
                     break
         except (KeyboardInterrupt, SystemExit):

@@ -1,103 +1,99 @@
 """What the user asks of training."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from edgeclf.data import DataOptions
-from edgeclf.limits import MAX_LENGTH, MAX_UNITS, MAX_WORDS
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.tokenizer import Side
-from edgeclf.training.designs import ARCHITECTURES, BagKind, Design, Tokenizing, settings_of
+from edgeclf.support.limits import MAX_LENGTH, MAX_UNITS, MAX_WORDS
+from edgeclf.support.options import FlagGroup, flag_name
+from edgeclf.training.designs import ARCHITECTURES, BagKind, ModelConfig, Tokenizing, settings_of
 
-_RANGES = {
-    "words": (5, MAX_WORDS),
-    "length": (1, MAX_LENGTH),
-    "ngrams": (1, 5),
-    "dense": (0, MAX_UNITS),
-    "seed": (0, 2**32 - 1),
-    **dict.fromkeys(("columns", "units", "filters", "kernel", "pool"), (1, MAX_UNITS)),
-    **dict.fromkeys(("min_texts", "batch_size", "epochs", "patience"), (1, 1_000_000)),
-}
-_CHOICES = {"tokenize": Tokenizing, "bag": BagKind, "padding": Side, "truncating": Side}
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+_run, _text, _layers, _fit = map(
+    FlagGroup, ("Run", "Tokenizing", "Layers (defaults depend on --arch)", "Optimization")
+)
+_size, _count = partial(_layers, None, bounds=(1, MAX_UNITS)), partial(_fit, None, bounds=(1, 1_000_000))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions(DataOptions):
     """The flags of `edgeclf train`, under the same names. None leaves it to the architecture and the data."""
 
-    arch: Sequence[str] = ("bow",)
-    test: Path | None = None
-    out: Path = Path("trained")
-    overwrite: bool = False
-    labels: Sequence[str] | None = None
-    validation_share: float = 0.1
-    test_share: float = 0.1
-    class_weight: Literal["none", "balanced"] = "none"
-    seed: int = 0
-    tokenize: Tokenizing | None = None
-    words: int | None = None
-    min_texts: int | None = None
-    length: int | None = None
-    padding: Side | None = None
-    truncating: Side | None = None
-    mask: bool | None = None
-    bag: BagKind | None = None
-    ngrams: int | None = None
-    columns: int | None = None
-    filters: int | None = None
-    kernel: int | None = None
-    pool: int | None = None
-    units: int | None = None
-    dense: int | None = None
-    dropout: float | None = None
-    batch_size: int | None = None
-    epochs: int | None = None
-    learning_rate: float | None = None
-    patience: int | None = None
-    average: bool | None = None
+    arch: Sequence[str] = _run(("bow",), f"The architecture: {', '.join(ARCHITECTURES)}.", many="repeated")
+    test: Path | None = _run(None, "A separate test set. Default: a split of --data.")
+    out: Path = _run(Path("trained"), "The folder for the model, its settings and the splits.", "DIR")
+    overwrite: bool = _run(False, "Replace what an earlier run wrote to that folder.")
+    labels: Sequence[str] | None = _run(
+        None, "The class names in order. Default: sorted.", "A,B,C", many="commas"
+    )
+    validation_share: float = _run(0.1, "The share of --data that is used to choose the epoch.", "SHARE")
+    test_share: float = _run(0.1, "The share of --data that is held out if there is no --test.", "SHARE")
+    seed: int = _run(0, "The random seed for the splits, weights and batches.", bounds=(0, 2**32 - 1))
+
+    tokenize: Tokenizing | None = _text(None, "The tokenizer. Default: words or characters, by the script.")
+    words: int | None = _text(
+        None, "The vocabulary size, with reserved ids. Default: by --arch.", bounds=(5, MAX_WORDS)
+    )
+    min_texts: int | None = _text(
+        None, "Keep only words that occur in this many different texts. Default: 2.", bounds=(1, 1_000_000)
+    )
+    length: int | None = _text(None, "The sequence length. Default: from the texts.", bounds=(1, MAX_LENGTH))
+    padding: Side | None = _text(
+        None, "The padding side. Default: pre. Masked and bow models always use post."
+    )
+    truncating: Side | None = _text(None, "The side that long texts lose. Default: pre, or post for bow.")
+    bag: BagKind | None = _text(None, "How bow weights its words. Default: tfidf.")
+    ngrams: int | None = _text(None, "The longest word n-gram of bow. Default: 2.", bounds=(1, 5))
+
+    mask: bool | None = _layers(None, "Whether recurrent layers mask the padding.")
+    columns: int | None = _size("The embedding dimension.")
+    filters: int | None = _size("The number of convolution filters.")
+    kernel: int | None = _size("The kernel size of the convolution.")
+    pool: int | None = _size("The pool size of the max pooling.")
+    units: int | None = _size("The number of units in each recurrent layer.")
+    dense: int | None = _size("The units of a hidden Dense layer, or 0 for none.", bounds=(0, MAX_UNITS))
+    dropout: float | None = _layers(None, "The dropout rate.", "RATE")
+
+    batch_size: int | None = _count("The batch size. Default: 32, or 64 from 10,000 texts on.")
+    epochs: int | None = _count("The maximum number of epochs. Default: 100.")
+    patience: int | None = _count("Stop after this many epochs without improvement. Default: 2 to 20.")
+    learning_rate: float | None = _fit(
+        None, "The learning rate of the Adam optimizer. Default: by --arch.", "RATE"
+    )
+    class_weight: Literal["none", "balanced"] = _fit(
+        "none", "With balanced, each class counts equally in the loss."
+    )
+    average: bool | None = _fit(None, "Average the weights over each epoch. Default: on.")
 
     def __post_init__(self) -> None:
-        for name in ("data", "test", "out"):  # a caller may give strings
-            if isinstance(path := getattr(self, name), str | os.PathLike):
-                object.__setattr__(self, name, Path(path))
-        names = [self.arch] if isinstance(self.arch, str) else list(dict.fromkeys(self.arch))
-        object.__setattr__(self, "arch", names)
+        super().__post_init__()
+        object.__setattr__(self, "arch", names := list(dict.fromkeys(self.arch)))
         for name in names or [""]:
             check_choice("--arch", name, ARCHITECTURES)
-        check_choice("--class-weight", self.class_weight, ("none", "balanced"))
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) is not None:
-                check_choice(_flag(name), value, get_args(choices))
-        for name, (low, high) in _RANGES.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise EdgeclfError(f"{_flag(name)} must be from {low} to {high:,}, not {value}.")
         for name in ("validation_share", "test_share"):
             if not 0 < getattr(self, name) < 0.5:
-                raise EdgeclfError(f"{_flag(name)} is a share above 0 and below 0.5, such as 0.1.")
+                raise EdgeclfError(f"{flag_name(name)} is a share above 0 and below 0.5, such as 0.1.")
         if not 0 <= (self.dropout or 0) < 1:
             raise EdgeclfError(f"--dropout is a share from 0 to below 1, not {self.dropout}.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise EdgeclfError(f"--learning-rate must be above 0, not {self.learning_rate}.")
         for name in self._given:
             if not any(name in settings_of(each) for each in names):
-                raise EdgeclfError(f"--arch {' and '.join(names)} has no use for {_flag(name)}.")
+                raise EdgeclfError(f"--arch {' and '.join(names)} has no use for {flag_name(name)}.")
 
     @property
     def _given(self) -> list[str]:
         return [
             each.name
-            for each in fields(Design)
+            for each in fields(ModelConfig)
             if each.name != "arch" and getattr(self, each.name) is not None
         ]
 
-    def design(self, arch: str) -> Design:
+    def design(self, arch: str) -> ModelConfig:
         given = {name: getattr(self, name) for name in self._given if name in settings_of(arch)}
-        return Design(arch, **ARCHITECTURES[arch] | given)
+        return ModelConfig(arch, **ARCHITECTURES[arch] | given)

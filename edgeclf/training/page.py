@@ -6,31 +6,31 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
-from edgeclf.bench.page.charts import chart, colour_of, new_axes
-from edgeclf.bench.page.parts import by_class, document, images, table, tag
-from edgeclf.training.designs import settings_of
+from edgeclf.reports.charts import BLUE, GREEN, GREY, chart, new_axes
+from edgeclf.reports.html import render
+from edgeclf.training.designs import ModelConfig, settings_of
 from edgeclf.training.report import TrainedModel, TrainReport
 
 _MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
-    "Test accuracy, %": lambda each: each.scores["test"].accuracy,
-    "Test macro-F1, %": lambda each: each.scores["test"].macro_f1,
+    "Test accuracy (%)": lambda each: each.scores["test"].accuracy,
+    "Test macro-F1 (%)": lambda each: each.scores["test"].macro_f1,
     "Test loss": lambda each: each.scores["test"].loss,
     "Parameters": lambda each: each.parameters,
-    "Training step, ms": lambda each: each.step_ms,
-    "int8 size, KiB": lambda each: each.exported.size_bytes / 1024 if each.exported else None,
-    "int8 latency, us": lambda each: each.exported.latency_us if each.exported else None,
+    "Training step (ms)": lambda each: each.step_ms,
+    "int8 size (KiB)": lambda each: each.exported.size_bytes / 1024 if each.exported else None,
+    "int8 latency (µs)": lambda each: each.exported.latency_us if each.exported else None,
 }
 
 
 @chart
 def _curves(model: TrainedModel, measure: str) -> Any:
     axes = new_axes(
-        f"{measure.title()} by epoch", "epoch", "accuracy, %" if measure == "accuracy" else "loss"
+        f"{measure.title()} by epoch", "epoch", "accuracy (%)" if measure == "accuracy" else "loss"
     )
-    for part in ("train", "validation"):
+    for part, colour in (("train", GREY), ("validation", GREEN)):
         values = [getattr(epoch, f"{part}_{measure}") for epoch in model.epochs]
-        axes.plot(range(1, len(values) + 1), values, marker=".", color=colour_of(part), label=part)
-    axes.axvline(model.best_epoch, color="black", alpha=0.3, linestyle=":", label="kept")
+        axes.plot(range(1, len(values) + 1), values, marker=".", color=colour, label=part)
+    axes.axvline(model.best_epoch, color="black", alpha=0.3, linestyle=":", label="best epoch")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend()
     return axes
@@ -40,7 +40,7 @@ def _curves(model: TrainedModel, measure: str) -> Any:
 def _bars(models: Sequence[TrainedModel], title: str) -> Any:
     values = {each.design.arch: value for each in models if (value := _MEASURES[title](each)) is not None}
     axes = new_axes(title, "", width=3.8, height=0.3 * len(models) + 0.9)
-    bars = axes.barh(list(values), list(values.values()), color=colour_of("test"))
+    bars = axes.barh(list(values), list(values.values()), color=BLUE)
     axes.bar_label(
         bars, [f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in values.values()], padding=3
     )
@@ -50,21 +50,9 @@ def _bars(models: Sequence[TrainedModel], title: str) -> Any:
     return axes
 
 
-def _section(model: TrainedModel, labels: Sequence[str]) -> str:
-    arch = model.design.arch
-    settings = [
-        f"{key.replace('_', '-')} {each}"
-        for key, each in asdict(model.design).items()
-        if key in settings_of(arch)
-    ]
-    return "".join(
-        [
-            tag("h2", arch),
-            tag("p", ", ".join(settings), "quiet"),
-            images(_curves(model, "loss"), _curves(model, "accuracy")) if model.epochs else "",
-            by_class({part: model.scores[part].confusion for part in ("train", "test")}, labels, matrices=2),
-        ]
-    )
+def _settings(design: ModelConfig) -> str:
+    used = settings_of(design.arch)
+    return ", ".join(f"{key.replace('_', '-')} {each}" for key, each in asdict(design).items() if key in used)
 
 
 def render_page(report: TrainReport) -> str:
@@ -72,11 +60,7 @@ def render_page(report: TrainReport) -> str:
     compared = [
         title for title, measure in _MEASURES.items() if sum(measure(each) is not None for each in models) > 1
     ]
-    body = [
-        tag("h1", "How well did it learn?"),
-        table(*report.comparison()),
-        *(tag("p", line, "quiet") for line in report.summary()),
-        images(*(_bars(models, title) for title in compared)),
-        *(_section(model, report.labels) for model in models),
-    ]
-    return document("edgeclf train", body)
+    rows, bars = [model.row() for model in models], [_bars(models, title) for title in compared]
+    return render(
+        "train.html", report=report, rows=rows, comparisons=bars, curves=_curves, settings=_settings
+    )

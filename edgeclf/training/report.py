@@ -4,21 +4,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from edgeclf.reports.tables import MODEL_ONLY, Row
+from edgeclf.reports.units import micros, percent, size
 from edgeclf.runtime.arrays import Array
-from edgeclf.training.designs import Design
-from edgeclf.units import micros, percent, size
-
-COMPARISON = (
-    "architecture",
-    "validation",
-    "test",
-    "macro-F1",
-    "loss",
-    "parameters",
-    "step, ms",
-    "int8 size",
-    "latency, us",
-)
+from edgeclf.training.designs import ModelConfig
 
 
 @dataclass(frozen=True)
@@ -54,7 +43,7 @@ class Exported:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    design: Design
+    design: ModelConfig
     folder: Path
     parameters: int
     epochs: list[Epoch]
@@ -63,17 +52,17 @@ class TrainedModel:
     scores: dict[str, Scores]  # by split
     exported: Exported | None = None  # only in a comparison
 
-    def row(self) -> list[str]:
-        """Under COMPARISON."""
+    def row(self) -> Row:
         test, file = self.scores["test"], self.exported
-        return [
-            self.design.arch,
-            *map(percent, (self.scores["validation"].accuracy, test.accuracy, test.macro_f1)),
-            f"{test.loss:.3f}",
-            f"{self.parameters:,}",
-            f"{self.step_ms:,.1f}",
-            *([size(file.size_bytes), micros(file.latency_us)] if file else []),
-        ]
+        return {
+            "architecture": self.design.arch,
+            "validation accuracy": percent(self.scores["validation"].accuracy),
+            "test accuracy": percent(test.accuracy),
+            "macro-F1": percent(test.macro_f1),
+            "loss": f"{test.loss:.3f}",
+            "parameters": f"{self.parameters:,}",
+            "step (ms)": f"{self.step_ms:,.1f}",
+        } | ({"int8 size": size(file.size_bytes), MODEL_ONLY: micros(file.latency_us)} if file else {})
 
 
 @dataclass(frozen=True)
@@ -86,11 +75,6 @@ class TrainReport:
     interrupted: bool
     notes: list[str]
     training_digest: str = ""  # of the training split, which tells this run's models from earlier ones
-
-    def comparison(self) -> tuple[tuple[str, ...], list[list[str]]]:
-        rows = [model.row() for model in self.models]
-        width = max(map(len, rows))
-        return COMPARISON[:width], [row + ["-"] * (width - len(row)) for row in rows]
 
     def summary(self) -> list[str]:
         texts = ", ".join(f"{name} {each.rows:,}" for name, each in self.models[0].scores.items())

@@ -1,17 +1,17 @@
 """Each architecture in turn: encode, fit, save, score. Then the comparison and the report."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras, tf
-from edgeclf.importers.training_run import RECORD
+from edgeclf.importers.tokenizers.training_run import RECORD
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.progress import Detail, Progress
 from edgeclf.training.architectures import build
 from edgeclf.training.encoding import encode
 from edgeclf.training.folder import MODEL, PAGE, Folder
@@ -21,19 +21,17 @@ from edgeclf.training.page import render_page
 from edgeclf.training.report import Exported, TrainedModel, TrainReport
 from edgeclf.training.splits import Splits
 
-Progress = Callable[[str], None]
-
 
 def _train(
     arch: str, options: TrainOptions, splits: Splits, folder: Folder, progress: Progress
 ) -> tuple[TrainedModel, bool]:
     """Train one architecture. Return the model and whether training was interrupted."""
-    progress(f"{arch}: building the vocabulary")
+    progress(f"{arch}: building the vocabulary and training")
     encoding = encode(options.design(arch), splits)
     encoding = replace(encoding, design=with_schedule(encoding.design, len(encoding.parts["train"].rows)))
     keras.utils.set_random_seed(options.seed)
     try:
-        model = build(encoding.design, encoding.id_count, len(splits.labels))
+        model = build(encoding.design, len(splits.labels))
         trainer = Trainer(model, encoding, options.class_weight == "balanced", options.seed)
         history = trainer.fit(progress)
     except tf.errors.ResourceExhaustedError:
@@ -41,7 +39,7 @@ def _train(
             f"{arch} does not fit in memory. Lower --words, --length or --batch-size."
         ) from None
     folder.save(arch, model, encoding.words)
-    progress(f"{arch}: scoring the saved model")
+    progress(Detail(f"{arch}: scoring the saved model"))
     scores = {name: trainer.score(part) for name, part in encoding.parts.items()}
     step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))  # the first one traces
     trained = TrainedModel(
@@ -58,11 +56,12 @@ def _train(
 
 def _exported(model: TrainedModel, notes: list[str], progress: Progress) -> TrainedModel:
     arch = model.design.arch
+    progress(f"{arch}: exporting, to compare size and latency")
     try:
         options = ExportOptions(model=model.folder / MODEL, out=model.folder / "bundle", insist=True)
-        report = export(options, lambda step: progress(f"{arch}: {step}"))
+        report = export(options, lambda step: progress(Detail(f"{arch}: {step}")))
     except EdgeclfError as error:
-        notes.append(f"{arch} was not exported. {str(error).splitlines()[0]}")
+        notes.append(f"{arch} was not exported. {error}")
         return model
     file = min(map(model_file, FORMATS), key=report.latency.__getitem__)
     return replace(model, exported=Exported(file, report.files[file].size, report.latency[file]))

@@ -9,8 +9,8 @@ import numpy as np
 
 from edgeclf.data import Data
 from edgeclf.data.label_values import check_are_classes
-from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
-from edgeclf.labels import are_indices, checked_names, output_indices
+from edgeclf.data.labels import are_indices, checked_names, output_indices, without_case_variants
+from edgeclf.importers.tokenizers.tokenizer_files import TOKENIZER_FILTERS
 from edgeclf.runtime.errors import EdgeclfError, shortened
 from edgeclf.training.options import TrainOptions
 
@@ -33,7 +33,7 @@ def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[st
     if are_indices(spellings):
         names = list(map(str, sorted({int(float(name)) for name in spellings})))
     else:
-        names = sorted({name.casefold(): name for name in reversed(spellings)}.values())
+        names = sorted(without_case_variants(spellings))
         if merged := sorted(set(spellings) - set(names)):
             notes.append(
                 f"Labels that differ only in case, such as {merged[0]!r}, count as one. "

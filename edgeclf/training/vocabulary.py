@@ -7,14 +7,13 @@ from dataclasses import replace
 from functools import cache
 
 from edgeclf.data import Data
-from edgeclf.importers.tokenizers import TOKENIZER_FILTERS
-from edgeclf.importers.vectorizers import from_settings
+from edgeclf.importers.tokenizers.tokenizer_files import TOKENIZER_FILTERS
+from edgeclf.importers.tokenizers.vectorizers import from_settings
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
-from edgeclf.training.designs import Design, Tokenizing
-from edgeclf.writing_systems import WITHOUT_SPACES
+from edgeclf.support.writing_systems import WITHOUT_SPACES
+from edgeclf.training.designs import ModelConfig, Tokenizing
 
-_WORDS, _CNN_WORDS, _BAG_WORDS = 20_000, 10_000, 50_000
 _APOSTROPHES = "'\u2019"  # deleted, so that the typed and the typographic one give the same word
 _ZERO_WIDTH_SPACES = "\u200b\ufeff"
 
@@ -68,7 +67,7 @@ def _count_words(tokenizer: Tokenizer, data: Data) -> tuple[Counter[str], Counte
     return uses, texts_with
 
 
-def build_vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, int]]:
+def build_vocabulary(design: ModelConfig, data: Data) -> tuple[TextSpec, dict[str, int]]:
     assert design.tokenize
     spec, first_id = _text_spec(design.tokenize)
     spec = replace(spec, ngrams=tuple(range(1, design.ngrams + 1)))
@@ -85,7 +84,4 @@ def build_vocabulary(design: Design, data: Data) -> tuple[TextSpec, dict[str, in
             f"No word occurs in {design.min_texts} different training texts of {data.path}. Add texts, or "
             "pass --min-texts 1, which lets the bundle reveal words of single texts."
         )
-    most = _BAG_WORDS if design.counts_words else _CNN_WORDS if design.arch == "cnn" else _WORDS
-    return spec, {
-        word: number for number, word in enumerate(ranked[: (design.words or most) - first_id], first_id)
-    }
+    return spec, {word: number for number, word in enumerate(ranked[: design.max_words - first_id], first_id)}

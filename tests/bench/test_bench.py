@@ -5,17 +5,19 @@ import numpy as np
 import pytest
 
 from edgeclf import Classifier, EdgeclfError
-from edgeclf.bench import BenchOptions, bench
-from tests import models
+from edgeclf.bench import BenchOptions, agent, bench
+from tests.helpers.commands import edgeclf
+from tests.helpers.texts import topic_texts, write_csv
 
 
+@pytest.mark.slow
 def test_every_variant_is_measured_in_its_own_process(topics):
     (report,) = bench(BenchOptions(bundles=[topics.out], data=topics.data)).bundles
     variants = {each.name: each for each in report.variants}
     assert list(variants) == ["keras float32", "tflite float32", "tflite int8", "onnx float32", "onnx int8"]
     assert report.tuned_on_this_data
     assert report.reference == "keras float32"
-    texts, labels = zip(*models.topic_texts(600), strict=True)
+    texts, labels = zip(*topic_texts(600), strict=True)
     predicted = [result.label for result in Classifier.load(topics.out, "onnx").predict_batch(texts)]
     assert variants["onnx int8"].scores.accuracy == pytest.approx(
         100 * np.mean(np.array(labels) == predicted)
@@ -45,3 +47,26 @@ def test_a_drop_limit_needs_something_to_drop_from(shipped):
     shutil.rmtree(shipped.bundles[0] / "baseline")
     with pytest.raises(EdgeclfError, match="baseline"):
         bench(replace(shipped, max_drop=1))
+
+
+@pytest.mark.slow
+def test_on_a_pi_it_measures_the_board_itself(topics, monkeypatch):
+    files = {
+        "/proc/device-tree/model": "Raspberry Pi 5 Model B Rev 1.0",
+        "/sys/class/thermal/thermal_zone0/temp": "61350",
+        "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor": "ondemand",
+        "/sys/devices/platform/soc/soc:firmware/get_throttled": "50000",
+    }
+    monkeypatch.setattr(agent, "_read", lambda path: files.get(path, ""))
+    (report,) = bench(BenchOptions(bundles=[topics.out], device=["pi"], max_latency=1e4)).bundles
+    assert (report.device, report.method, report.throttled) == ("pi", "measured", False)
+    assert report.machine.startswith("Raspberry Pi 5")
+    assert (report.before.governor, report.after.temperature_c) == ("ondemand", 61.35)
+
+
+@pytest.mark.slow
+def test_one_device_extra_is_enough_for_bench(topics, old_python, tmp_path):
+    data = write_csv(tmp_path / "data.csv", topic_texts(30))
+    shown = edgeclf("bench", topics.out, "--data", data, python=old_python).stdout
+    assert "Skipped onnx int8: No runtime" in shown
+    assert "reference" in next(line for line in shown.splitlines() if line.startswith("cpu: tflite float32"))

@@ -9,14 +9,15 @@ from edgeclf import EdgeclfError
 from edgeclf.bench import bench, measure
 from edgeclf.bench.places import arm_system
 from edgeclf.bench.places.emulated import emulated_place
-from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.network.layers import Network
-from edgeclf.network.quantize import quantize
-from edgeclf.profiles import find_profile
-from edgeclf.writers.arithmetic import int8_plan
-from edgeclf.writers.formats import write
-from tests import models
-from tests.conftest import lacking
+from edgeclf.importers.models.keras_model import load_keras_model
+from edgeclf.network import Network
+from edgeclf.optimize.quantize.plans import quantize
+from edgeclf.support.profiles import find_profile, find_target
+from edgeclf.writers import load_format
+from tests.helpers import models
+from tests.helpers.environment import lacking
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -48,9 +49,9 @@ def test_a_board_beside_this_machine_gives_the_same_labels_but_no_times(emulator
 
 def test_the_count_follows_the_work_and_the_boards_own_kernels(emulator, tmp_path):
     model = load_keras_model(models.classifier(models.layers.LSTM(128), length=64, mask=True))
-    network = Network(model.layers, 64)
+    network, tflite = Network(model.layers, 64), load_format("tflite")
     (tmp_path / "model.tflite").write_bytes(
-        write(quantize(network, int8_plan(network, "tflite", "any"), {}), "tflite")
+        tflite.write(quantize(network, tflite.int8_plan(network, find_target("any")), {}))
     )
     rows, per_step = [[0] * (64 - size) + [7] * size for size in (16, 32, 48, 16)], {}
     for board in ("pi4", "pi5"):

@@ -8,11 +8,13 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.bench import BenchOptions, bench, gpu
 from edgeclf.bench.keras_gpu import feed_ids_directly
-from edgeclf.importers.building import build
-from edgeclf.importers.model_files import read_model
+from edgeclf.importers.models.building import build
+from edgeclf.importers.models.model_files import read_model
 from edgeclf.runtime.bundle import Bundle
-from tests import models
-from tests.models import keras, layers
+from tests.helpers import models
+from tests.helpers.models import keras, layers
+
+pytestmark = pytest.mark.slow
 
 without_gpu = pytest.mark.skipif(gpu.gpu_name() is not None, reason="this machine has a GPU")
 

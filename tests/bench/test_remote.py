@@ -16,10 +16,12 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.bench import bench
 from edgeclf.bench.places.remote import obstacle
-from edgeclf.runtime.bundle import checksum
-from tests import models
-from tests.cli.test_cli import edgeclf
-from tests.conftest import lacking
+from edgeclf.runtime.manifest import checksum
+from tests.helpers.commands import edgeclf
+from tests.helpers.environment import lacking
+from tests.helpers.texts import topic_texts
+
+pytestmark = pytest.mark.slow
 
 SSHD = "/usr/sbin/sshd"
 CACHE = 'a board\'s "cache" $HOME'
@@ -115,7 +117,7 @@ def test_a_board_is_set_up_once_and_keeps_none_of_the_texts(boards, shipped):
     kept = b"".join(
         file.read_bytes() for file in cache.rglob("*") if file.is_file() and "venv-" not in str(file)
     )
-    assert not any(text.encode() in kept for text, _ in models.topic_texts(90, 1) if len(text) > 20)
+    assert not any(text.encode() in kept for text, _ in topic_texts(90, 1) if len(text) > 20)
     next(cache.glob("bundles/*/model.onnx")).write_bytes(b"damaged")
     steps.clear()
     bench(options, steps.append)

@@ -1,8 +1,6 @@
 import base64
 import re
 from dataclasses import replace
-from html.parser import HTMLParser
-from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,30 +10,15 @@ from edgeclf.bench import BenchOptions, bench
 from edgeclf.bench.measure import was_throttled
 from edgeclf.bench.page import render_page
 from edgeclf.bench.report import Change, Details, Emulation, GpuRun, State
-from edgeclf.bench.statistics import Drop
 from edgeclf.bench.verdicts import recommend
-from edgeclf.cli.bench_tables import print_report
-
-HOSTILE = '<script>alert("$\\frac$")</script> & 猫\x07'
+from edgeclf.cli.bench import print_report
+from edgeclf.metrics.intervals import Drop
+from tests.helpers.pages import HOSTILE, Page
 
 
 @pytest.fixture(scope="module")
 def result(topics):
     return bench(BenchOptions(bundles=[topics.out], data=topics.data))
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text, self.links = set(), "", []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.text += text
 
 
 def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
@@ -96,11 +79,23 @@ def test_every_key_of_the_json_is_documented(result):
 
 
 def test_each_table_says_how_its_figures_were_obtained(result, capsys):
-    print_report(with_every_part(result))
+    print_report(with_every_part(result), verbose=True)
     lines = capsys.readouterr().out.splitlines()
-    headers = [above for above, line in pairwise(lines) if line.startswith("---")]
-    assert len(headers) == 6
-    assert all(re.search("measured|emulated|how$", header) for header in headers)
+    *detailed, summary = [at for at, line in enumerate(lines) if line.startswith("---")]
+    assert len(detailed) == 6
+    assert all(re.search("(measured|emulated)$", lines[at - 3]) for at in detailed)
+    assert lines[summary - 1].endswith("method")
+
+
+def test_without_verbose_it_ends_with_one_short_table_and_the_recommendation(result, capsys):
+    print_report(result, verbose=False)
+    *_, header, rule, keras, _, _, _, last_row, _, recommendation = lines = (
+        capsys.readouterr().out.splitlines()
+    )
+    assert [line for line in lines if line.startswith("---")] == [rule]
+    assert len(header) <= 100
+    assert keras.startswith("cpu: keras float32") and last_row.startswith("cpu: onnx int8")
+    assert recommendation.startswith("On cpu, ship ")
 
 
 def variant(result, name, cost, size, drop=Drop(0, -0.1, 0.1), accuracy=90):  # noqa: B008

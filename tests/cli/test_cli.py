@@ -2,24 +2,12 @@
 
 import json
 import runpy
-import subprocess
-import sys
 
 import pytest
 
-from tests import models
-
-
-def edgeclf(*arguments, python=sys.executable, **settings):
-    command = [python, "-m", "edgeclf", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, **settings)
-
-
-def assert_refused(result, message, status=2):
-    assert result.returncode == status
-    lines = [line for line in result.stderr.splitlines() if not line.endswith("...")]
-    assert len(lines) <= 2, result.stderr
-    assert message in result.stderr
+from tests.helpers import models
+from tests.helpers.commands import assert_refused, edgeclf
+from tests.helpers.texts import TOPICS, topic_texts, write_csv
 
 
 @pytest.fixture
@@ -29,8 +17,8 @@ def project(topics, tmp_path):
         "padding = 'pre'\nmax_drop = 1\nout = 'out/bundle'\ndata = 'data.csv'\nquantize = 'fp16'\n"
         "labels = ['pots, pans', 'football', 'music']\n[predict]\nbundle = 'out/bundle'\njson = true\n"
     )
-    rows = [(text, models.TOPICS.index(label)) for text, label in models.topic_texts(200)]
-    models.write_csv(tmp_path / "data.csv", rows)
+    rows = [(text, TOPICS.index(label)) for text, label in topic_texts(200)]
+    write_csv(tmp_path / "data.csv", rows)
     return tmp_path
 
 
@@ -44,10 +32,12 @@ def test_a_settings_file_supplies_the_flags_and_flags_win(project):
     assert json.loads(answer.stdout)["label"] == "pots, pans"
 
 
+@pytest.mark.slow
 def test_a_missed_limit_exits_with_1(project):
     assert_refused(edgeclf("export", "--max-drop", "-5", cwd=project), "misses the limits", status=1)
 
 
+@pytest.mark.slow
 def test_a_settings_file_that_was_only_found_cannot_consent_to_stored_code(project):
     model = models.save(models.classifier(models.layers.Lambda(lambda x: x[:, 0])), project)
     (project / "edgeclf.toml").write_text("[export]\ntrust-code = true\n")
@@ -87,6 +77,7 @@ def test_predict_names_what_is_wrong(topics, tmp_path):
     assert_refused(edgeclf("predict", topics.out, "--input", tmp_path / "none.txt"), "none.txt")
 
 
+@pytest.mark.slow
 def test_a_device_with_only_tflite_runtime_predicts_and_benchmarks(topics, old_python, tmp_path):
     assert edgeclf("predict", topics.out, "w4 w7", python=old_python).stdout.startswith("football")
     result = edgeclf(
@@ -106,6 +97,7 @@ def test_a_missing_extra_gives_its_install_line(topics, old_python, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_demo_learns_and_leaves_a_folder_that_needs_no_flags(tmp_path):
     result = edgeclf("demo", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
@@ -116,7 +108,10 @@ def test_the_demo_learns_and_leaves_a_folder_that_needs_no_flags(tmp_path):
     assert check["files"]["model.tflite"]["check"]["accuracy"] > 85
     plain, slim = (tmp_path / "demo" / each / "model.tflite" for each in ("bundle", "bundle-slim"))
     assert slim.stat().st_size < plain.stat().st_size / 3
-    assert "bundle-slim, on one thread" in result.stdout
+    assert "demo/bundle-slim  cpu: tflite int8" in result.stdout
+    assert sum(line.startswith("---") for line in result.stdout.splitlines()) == 1
+    assert result.stdout.splitlines()[-1].startswith("On cpu, ship demo/bundle")
+    assert len(result.stderr.splitlines()) <= 10, "piped progress is a few lines"
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
@@ -125,6 +120,7 @@ def test_the_demo_leaves_other_folders_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.slow
 def test_inspect_gives_the_command_for_a_model_and_the_results_of_a_bundle(topics):
     shown = edgeclf("inspect", topics.model).stdout
     assert "SimpleRNN" in shown
@@ -147,6 +143,7 @@ class Same(keras.Layer):
 """
 
 
+@pytest.mark.slow
 def test_custom_objects_cleaning_and_label_files_from_the_settings(project, topics, monkeypatch):
     monkeypatch.chdir(project)
     (project / "mine.py").write_text(CUSTOM)

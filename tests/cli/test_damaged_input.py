@@ -9,9 +9,9 @@ import pytest
 
 from edgeclf import Classifier, EdgeclfError
 from edgeclf.data import Data
-from edgeclf.labels import checked_names, output_indices
-from tests import models
-from tests.cli.test_cli import assert_refused, edgeclf
+from edgeclf.data.labels import checked_names, output_indices
+from tests.helpers import models
+from tests.helpers.commands import assert_refused, edgeclf
 
 DEEP = "[" * 100_000 + "]" * 100_000
 
@@ -70,6 +70,7 @@ def in_3_gb():
     resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2)
 
 
+@pytest.mark.slow
 def test_a_large_file_of_tiny_rows_is_refused_in_little_memory(tmp_path):
     (tmp_path / "data.csv").write_text("text,label\n" + "a,0\nb,1\n" * 12_500_000)
     assert_refused(
@@ -105,6 +106,7 @@ class Twice(keras.Layer):
 """
 
 
+@pytest.mark.slow
 def test_inspect_names_a_custom_layer_that_keras_cannot_rebuild(tmp_path):
     (tmp_path / "mine.py").write_text(WITHOUT_KWARGS)
     exec(WITHOUT_KWARGS, names := {"__name__": "mine"})
@@ -113,6 +115,7 @@ def test_inspect_names_a_custom_layer_that_keras_cannot_rebuild(tmp_path):
     assert_refused(edgeclf("inspect", model, "--custom-objects", f"{tmp_path}/mine.py:Twice"), "**kwargs")
 
 
+@pytest.mark.slow
 def test_a_model_with_two_outputs_gets_one_line(tmp_path):
     ids = models.keras.Input((5,))
     x = models.layers.Flatten()(models.layers.Embedding(9, 2)(ids))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.test_cli import assert_refused, edgeclf
+from tests.helpers.commands import assert_refused, edgeclf
 
 FILES = {
     "model.keras": b"PK\x03\x04",
@@ -24,6 +24,7 @@ def test_bench_overwrites_no_other_file(topics, tmp_path, flag, name):
     assert (tmp_path / name).read_bytes() == FILES[name]
 
 
+@pytest.mark.slow
 def test_bench_replaces_its_own_output_of_the_same_kind_only(tmp_path):
     bundle = Path(__file__).parents[1] / "runtime/released/format-1"
     outputs = ["--json", tmp_path / "a", "--html", tmp_path / "b"]
@@ -63,6 +64,7 @@ def test_a_found_settings_file_writes_nothing_outside_its_folder(tmp_path, comma
 
 
 @pytest.mark.parametrize("flags", [["--config", "edgeclf.toml"], ["--json", "../new.json"]])
+@pytest.mark.slow
 def test_the_user_may_write_outside(tmp_path, flags):
     (folder := tmp_path / "folder").mkdir()
     (folder / "edgeclf.toml").write_text("[bench]\njson = '../new.json'\n")

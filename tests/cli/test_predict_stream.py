@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from edgeclf.data import lines
-from tests.cli.test_cli import assert_refused, edgeclf
+from tests.helpers.commands import assert_refused, edgeclf
 
 
 def test_each_line_is_answered_before_the_next_and_a_bad_one_ends_nothing(topics):

@@ -9,7 +9,7 @@ import pytest
 
 from edgeclf import EdgeclfError
 from edgeclf.data import Data, DataOptions, read_data
-from edgeclf.labels import output_indices, sorted_names
+from edgeclf.data.labels import output_indices, sorted_names
 from edgeclf.training import TrainOptions
 from edgeclf.training.splits import split
 

@@ -110,6 +110,7 @@ def test_every_skipped_row_is_counted(tmp_path):
     assert read(tmp_path, CLEAN + ",bad\n").notes[0].endswith("empty texts: 1.")
 
 
+@pytest.mark.slow
 def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path):
     with pytest.raises(EdgeclfError, match="1 GiB"):
         read(tmp_path, gzip.compress(bytes(2**24)) * 65, "data.csv.gz")

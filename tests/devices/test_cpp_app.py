@@ -14,10 +14,12 @@ from tf_keras.preprocessing.text import Tokenizer as KerasTokenizer
 
 from edgeclf import Classifier
 from edgeclf.export import ExportOptions, export
-from tests import models
-from tests.conftest import lacking
-from tests.models import keras, layers
-from tests.runtime.test_tokenizer import CORPUS
+from tests.helpers import models
+from tests.helpers.environment import lacking
+from tests.helpers.models import keras, layers
+from tests.helpers.texts import CORPUS
+
+pytestmark = pytest.mark.slow
 
 SOURCE = Path(__file__).parents[2] / "devices/cpp"
 TEXTS = [" ".join(CORPUS[at : at + 7]) for at in range(0, 3000, 5)]

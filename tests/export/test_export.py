@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 
 from edgeclf import Classifier, EdgeclfError, LimitError
-from edgeclf.export import ExportOptions, export, fast_route
-from edgeclf.export.check import Limits, Reference
+from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras
+from edgeclf.metrics.reference import Limits, Reference
 from edgeclf.network.weight import Weight
-from tests import models
-from tests.models import layers
+from edgeclf.writers.format import Format
+from tests.helpers import models
+from tests.helpers.models import layers
+from tests.helpers.texts import TOPICS, WORDS, topic_texts, write_csv
 
 
 @pytest.fixture
@@ -29,7 +31,7 @@ def manifest(options):
 @pytest.mark.parametrize(("quantize", "tolerance"), [("none", 1e-4), ("fp16", 0.01), ("int8", 0.1)])
 def test_a_bundle_classifies_as_keras_does(options, quantize, tolerance):
     export(replace(options, quantize=quantize))
-    texts = [text for text, _ in models.topic_texts(50, seed=9, longest=20)]
+    texts = [text for text, _ in topic_texts(50, seed=9, longest=20)]
     ids = keras.utils.pad_sequences([[int(word[1:]) for word in text.split()] for text in texts], 12)
     for backend in ("tflite", "onnx"):
         results = Classifier.load(options.out, backend).predict_batch(texts)
@@ -43,12 +45,12 @@ def test_the_same_inputs_give_the_same_bytes_and_none_of_the_users_texts(topics)
     export(again)
     assert contents(again.out) == contents(topics.out)
     everything = b"".join(contents(topics.out).values())
-    assert not any(text.encode() in everything for text, _ in models.topic_texts(600) if len(text) > 20)
+    assert not any(text.encode() in everything for text, _ in topic_texts(600) if len(text) > 20)
     assert manifest(topics)["keras"]["path"] == "../model.keras"
 
 
 def test_the_check_takes_5000_rows_of_more(options, tmp_path):
-    data = models.write_csv(tmp_path / "many.csv", models.topic_texts(5100))
+    data = write_csv(tmp_path / "many.csv", topic_texts(5100))
     assert export(replace(options, data=data, format=["onnx"])).files["model.onnx"].check.rows == 5000
 
 
@@ -64,13 +66,13 @@ def test_without_data_int8_is_marked_unchecked(options):
     ("broken", "message"), [(np.float32, "float32 .* differs"), (np.int8, "misses the limits")]
 )
 def test_a_broken_file_is_caught(options, monkeypatch, broken, message, with_data):
-    def write_wrongly(network, format, write=fast_route.write):
+    def write_wrongly(format, network, write=Format.write):
         if any(weight.stored.dtype == broken for *_, weight in network.weights()):
             head = network.layers[-1]
             network = network.swap(head, replace(head, kernel=Weight(head.kernel.values[::-1].copy())))
-        return write(network, format)
+        return write(format, network)
 
-    monkeypatch.setattr(fast_route, "write", write_wrongly)
+    monkeypatch.setattr(Format, "write", write_wrongly)
     with pytest.raises(LimitError, match=message):
         export(replace(options, data=options.data if with_data else None, min_agreement=99.1))
     assert not options.out.exists()
@@ -80,12 +82,12 @@ def test_the_layer_that_costs_most_gets_more_bits(options, tmp_path):
     model = models.classifier(
         layers.GlobalMaxPooling1D(), layers.Dense(3, name="touchy"), length=12, columns=4
     )
-    table = np.hstack([np.eye(3)[np.arange(models.WORDS) % 3], np.zeros((models.WORDS, 1))])
+    table = np.hstack([np.eye(3)[np.arange(WORDS) % 3], np.zeros((WORDS, 1))])
     table[0] = 0
     # The last row meets only zeros, but sets the scales, at which the others round to nothing.
     kernel = np.vstack([np.eye(3), [500, 500, 500]])
     model.set_weights([table, kernel, np.array([0, 0.1, 0.2]), np.eye(3), np.zeros(3)])
-    report = export(replace(options, model=models.save(model, tmp_path), labels=models.TOPICS))
+    report = export(replace(options, model=models.save(model, tmp_path), labels=TOPICS))
     for name in ("model.tflite", "model.onnx"):
         assert report.files[name].raised_layers == ("layer 'touchy' has float16 weights",)
         assert report.files[name].check.agreement == 100
@@ -103,9 +105,9 @@ def test_a_missed_limit_keeps_the_earlier_bundle(options):
 
 def test_texts_for_which_keras_has_no_answer_do_not_count_against_a_file(options, tmp_path):
     model = models.classifier(layers.GlobalAveragePooling1D(), mask=True, length=12, columns=3)
-    model.set_weights([np.eye(3)[np.arange(models.WORDS) % 3], np.eye(3), np.array([0, 0.01, 0.02])])
+    model.set_weights([np.eye(3)[np.arange(WORDS) % 3], np.eye(3), np.array([0, 0.01, 0.02])])
     assert np.isnan(model(np.zeros((1, 12)))).all()
-    data = models.write_csv(tmp_path / "data.csv", models.topic_texts(200) + [("unknown", "cooking")] * 50)
+    data = write_csv(tmp_path / "data.csv", topic_texts(200) + [("unknown", "cooking")] * 50)
     report = export(replace(options, model=models.save(model, tmp_path), data=data))
     assert report.files["model.tflite"].check.agreement == 100
     assert Classifier.load(options.out).predict("unknown").label == "music"
@@ -132,7 +134,7 @@ def open_length(tmp_path):
     rows = [
         ("So " * (30 if row % 100 < 3 else row % 9) + ("no", "YES!")[row % 2], row % 2) for row in range(1000)
     ]
-    data = models.write_csv(tmp_path / "data.csv", rows)
+    data = write_csv(tmp_path / "data.csv", rows)
     return ExportOptions(model=models.save(model, tmp_path), data=data, out=tmp_path / "bundle")
 
 

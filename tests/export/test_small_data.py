@@ -7,13 +7,14 @@ import pytest
 
 from edgeclf import Classifier, LimitError
 from edgeclf.bench import BenchOptions, bench
-from edgeclf.bench.statistics import Comparison, compare
 from edgeclf.export import ExportOptions, export
-from edgeclf.export.check import Limits, Reference
-from edgeclf.settings import read_settings
+from edgeclf.metrics.classification import Comparison, compare
+from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.support.settings import read_settings
 from edgeclf.training import TrainOptions, train
-from tests import models
-from tests.models import layers
+from tests.helpers import models
+from tests.helpers.models import layers
+from tests.helpers.texts import TOPICS, WORDS, write_csv
 
 
 def test_a_tie_that_is_broken_the_other_way_is_no_disagreement_and_no_loss():
@@ -31,6 +32,7 @@ def test_few_texts_overrule_their_variations_only_beyond_noise(changed, on_more,
     assert (not reference.misses(scores, Limits(0.5, 2, 99), Comparison(2000, on_more, 0))) == passes
 
 
+@pytest.mark.slow
 def test_ten_short_texts_for_each_of_77_labels_end_in_a_right_bundle(tmp_path):
     random = np.random.default_rng(0)
     rows = [
@@ -43,9 +45,7 @@ def test_ten_short_texts_for_each_of_77_labels_end_in_a_right_bundle(tmp_path):
         for label in range(77)
         for _ in range(10)
     ]
-    folder = train(
-        TrainOptions(data=models.write_csv(tmp_path / "data.csv", rows), out=tmp_path / "out")
-    ).folder
+    folder = train(TrainOptions(data=write_csv(tmp_path / "data.csv", rows), out=tmp_path / "out")).folder
     report = export(ExportOptions(**read_settings(folder / "edgeclf.toml", "export")))
     for file in (report.files["model.tflite"], report.files["model.onnx"]):
         assert (file.check.rows, file.with_variations.rows) == (77, 2000)
@@ -57,14 +57,14 @@ def test_ten_short_texts_for_each_of_77_labels_end_in_a_right_bundle(tmp_path):
 def test_a_model_that_int8_cannot_hold_gets_more_bits_unless_a_limit_was_narrowed(topics, tmp_path):
     model = models.classifier(layers.GlobalMaxPooling1D(), length=12, columns=4)
     # The last column sets the scales of both matrices, at which the others round to nothing.
-    table = np.hstack([np.eye(3)[np.arange(models.WORDS) % 3], np.full((models.WORDS, 1), 512)])
+    table = np.hstack([np.eye(3)[np.arange(WORDS) % 3], np.full((WORDS, 1), 512)])
     table[0] = 0
     model.set_weights([table, np.vstack([np.eye(3) / 512, [1, 1, 1]]), np.array([0, 1, 2]) / 4096 - 512])
-    options = replace(topics, model=model, labels=models.TOPICS, out=tmp_path / "bundle")
+    options = replace(topics, model=model, labels=TOPICS, out=tmp_path / "bundle")
     with pytest.raises(LimitError, match="--quantize fp16"):
         export(replace(options, min_agreement=99.5))
     report = export(options)
     assert {report.files[name].quantize for name in ("model.tflite", "model.onnx")} == {"fp16"}
-    assert any("misses the limits" in note and "took --quantize fp16" in note for note in report.notes)
+    assert any("misses the limits" in note and "used --quantize fp16" in note for note in report.notes)
     results = Classifier.load(options.out).predict_batch(["w3", "w4", "w5"])
-    assert tuple(each.label for each in results) == models.TOPICS
+    assert tuple(each.label for each in results) == TOPICS

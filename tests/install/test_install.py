@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.runtime.test_released_bundles import RELEASED
+from tests.helpers.environment import RELEASED, ROOT
 
-ROOT = Path(__file__).parents[2]
 HEAVY = {"tensorflow", "keras", "tf-keras", "pandas", "matplotlib", "pyarrow", "h5py", "onnx"}
 # Raspberry Pi OS Bookworm has Python 3.11 and glibc 2.36, and Trixie has 3.13 and 2.41.
 BOARDS = [
@@ -113,5 +112,5 @@ def test_the_wheels_for_a_64_bit_board_resolve(wheel, tmp_path, extra, architect
 
 def test_the_wheels_for_a_32_bit_board_resolve_but_for_the_systems_numpy(wheel, tmp_path):
     assert download(tmp_path, "armv7l", "3.11", 36, "--no-deps", wheel, "tflite-runtime==2.14.0")
-    download(tmp_path, "armv7l", "3.11", 36, "typer")
-    assert list(tmp_path.glob("typer-*.whl"))
+    download(tmp_path, "armv7l", "3.11", 36, "click")
+    assert list(tmp_path.glob("click-*.whl"))

@@ -13,9 +13,9 @@ import pytest
 
 from edgeclf import Classifier, EdgeclfError, Result
 from edgeclf.runtime import backends
-from tests import models
+from tests.helpers.texts import TOPICS, WORDS, topic_texts
 
-TEXTS = [text for text, _ in models.topic_texts(80, seed=5, longest=20)] + ["", "no known word"]
+TEXTS = [text for text, _ in topic_texts(80, seed=5, longest=20)] + ["", "no known word"]
 
 
 @pytest.fixture(params=backends.FORMATS)
@@ -26,7 +26,7 @@ def classifier(request, topics):
 def test_predict_gives_the_label_and_all_scores(classifier):
     result = classifier.predict("W4, w7! w10")
     assert result.label == "football"
-    assert list(result.scores) == list(models.TOPICS)
+    assert list(result.scores) == list(TOPICS)
     assert result.score == result.scores["football"] > 0.9
     assert sum(result.scores.values()) == pytest.approx(1)
 
@@ -43,7 +43,7 @@ def test_encode_and_predict_ids_match_predict(classifier):
     assert classifier.predict_ids(ids) == classifier.predict_ids([5, 8]) == classifier.predict("w5 w8")
 
 
-@pytest.mark.parametrize("ids", [[-1], [models.WORDS], [1.5], [[1], [2]], [[1], [2, 3]], "w1"])
+@pytest.mark.parametrize("ids", [[-1], [WORDS], [1.5], [[1], [2]], [[1], [2, 3]], "w1"])
 def test_bad_ids_never_reach_the_runtime(classifier, ids):
     with pytest.raises(EdgeclfError):
         classifier.predict_ids(ids)
@@ -86,7 +86,7 @@ def test_without_a_runtime_the_error_has_the_install_line(topics, monkeypatch):
 def test_the_runtime_imports_no_framework(topics):
     script = "import sys, edgeclf; edgeclf.Classifier.load(sys.argv[1]).predict('w1'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, topics.out], text=True).split()
-    assert not {"tensorflow", "keras", "typer", "onnx", "pandas", "matplotlib"} & set(modules)
+    assert not {"tensorflow", "keras", "click", "onnx", "pandas", "matplotlib"} & set(modules)
     assert all(name.startswith("edgeclf.runtime") for name in modules if name.startswith("edgeclf."))
 
 
@@ -189,5 +189,5 @@ def test_tflite_runtime_beside_numpy_2_gets_the_fix(topics, monkeypatch):
 
 def test_a_result_is_a_plain_dataclass_to_its_users(classifier):
     record = asdict(classifier.predict("w4 w7"))
-    assert list(json.loads(json.dumps(record))["scores"]) == list(models.TOPICS)
+    assert list(json.loads(json.dumps(record))["scores"]) == list(TOPICS)
     assert pickle.loads(pickle.dumps(classifier.predict("w4 w7"))) == Result(**record)

@@ -39,7 +39,7 @@ def test_the_memoized_matcher_replaces_what_re_does(body, repeat, texts):
 
 # With re alone, the quickest of these takes minutes and the slowest never ends.
 HARD = r"""
-from edgeclf.importers.cleaning_rules import read_cleaning
+from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
 
 for pattern, text, left in [
     (r"(\w+\s?)+:", "so many words " * 9000 + "! to:", "so many words " * 9000 + "! "),
@@ -53,6 +53,7 @@ for pattern, text, left in [
 """
 
 
+@pytest.mark.slow
 def test_patterns_that_backtrack_still_end():
     subprocess.run([sys.executable, "-c", HARD], check=True, timeout=120)
 

@@ -3,15 +3,13 @@
 import hashlib
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from edgeclf import Classifier
 from edgeclf.runtime.backends import FORMATS
-from tests.cli.test_cli import assert_refused, edgeclf
-
-RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+from tests.helpers.commands import assert_refused, edgeclf
+from tests.helpers.environment import RELEASED
 
 
 @pytest.mark.parametrize("bundle", RELEASED, ids=lambda path: path.name)

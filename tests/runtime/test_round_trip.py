@@ -4,7 +4,7 @@ import pytest
 
 from edgeclf.runtime.round_trip import RoundTrip
 from edgeclf.runtime.tokenizer import TextSpec
-from tests.cli.test_cli import edgeclf
+from tests.helpers.commands import edgeclf
 
 SPEC = TextSpec("unicode", filters="!", length=3)
 WORDS = {"a": 3, "b": 4, "c": 5, "a b": 6}

@@ -13,24 +13,16 @@ from tf_keras.preprocessing.text import Tokenizer as KerasTokenizer
 from tf_keras.preprocessing.text import text_to_word_sequence
 
 from edgeclf.importers.frameworks import keras
-from edgeclf.importers.tokenizers import VocabularyOptions, read_tokenizer
-from edgeclf.importers.vectorizers import from_vectorizer
+from edgeclf.importers.options import VocabularyOptions
+from edgeclf.importers.tokenizers.tokenizer_files import read_tokenizer
+from edgeclf.importers.tokenizers.vectorizers import from_vectorizer
 from edgeclf.runtime import tokenizer as module
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
-from tests.models import tokenizer
+from tests.helpers.models import tokenizer
+from tests.helpers.texts import CORPUS, PIECES
 
-PIECES = [
-    *"aAbBzZ09 \t\n\r\v\f\x1c\x85\xa0\u2003\u2028.,'’-_!\\[]|~",
-    *"éÉßẞİıIΣσςПпKǅ猫🙂",
-    "the",
-    "The ",
-    "  ",
-]
-PIECES += ["fifteenlettersx", "eightish", "[UNK]", "<OOV>", "\x00", "\ufeff"]
 tricky = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 texts = st.one_of(tricky, st.text(max_size=20))
-random = np.random.default_rng(0)
-CORPUS = ["".join(PIECES[at] for at in random.integers(len(PIECES), size=size % 5)) for size in range(6000)]
 
 
 @pytest.fixture(params=["dictionary", "word table"])
@@ -64,14 +56,15 @@ def test_ids_equal_the_keras_tokenizers(settings, tmp_path, lookup):
     @given(texts)
     @example("lone \ud800 surrogate")
     def same(text):
-        assert ours.whole(text).tolist() == theirs.texts_to_sequences([text])[0]
+        assert ours.all_ids(text).tolist() == theirs.texts_to_sequences([text])[0]
 
     same()
-    assert [ours.whole(text).tolist() for text in CORPUS] == theirs.texts_to_sequences(CORPUS)
+    assert [ours.all_ids(text).tolist() for text in CORPUS] == theirs.texts_to_sequences(CORPUS)
 
 
 @pytest.mark.parametrize("split", ["whitespace", "character"])
 @pytest.mark.parametrize("standardize", ["lower_and_strip_punctuation", "lower", "strip_punctuation", None])
+@pytest.mark.slow
 def test_ids_equal_text_vectorizations(standardize, split, lookup):
     theirs = keras.layers.TextVectorization(300, standardize, split, ragged=True)
     theirs.adapt([text for text in CORPUS if "[UNK]" not in text and "\x00" not in text])
@@ -81,7 +74,7 @@ def test_ids_equal_text_vectorizations(standardize, split, lookup):
     @example(CORPUS)
     def same(batch):
         expected = theirs([text.encode() for text in batch]).to_list()
-        assert [ours.whole(text).tolist() for text in batch] == expected
+        assert [ours.all_ids(text).tolist() for text in batch] == expected
 
     same()
 
@@ -94,7 +87,7 @@ def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path, lookup):
     ours = tokenizer(read_tokenizer(tmp_path / "index.json", offsets, 50))
     for text in CORPUS:
         ids = [ranks[word] + 3 for word in text_to_word_sequence(text)]
-        assert ours.whole(text).tolist() == [1] + [number if number < 50 else 2 for number in ids]
+        assert ours.all_ids(text).tolist() == [1] + [number if number < 50 else 2 for number in ids]
 
 
 @given(
@@ -104,7 +97,7 @@ def test_cutting_and_padding_equal_pad_sequences(ids, length, padding, truncatin
     spec = replace(TextSpec(), length=length, padding=padding, truncating=truncating)
     tokenizer, text = Tokenizer(spec, {str(each): each for each in ids}), " ".join(map(str, ids))
     expected = keras.utils.pad_sequences([ids], length, "int32", padding, truncating)
-    for row in (tokenizer.row(text), tokenizer.rows([text]), tokenizer.fit(np.array(ids))):
+    for row in (tokenizer.row(text), tokenizer.rows([text]), tokenizer.pad_or_truncate(np.array(ids))):
         np.testing.assert_array_equal(row, expected, strict=True)
 
 
@@ -150,8 +143,8 @@ def test_reading_only_the_kept_end_of_a_text_changes_nothing(text, spec):
         patch.setattr(module, "_LONG_TEXT", 0)
         patch.setattr(module, "_CHARACTERS_AN_ID", 6)
         ours = Tokenizer(spec, {word: number for number, word in enumerate(words, 3)})
-    whole = ours.whole(text)
-    row = ours.fit(whole)
+    whole = ours.all_ids(text)
+    row = ours.pad_or_truncate(whole)
     assert ours.read(text) == (row.tobytes(), len(whole) > spec.length, row.max() < 3)
 
 

@@ -9,16 +9,19 @@ from edgeclf import EdgeclfError
 from edgeclf.bench import BenchOptions, bench
 from edgeclf.export import ExportOptions, export
 from edgeclf.runtime.bundle import Bundle
-from edgeclf.settings import read_settings
+from edgeclf.support.settings import read_settings
 from edgeclf.training import TrainOptions, train
-from tests import models
-from tests.cli.test_cli import assert_refused, edgeclf
+from tests.helpers import models
+from tests.helpers.commands import assert_refused, edgeclf
+from tests.helpers.texts import topic_texts, write_csv
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    data = models.write_csv(folder / "data.csv", models.topic_texts(400))
+    data = write_csv(folder / "data.csv", topic_texts(400))
     options = TrainOptions(data=data, epochs=3, out=folder / "trained")
     train(options)
     export(ExportOptions(model=options.out / "model.keras", format=["onnx"], out=options.out / "bundle"))

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from edgeclf.runtime.bundle import Bundle
-from tests import models
-from tests.cli.test_cli import edgeclf
+from tests.helpers.commands import edgeclf
+from tests.helpers.texts import topic_texts, write_csv
+
+pytestmark = pytest.mark.slow
 
 TESTS = Path(__file__).parents[1]
 
@@ -29,6 +31,6 @@ def test_the_folder_of_0_3_benchmarks_exports_and_trains_again(tmp_path):
     assert (again.text, again.labels, again.vocabulary()) == (earlier.text, earlier.labels, vocabulary)
 
     settings = (folder / "edgeclf.toml").read_bytes()
-    models.write_csv(tmp_path / "data.csv", models.topic_texts(200))
+    write_csv(tmp_path / "data.csv", topic_texts(200))
     assert edgeclf("train", "--data", "data.csv", "--epochs", 1, "--overwrite", cwd=tmp_path).returncode == 0
     assert (folder / "edgeclf.toml").read_bytes() == settings

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,13 +18,17 @@ from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, bench
 from edgeclf.data import DataOptions, read_data
 from edgeclf.export import ExportOptions, export
-from edgeclf.settings import read_settings
+from edgeclf.reports.tables import as_grid
+from edgeclf.support.settings import read_settings
 from edgeclf.training import TrainOptions, train
 from edgeclf.training.designs import ARCHITECTURES
-from tests import models
-from tests.bench.test_report import HOSTILE, Page
-from tests.cli.test_cli import assert_refused, edgeclf
-from tests.models import keras
+from tests.helpers import models
+from tests.helpers.commands import assert_refused, edgeclf
+from tests.helpers.models import keras
+from tests.helpers.pages import HOSTILE, Page
+from tests.helpers.texts import TOPICS, topic_texts, write_csv
+
+pytestmark = pytest.mark.slow
 
 RECIPES = sorted(Path(__file__).parents[2].glob("export/*.toml"))
 
@@ -40,7 +46,7 @@ def ordered_texts(count, seed=0):
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return models.write_csv(tmp_path_factory.mktemp("train") / "data.csv", ordered_texts(1200))
+    return write_csv(tmp_path_factory.mktemp("train") / "data.csv", ordered_texts(1200))
 
 
 @pytest.fixture(scope="module")
@@ -83,20 +89,20 @@ def test_padding_changes_nothing_in_a_masked_model(compared, arch):
 def test_a_comparison_has_its_table_and_charts_and_leads_to_the_best(compared):
     html = (compared.folder / "report.html").read_text()
     for title in (
-        "int8 latency, us",
+        "int8 latency (µs)",
         "Loss by epoch",
         "Confusion matrix of train",
         "Confusion matrix of test",
     ):
         assert f'alt="{title}"' in html
-    header, rows = compared.comparison()
-    assert (len(rows), header[-1]) == (len(ARCHITECTURES), "latency, us")
+    header, *rows = as_grid([model.row() for model in compared.models])
+    assert (len(rows), header[-1]) == (len(ARCHITECTURES), "model only (µs)")
     assert settings_in(compared.folder, "export")["model"] == compared.folder / compared.best / "model.keras"
 
 
 def test_three_commands_need_no_flags_and_hostile_labels_stay_text(tmp_path):
-    names = dict(zip(models.TOPICS, [HOSTILE, '=a,"b"', "🙂"], strict=True))
-    models.write_csv(tmp_path / "data.csv", [(text, names[label]) for text, label in models.topic_texts(900)])
+    names = dict(zip(TOPICS, [HOSTILE, '=a,"b"', "🙂"], strict=True))
+    write_csv(tmp_path / "data.csv", [(text, names[label]) for text, label in topic_texts(900)])
     result = edgeclf("train", "--data", "data.csv", cwd=tmp_path)
     assert "Trained on the CPU" in result.stdout or "Trained on a GPU" in result.stdout, result.stderr
     folder = tmp_path / "trained"
@@ -118,12 +124,12 @@ def weights(report):
 
 def test_the_seed_decides_the_weights_and_the_best_epoch_is_restored(tmp_path):
     random = np.random.default_rng(0)
-    rows = [(text, random.choice(["a", "b"])) for text, _ in models.topic_texts(300)]  # nothing to learn
+    rows = [(text, random.choice(["a", "b"])) for text, _ in topic_texts(300)]  # nothing to learn
     options = TrainOptions(
-        data=models.write_csv(tmp_path / "data.csv", rows), arch="cnn", patience=3, learning_rate=0.02
+        data=write_csv(tmp_path / "data.csv", rows), arch="cnn", patience=3, learning_rate=0.02
     )
     first, other = (train(replace(options, out=tmp_path / str(seed), seed=seed)) for seed in (0, 1))
-    models.write_csv(options.data, rows[::-1])
+    write_csv(options.data, rows[::-1])
     np.testing.assert_array_equal(weights(train(replace(options, out=tmp_path / "again"))), weights(first))
     assert not np.array_equal(weights(other), weights(first))
     (model,) = first.models
@@ -143,7 +149,7 @@ def test_balanced_weights_save_a_rare_class(tmp_path):
         )
         for at in range(2000)
     ]
-    options = TrainOptions(data=models.write_csv(tmp_path / "data.csv", rows), words=12, epochs=5)
+    options = TrainOptions(data=write_csv(tmp_path / "data.csv", rows), words=12, epochs=5)
     plain, balanced = (
         train(replace(options, class_weight=each, out=tmp_path / each))
         .models[0]
@@ -155,28 +161,23 @@ def test_balanced_weights_save_a_rare_class(tmp_path):
 
 
 def test_ctrl_c_keeps_the_best_model(data, tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "edgeclf",
-        "train",
-        "--data",
-        data,
-        "--epochs",
-        "9999",
-        "--patience",
-        "9999",
-    ]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as child:
-        next(line for line in child.stderr if "epoch 3:" in line)
+    command = [sys.executable, "-m", "edgeclf", "train", "--data", data, "--epochs=9999", "--patience=9999"]
+    screen, terminal = pty.openpty()  # a pipe is not told of each epoch
+    with (
+        subprocess.Popen(
+            command,
+            cwd=tmp_path,
+            stderr=terminal,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as child,
+        os.fdopen(screen) as lines,
+    ):
+        os.close(terminal)
+        next(line for line in lines if "epoch 3:" in line)
         os.kill(child.pid, signal.SIGINT)
-        child.communicate(timeout=120)
+        with suppress(OSError):  # the end of a terminal's output
+            lines.read()
+        child.wait(timeout=120)
     assert child.returncode == 130
     # With nothing but the model's path, export finds the rest.
     report = export(ExportOptions(model=tmp_path / "trained/model.keras", out=tmp_path / "bundle"))
@@ -194,7 +195,7 @@ def test_ctrl_c_while_saving_loses_nothing(data, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("arch", ["gru", "bow"])
 def test_ids_are_data_too(tmp_path, arch):
-    rows = models.topic_texts(600)
+    rows = topic_texts(600)
     ids = keras.utils.pad_sequences([[int(word[1:]) for word in text.split()] for text, _ in rows], 14)
     np.savez(tmp_path / "data.npz", ids=ids, labels=[label for _, label in rows])
     report = train(TrainOptions(data=tmp_path / "data.npz", arch=arch, epochs=8, out=tmp_path / "out"))
@@ -205,10 +206,10 @@ def test_ids_are_data_too(tmp_path, arch):
 def test_a_script_without_spaces_is_split_into_characters(tmp_path):
     rows = [
         ("".join(chr(0x4E00 + int(word[1:])) for word in text.split()), label)
-        for text, label in models.topic_texts(600)
+        for text, label in topic_texts(600)
     ]
     (model,) = train(
-        TrainOptions(data=models.write_csv(tmp_path / "data.csv", rows), epochs=5, out=tmp_path / "out")
+        TrainOptions(data=write_csv(tmp_path / "data.csv", rows), epochs=5, out=tmp_path / "out")
     ).models
     assert model.design.tokenize == "characters"
     assert model.scores["test"].accuracy > 80
@@ -236,8 +237,8 @@ def test_the_text_file_of_another_model_is_not_taken(compared, tmp_path):
 
 
 def test_the_vocabulary_holds_no_word_of_the_other_splits(tmp_path):
-    rows = [(f"{text} only{at} only{at}", label) for at, (text, label) in enumerate(models.topic_texts(100))]
-    data = models.write_csv(tmp_path / "data.csv", rows)
+    rows = [(f"{text} only{at} only{at}", label) for at, (text, label) in enumerate(topic_texts(100))]
+    data = write_csv(tmp_path / "data.csv", rows)
     folder = train(TrainOptions(data=data, min_texts=1, epochs=1, out=tmp_path / "out")).folder
     vocabulary = json.loads((folder / "text.json").read_text())["vocabulary"]
     for part in ("train", "validation", "test"):
@@ -254,9 +255,9 @@ def test_a_recipe_serves_train_and_export(recipe):
 
 def test_a_recipe_runs_through_the_commands_on_other_data(tmp_path):
     assert len(RECIPES) == 10
-    models.write_csv(tmp_path / "data.csv", models.topic_texts(900))
+    write_csv(tmp_path / "data.csv", topic_texts(900))
     flags = ["--config", RECIPES[-1], "--data", "data.csv", "--out", "here", "--epochs", "30"]
     assert "gru" in edgeclf("train", *flags, cwd=tmp_path).stdout
     result = edgeclf("export", "here/model.keras", "--config", RECIPES[-1], cwd=tmp_path)
     assert result.returncode == 0, result.stderr
-    assert Classifier.load(tmp_path / "bundle").labels == list(models.TOPICS)
+    assert Classifier.load(tmp_path / "bundle").labels == list(TOPICS)

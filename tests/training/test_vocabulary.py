@@ -11,9 +11,9 @@ from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.training import TrainOptions, train
 from edgeclf.training.designs import ARCHITECTURES
 from edgeclf.training.vocabulary import build_vocabulary
-from tests import models
+from tests.helpers.texts import TOPICS, topic_texts, write_csv
 
-TEXTS = [text for text, _ in models.topic_texts(300)]
+TEXTS = [text for text, _ in topic_texts(300)]
 SECRET = "call 5550123 and say hunter2 hunter2"
 
 
@@ -31,8 +31,8 @@ def test_nothing_of_one_text_enters_though_it_is_repeated_or_copied(arch, settin
 
 
 def test_the_default_bundle_holds_nothing_of_a_single_text(tmp_path):
-    secrets = [(f"call 555{at:04} and say hunter{at}x", models.TOPICS[0]) for at in range(10)]
-    data = models.write_csv(tmp_path / "data.csv", [*models.topic_texts(300), *secrets])
+    secrets = [(f"call 555{at:04} and say hunter{at}x", TOPICS[0]) for at in range(10)]
+    data = write_csv(tmp_path / "data.csv", [*topic_texts(300), *secrets])
     folder = train(TrainOptions(data=data, epochs=2, out=tmp_path / "trained")).folder
     export(ExportOptions(model=folder / "model.keras", format=["onnx"], out=tmp_path / "bundle"))
     words = " ".join(Bundle(tmp_path / "bundle").vocabulary())
@@ -66,7 +66,7 @@ def test_words_end_at_unicode_spaces_and_punctuation(gap, copies):
     spec, words = vocabulary(TEXTS, "gru")
     tokenizer = Tokenizer(spec, words)
     for _ in range(2):  # the second long text goes through the word table
-        assert tokenizer.whole(f"W3{gap}w4{gap}" * copies).tolist() == [words["w3"], words["w4"]] * copies
+        assert tokenizer.all_ids(f"W3{gap}w4{gap}" * copies).tolist() == [words["w3"], words["w4"]] * copies
 
 
 def test_both_apostrophes_give_the_same_word():

@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 
 from edgeclf.bench import BenchOptions, bench
-from edgeclf.export.check import run_file
-from edgeclf.export.made_up import edge_ids, random_ids
+from edgeclf.export.check.synthetic import edge_ids, random_ids
 from edgeclf.importers.frameworks import keras, keras2
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import Bundle
-from tests.cli.test_cli import assert_refused, edgeclf
-from tests.importers.test_keras_model import edit
+from edgeclf.writers import load_format
+from tests.helpers.commands import assert_refused, edgeclf
+from tests.helpers.model_files import edit
 
 WILD = Path(__file__).parents[3] / "shared" / "wild"
 pytestmark = pytest.mark.skipif(not WILD.is_dir(), reason=f"{WILD} is absent")
@@ -133,7 +133,9 @@ def test_it_exports_and_matches_its_own_keras(project, flags, accuracy, tmp_path
     ids = ids[ids.any(axis=1)]
     expected = np.asarray(own_keras(project, WILD / project / arguments[0], bundle, ids, tmp_path))
     for format in FORMATS:
-        scores = run_file(format, bundle.read(f"baseline/model.{format}"), ids)[:, -expected.shape[1] :]
+        scores = load_format(format).run(bundle.read(f"baseline/model.{format}"), ids)[
+            :, -expected.shape[1] :
+        ]
         record_property(format, float(np.abs(scores - expected).max()))
         np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-4)
     if accuracy:

@@ -1,58 +1,35 @@
 """Every pattern, in every encoding, on the real runtimes against real Keras."""
 
-import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from edgeclf.export.made_up import edge_ids
-from edgeclf.importers.bag import Bag
-from edgeclf.importers.keras_model import load_keras_model
-from edgeclf.network import fold, skip_padding
 from edgeclf.network.evaluate import evaluate
-from edgeclf.network.layers import Embedding, Network
-from edgeclf.network.quantize import quantize
-from edgeclf.network.rounding import Encoding
+from edgeclf.optimize import skip_padding
+from edgeclf.optimize.quantize.plans import quantize
+from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.runtime.backends import FORMATS, open_backend
-from edgeclf.writers import arithmetic, onnx_ops, tflite_loop, tflite_weights
-from edgeclf.writers.formats import write
-from tests import models
-from tests.writers.patterns import PATTERNS
+from edgeclf.support.profiles import find_target
+from edgeclf.writers import load_format
+from edgeclf.writers.onnx import int8_plan as onnx_plan
+from edgeclf.writers.onnx import ops as onnx_ops
+from edgeclf.writers.tflite import int8_plan as tflite_plan
+from edgeclf.writers.tflite import recurrence as tflite_loop
+from edgeclf.writers.tflite import weights as tflite_weights
+from tests.helpers.cases import each_pattern
+
+pytestmark = each_pattern()
 
 # Against the same weights in NumPy, which leaves only the rounding of inputs in integer arithmetic.
 TOLERANCE = {"float32": 1e-4, "fp16": 1e-4, "int8": 1e-4, "integer": 0.04, "integer, uneven": 0.04}
 
 
-@dataclass
-class Case:
-    network: Network
-    ids: np.ndarray
-    keras_scores: np.ndarray
-
-
-@pytest.fixture(scope="module", params=PATTERNS)
-def case(request, tmp_path_factory):
-    model = load_keras_model(models.save(PATTERNS[request.param](), tmp_path_factory.mktemp("pattern")))
-    length, random = model.length or 40, np.random.default_rng(0)
-    if model.bag:
-        model = replace(model, bag=Bag(request.param.split(",")[0], idf=random.random(model.width).tolist()))
-    rows = [np.pad(random.integers(1, models.WORDS, size), (0, length - size)) for size in range(length + 1)]
-    rows = rows[:: length // 50 + 1]
-    ids = np.array([*edge_ids(length, models.WORDS), *rows, *(row[::-1] for row in rows)], np.int32)
-    with pytest.MonkeyPatch.context() as patch:
-        if "as rows" in request.param:
-            patch.setattr(fold, "_COLUMNS_PER_ID", 0)
-            patch.setattr(fold, "_LARGE_BAG", 0)
-        network = fold.fold(Network(model.layers, length))
-    assert isinstance(network.layers[0], Embedding) == ("as rows" in request.param or not model.bag)
-    return Case(network, ids, model.scores(ids))
-
-
 def variants(case, format):
     """Each encoding and padding side. Lowered thresholds send small models down the paths of large ones."""
+    plans = {"tflite": tflite_plan, "onnx": onnx_plan}[format]
     for padding in ("pre", "post"):
         for name in TOLERANCE:
             with pytest.MonkeyPatch.context() as patch:
@@ -65,16 +42,16 @@ def variants(case, format):
                     patch.setattr(tflite_loop, "_SEGMENT", 16)
                     patch.setattr(skip_padding, "_WORK_PER_BLOCK", 100)
                 if name.startswith("integer"):
-                    patch.setattr(arithmetic, "_LARGE", 0)
-                    patch.setattr(arithmetic, "_LARGE_CONV", 0)
+                    patch.setattr(plans, "LARGE_MATRIX", 0)
+                    patch.setattr(tflite_plan, "_LARGE_CONV", 0)
                     patch.setattr(tflite_weights, "_PARTED_INPUTS", 0 if padding == "pre" else 2048)
                 if name.endswith("uneven"):
-                    patch.setattr(arithmetic, "_even", lambda *_, **__: False)
-                plan = arithmetic.int8_plan(network, format, "cpu")
-                plan = dict.fromkeys(plan, Encoding(bits=16)) if name == "fp16" else plan
+                    patch.setattr(plans, "has_even_channels", lambda *_, **__: False)
+                plan = plans.int8_plan(network, find_target("cpu"))
+                plan = dict.fromkeys(plan, WeightEncoding(bits=16)) if name == "fp16" else plan
                 network = network if name == "float32" else quantize(network, plan, {})
                 expected = case.keras_scores if name == "float32" else evaluate(network, case.ids)
-                yield f"{name}, {padding}", write(network, format), expected, TOLERANCE[name]
+                yield f"{name}, {padding}", load_format(format).write(network), expected, TOLERANCE[name]
 
 
 def assert_close(scores, expected, tolerance, message):
@@ -107,28 +84,10 @@ def test_files_give_the_right_scores_and_keep_no_state(case, format):
             assert not any(tensor.isVariable for graph in model.subgraphs for tensor in graph.tensors)
 
 
-# Both ways, because the signature runner of 2.14 goes without XNNPACK.
-RUN_FILES = """
-import pathlib, sys, numpy as np
-from tflite_runtime.interpreter import Interpreter
-from edgeclf.runtime.backends import open_backend
-folder = pathlib.Path(sys.argv[1])
-ids = np.load(folder / "ids.npy")
-for file in folder.glob("*.tflite"):
-    run = Interpreter(str(file)).get_signature_runner()
-    by_signature = [run(ids=row)["scores"][0] for row in ids[:, None]]
-    np.save(f"{file}.npy", [by_signature, open_backend("tflite", file.read_bytes()).run_batch(ids)])
-"""
-
-
-def test_tflite_runtime_2_14_gives_the_same_scores(case, old_python, tmp_path):
-    files = list(variants(case, "tflite"))
-    np.save(tmp_path / "ids.npy", case.ids)
-    for name, content, *_ in files:
-        (tmp_path / f"{name}.tflite").write_bytes(content)
-    subprocess.run([old_python, "-c", RUN_FILES, tmp_path], check=True)
-    for name, content, expected, tolerance in files:
+@pytest.mark.slow
+def test_tflite_runtime_2_14_gives_the_same_scores(case, old_runtime):
+    for name, content, expected, tolerance in variants(case, "tflite"):
         on_litert = open_backend("tflite", content).run_batch(case.ids)
-        for scores in np.load(tmp_path / f"{name}.tflite.npy"):
+        for scores in old_runtime(content, case.ids):
             assert_close(scores, expected, tolerance, name)
             assert_close(scores, on_litert, tolerance, name)

@@ -5,14 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from edgeclf.profiles import Profile
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.profiles import Profile
 
 WORKER = "edgeclf.bench.worker"
 
 Call = Callable[..., Any]  # a method's name and its keyword arguments, to its answer
-Progress = Callable[[str], None]
+PlaceKind = Literal["local", "gpu", "remote", "emulated"]
 
 
 class Unreachable(EdgeclfError):
@@ -22,7 +22,7 @@ class Unreachable(EdgeclfError):
 @dataclass(frozen=True)
 class Place:
     device: str
-    kind: Literal["local", "gpu", "remote", "emulated"]
+    kind: PlaceKind
     agent: Call
     facts: dict[str, Any]  # as Agent.facts gives them
     command: list[str]  # of a worker

@@ -9,13 +9,12 @@ import tempfile
 from pathlib import Path
 
 from edgeclf.bench.agent import cache_folder, unpack_wheel
-from edgeclf.bench.places import Progress
 from edgeclf.bench.places.wheels import fetch_wheels, last_line
-from edgeclf.bench.timing import COUNTER_OFFSET
-from edgeclf.runtime.bundle import checksum
+from edgeclf.metrics.timing import COUNTER_OFFSET
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.safe_writes import new_file, new_folder
-from edgeclf.units import bar
+from edgeclf.runtime.manifest import checksum
+from edgeclf.support.progress import Detail, Progress
+from edgeclf.support.safe_writes import new_file, new_folder
 
 QEMU = "qemu-aarch64"
 
@@ -72,9 +71,9 @@ def _download_packages(folder: Path, progress: Progress) -> list[Path]:
         str(folder / "apt.conf"),
         *(f"-o{key}={value}" for key, value in settings.items()),
     ]
-    progress(bar(0, _STEPS, "Setting up the emulator: package lists"))
+    progress(Detail("Downloading package lists", 0 / _STEPS))
     _run(*apt, "update")  # a source that has no arm64 fails, and does no harm
-    progress(bar(1, _STEPS, "Setting up the emulator: Python for arm64"))
+    progress(Detail("Downloading Python for arm64", 1 / _STEPS))
     result = _run(*apt, "install", "--download-only", "--no-install-recommends", *_PACKAGES)
     if result.returncode:
         raise EdgeclfError(
@@ -92,6 +91,7 @@ def arm_system(progress: Progress) -> Path:
     folder = system_folder()
     if folder.is_dir():
         return folder
+    progress("Setting up the emulator, which is needed only once")
     with new_folder(folder) as new, tempfile.TemporaryDirectory(dir=folder.parent) as downloads:
         packages = _download_packages(Path(downloads), progress)
         for package in packages:
@@ -99,14 +99,13 @@ def arm_system(progress: Progress) -> Path:
                 raise EdgeclfError(f"Cannot unpack {package.name}: {last_line(result.stderr)}")
         if not (new / "lib").exists():
             (new / "lib").symlink_to("usr/lib")
-        progress(bar(2, _STEPS, "Setting up the emulator: LiteRT and onnxruntime"))
+        progress(Detail("Downloading LiteRT and onnxruntime", 2 / _STEPS))
         python = list(map(int, re.findall(r"\d+", guest_python(new).name)))
         glibc = next(found[1] for each in packages if (found := re.match(r"libc6_(\d+\.\d+)", each.name)))
         wheels = fetch_wheels("aarch64", python, glibc)
-        progress(bar(3, _STEPS, "Setting up the emulator: unpacking"))
+        progress(Detail("Unpacking", 3 / _STEPS))
         for wheel in wheels:
             unpack_wheel(wheel, new / "site")
-    progress(bar(_STEPS, _STEPS, "Setting up the emulator: done"))
     return folder
 
 

@@ -8,12 +8,13 @@ from functools import partial
 
 from edgeclf.bench.agent import Agent
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.places import Place, Progress
+from edgeclf.bench.places import Place
 from edgeclf.bench.places.emulated import emulated_place
 from edgeclf.bench.places.local import local_place
 from edgeclf.bench.places.remote import remote_place
-from edgeclf.profiles import find_profile
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.profiles import find_profile
+from edgeclf.support.progress import Progress
 
 _HERE = ("cpu", "gpu")
 

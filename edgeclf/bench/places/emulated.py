@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import edgeclf
-from edgeclf.bench.places import WORKER, Place, Progress
+from edgeclf.bench.places import WORKER, Place
 from edgeclf.bench.places.arm_system import (
     QEMU,
     arm_system,
@@ -16,9 +16,10 @@ from edgeclf.bench.places.arm_system import (
     what_is_missing,
 )
 from edgeclf.bench.places.local import local_agent
-from edgeclf.processes import module_command
-from edgeclf.profiles import Profile
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.processes import module_command
+from edgeclf.support.profiles import Profile
+from edgeclf.support.progress import Progress
 
 _CORES = 4
 

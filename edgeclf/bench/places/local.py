@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from edgeclf.bench.agent import Agent
 from edgeclf.bench.places import WORKER, Call, Place
-from edgeclf.processes import module_command
+from edgeclf.support.processes import module_command
 
 # Otherwise the first worker takes most of a GPU's memory, and leaves none for the others.
 _SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}

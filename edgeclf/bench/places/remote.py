@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import edgeclf
-from edgeclf.bench.places import WORKER, Call, Place, Progress, Unreachable
+from edgeclf.bench.places import WORKER, Call, Place, Unreachable
 from edgeclf.bench.places.ssh import connect
 from edgeclf.bench.places.wheels import fetch_wheels
-from edgeclf.processes import module_command
-from edgeclf.profiles import Profile
 from edgeclf.runtime.backends import FORMATS
-from edgeclf.runtime.bundle import MANIFEST, VOCABULARY, Bundle, checksum, model_file
+from edgeclf.runtime.bundle import MANIFEST, VOCABULARY, Bundle, model_file
+from edgeclf.runtime.manifest import checksum
+from edgeclf.support.processes import module_command
+from edgeclf.support.profiles import Profile
+from edgeclf.support.progress import Progress, prefixed
 
 _OLDEST_PYTHON, _NEWEST_32_BIT_PYTHON = [3, 10], [3, 11]
 
@@ -63,9 +65,7 @@ def _environment(agent: Call, facts: Mapping[str, Any], progress: Progress) -> s
 def remote_place(
     host: str, expected: list[Profile], timeout: float, may_prompt: bool, report: Progress
 ) -> Iterator[Place]:
-    def progress(step: str) -> None:
-        report(f"{host}: {step}")
-
+    progress = prefixed(report, host)
     progress("Connecting")
     with connect(host, timeout, may_prompt) as agent:
         facts = agent("facts")

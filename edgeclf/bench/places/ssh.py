@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from edgeclf import safe_writes
 from edgeclf.bench import agent
 from edgeclf.bench.places import Call, Unreachable
 from edgeclf.bench.places.wheels import last_line
+from edgeclf.support import safe_writes
 
 _OPTIONS = ("ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=6")
 

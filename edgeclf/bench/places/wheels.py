@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edgeclf.bench.agent import cache_folder
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.safe_writes import new_folder
+from edgeclf.support.safe_writes import new_folder
 
 _OLDEST_GLIBC = 17
 _SECONDS = 900

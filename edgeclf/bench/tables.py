@@ -1,0 +1,103 @@
+"""A bench report as tables and sentences, the same in the terminal and on the page."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
+
+from edgeclf.bench.report import BundleReport, State, VariantReport
+from edgeclf.reports.tables import DROP, WITH_TOKENIZING, Row
+from edgeclf.reports.units import micros, percent, size
+
+
+def mean_latency(variant: VariantReport) -> str:
+    """Return the mean with tokenizing in microseconds: as measured, or the estimated range."""
+    if variant.emulation:
+        low, high = (float(f"{each:.2g}") for each in variant.emulation.estimated_text_in_us)
+        return f"{low:,g} to {high:,.0f}"
+    return micros(variant.cost)
+
+
+def _sensors(state: State | None) -> str:
+    forms = ("governor {}", "{:.0f} C", "throttle flags {:#x}")
+    values = astuple(state) if state else ()
+    return ", ".join(
+        form.format(value) for form, value in zip(forms, values, strict=False) if value is not None
+    )
+
+
+def _instructions(count: float) -> str:
+    return f"{count / 1e6:,.2f} M" if count >= 1e6 else f"{count / 1e3:,.0f} k"
+
+
+def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
+    """Return the one short table, with a row for each variant of each bundle on each device."""
+    several = len({report.bundle for report in reports}) > 1
+    return [
+        ({"bundle": report.bundle} if several else {})
+        | {
+            "variant": f"{report.device}: {each.name}",
+            "accuracy": percent(each.scores.accuracy),
+            "agreement": "reference" if each.name == report.reference else percent(each.scores.agreement),
+            "size": size(each.size_bytes),
+            WITH_TOKENIZING: mean_latency(each),
+            "method": "estimated" if each.emulation else "THROTTLED" if report.throttled else "measured",
+        }
+        for report in reports
+        for each in report.variants
+    ]
+
+
+def _details(report: BundleReport, variant: VariantReport) -> Iterator[tuple[str, Row]]:
+    """Yield the variant's row for each table that applies to it, with that table's title."""
+    scores = variant.scores
+    row = {
+        "texts": f"{report.rows:,}",
+        "accuracy": percent(scores.accuracy),
+        "macro-F1": percent(scores.macro_f1),
+    }
+    drop = "reference" if variant.name == report.reference else str(scores.drop or "-")
+    row |= {DROP: drop, "agreement": percent(scores.agreement), "size": size(variant.size_bytes)}
+    yield f"Accuracy, {report.method}", row
+    for title, latency, full_length in (
+        ("Latency of the model only (µs), measured", variant.ids_in_us, variant.full_length_ids_in_us),
+        ("Latency with tokenizing (µs), measured", variant.text_in_us, variant.full_length_text_in_us),
+    ):
+        if latency and full_length:
+            figures = asdict(latency) | {"full-length text": full_length}
+            yield title, {heading: micros(each) for heading, each in figures.items()}
+    if variant.load_ms is not None:
+        row = {"load time (ms)": f"{variant.load_ms:,.0f}", "peak memory": size(variant.peak_memory_bytes)}
+        yield "Resources, measured", row | {"texts/s in batches": f"{variant.batch_texts_per_second:,.0f}"}
+    if variant.emulation:
+        headings, counts = (
+            ("model only", "with tokenizing", "full-length text"),
+            astuple(variant.emulation)[:3],
+        )
+        row = dict(zip(headings, map(_instructions, counts), strict=True))
+        yield "Instructions per text, emulated", row | {"estimated latency (µs)": mean_latency(variant)}
+    if gpu := variant.gpu:
+        row = {f"batch of {batch}": f"{rate:,.0f}" for batch, rate in gpu.ids_per_second.items()}
+        yield "Texts/s of the model only, measured", row | {"nodes on the CPU": percent(gpu.cpu_node_percent)}
+
+
+def detail_tables(reports: Sequence[BundleReport]) -> dict[str, list[Row]]:
+    """Return all the figures of one bundle, as tables by their titles."""
+    tables = defaultdict(list)
+    for report in reports:
+        for variant in report.variants:
+            for title, row in _details(report, variant):
+                tables[title].append({"variant": f"{report.device}: {variant.name}"} | row)
+    return tables
+
+
+def machine_lines(report: BundleReport) -> list[str]:
+    runtimes = ", ".join(dict.fromkeys(each.runtime for each in report.variants))
+    lines = [f"{report.device} was {report.method} on {report.machine}, with {runtimes}."]
+    if _sensors(report.before):
+        lines.append(f"Before the run: {_sensors(report.before)}. After it: {_sensors(report.after)}.")
+    return lines
+
+
+def warnings(report: BundleReport) -> list[str]:
+    """Return what a reader must know to trust the figures."""
+    return [*(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()), *report.notes]

@@ -1,0 +1,117 @@
+"""Which output of a model each label in the data stands for."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgeclf.data import Data
+from edgeclf.data.fasttext import LABEL_PREFIX
+from edgeclf.data.label_values import check_are_classes
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError, listed, shortened
+
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,8})(\.0*)?")  # spreadsheets write 1 as 1.0, but 007 is a name
+_ZERO_PADDED = re.compile(r"-?[0-9]{1,9}(\.0*)?")
+_NAME_THEM = "Export names them in order with --labels."
+
+
+def are_indices(labels: Sequence[str]) -> bool:
+    return all(_INTEGER.fullmatch(label) for label in set(labels))
+
+
+def checked_names(names: Sequence[str], outputs: int) -> list[str]:
+    names = [name.strip() for name in names]
+    if not 2 <= len(set(names) - {""}) == len(names) <= outputs:
+        raise EdgeclfError(
+            f"--labels takes 2 to {outputs} different names, in the order of the outputs, or a file of them: "
+            f"got {listed(list(map(repr, names)))}."
+        )
+    return names
+
+
+def unnamed(output: int) -> str:
+    return f"output_{output}"
+
+
+def is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"output_\d+", name) is not None
+
+
+def with_unnamed(names: Sequence[str], outputs: int) -> list[str]:
+    """A model may have more outputs than there are names for."""
+    every = [*names, *map(unnamed, range(len(names), outputs))]
+    return checked_names(every, outputs)
+
+
+def joined(names: Sequence[object]) -> str:
+    """As --labels takes them."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
+
+
+def without_case_variants(spellings: Sequence[str]) -> list[str]:
+    """Of the labels that differ only in case, keep the first."""
+    return list({name.casefold(): name for name in reversed(spellings)}.values())
+
+
+def sorted_names(data: Data, outputs: int) -> list[str]:
+    """The data's label names in sorted order, each in its most common spelling."""
+    check_are_classes(data.labels or (), data.path)
+    spellings = Counter(data.labels).most_common()
+    names = [name for name, _ in spellings]
+    if len(names) != outputs:
+        names = without_case_variants(names)
+    if len(names) > outputs:
+        raise EdgeclfError(
+            f"{data.path} has {len(names)} different labels, and the model has {outputs} outputs; "
+            f"the rarest is {shortened(spellings[-1][0])!r}. "
+            "Name the outputs in order with --labels."
+        )
+    return sorted(names)
+
+
+def _are_distinct_numbers(labels: Sequence[str]) -> bool:
+    """Return whether all are whole numbers, and no two differ only in leading zeros, as 01 and 1 do."""
+    if not all(map(_ZERO_PADDED.fullmatch, set(labels))):
+        return False
+    spellings = {label.partition(".")[0] for label in set(labels)}
+    return len(set(map(int, spellings))) == len(spellings)
+
+
+def _outputs_by_number(labels: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where the names are numbers too, such as ratings from 1 to 5, a label is one of those."""
+    given = [name for name in names if not is_unnamed(name)]
+    if not all(map(_ZERO_PADDED.fullmatch, given)):
+        numbers = list(range(len(names)))
+    elif _are_distinct_numbers(given):
+        numbers = [int(float(name)) for name in given]
+    else:
+        return {label: names.index(label) for label in labels if label in names}
+    return {label: numbers.index(int(float(label))) for label in labels if int(float(label)) in numbers}
+
+
+def output_indices(data: Data, names: Sequence[str], advice: str = _NAME_THEM) -> "Array | None":
+    """For each row, the output that its label names or numbers."""
+    if data.labels is None:
+        return None
+    folded, labels = [name.casefold().removeprefix(LABEL_PREFIX) for name in names], sorted(set(data.labels))
+    outputs = {}
+    for label in labels:
+        if label in names:
+            outputs[label] = names.index(label)
+        elif folded.count(key := label.casefold().removeprefix(LABEL_PREFIX)) == 1:
+            outputs[label] = folded.index(key)
+    if len(outputs) < len(labels) and _are_distinct_numbers(labels):
+        outputs = _outputs_by_number(labels, names)
+    if unknown := [label for label in labels if label not in outputs]:
+        unknown = [label for label in unknown if not _INTEGER.fullmatch(label)] or unknown
+        raise EdgeclfError(
+            f"{data.path} has the label {shortened(unknown[0])!r}, which is none of the model's outputs: "
+            f"{listed(names)}. {advice}".rstrip()
+        )
+    return np.array([outputs[label] for label in data.labels])

@@ -1,0 +1,22 @@
+"""The options of every command that reads a data file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeclf.support.options import FlagGroup, Options
+
+ENCODING_HELP = "The file's text encoding. Default: UTF-8."
+
+_data = FlagGroup("Data")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(Options):
+    data: Path | None = _data(
+        None,
+        "Texts with their labels: CSV, JSON, Excel, Parquet, fastText, a folder per class, or ids as .npz. "
+        "For export and bench, use texts that the model was not trained on.",
+    )
+    text_column: str | None = _data(None, "The column of texts, by name or by number from 1.")
+    label_column: str | None = _data(None, "The column of labels, by name or by number from 1.")
+    encoding: str | None = _data(None, ENCODING_HELP)

@@ -1,0 +1,57 @@
+"""The files of a model that no Network can hold, from the stock converters."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from edgeclf.export.routes.route import ModelFile, Route
+from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.models.head import to_probabilities
+from edgeclf.importers.models.keras_model import KerasModel
+from edgeclf.importers.models.tf_graph import freeze
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.writers.format import Format
+from edgeclf.writers.stock.converter import convert
+
+
+@dataclass(frozen=True)
+class GeneralRoute(Route):
+    model: KerasModel
+    mode: QuantizationMode
+    _converted: dict[str, dict[QuantizationMode, bytes]] = field(default_factory=dict)
+
+    def is_fastest(self, format: Format) -> bool:
+        return format.stock.is_fastest(self.float_content(format))
+
+    def notes(self, format: Format, content: bytes) -> list[str]:
+        return format.stock.compatibility_notes(content)
+
+    def _probabilities(self, ids: Any) -> Any:
+        if np.isfinite(self.edges.scores).all():
+            return self._keras_probabilities(ids)
+        # Keras's masked mean of an empty text is NaN. An app gets equal scores instead.
+        empty = 1 - tf.minimum(tf.reduce_max(ids, 1, keepdims=True), 1)
+        share = tf.cast(empty, tf.float32)
+        return self._keras_probabilities(ids + empty) * (1 - share) + share / self.model.outputs
+
+    def _keras_probabilities(self, ids: Any) -> Any:
+        return to_probabilities(tf.cast(self.model.on_ids(ids), tf.float32), self.model.head, keras.ops)
+
+    def _files(self, format: Format, mode: QuantizationMode) -> dict[QuantizationMode, bytes]:
+        """One run of the converter gives the float32 file and the quantized one."""
+        if mode not in self._converted.get(format.name, ()):
+            frozen = freeze(
+                self._probabilities, [None if format.takes_batches else 1, self.reference.ids.shape[1]]
+            )
+            self._converted[format.name] = convert(frozen, format, mode, self.model.name)
+        return self._converted[format.name]
+
+    def float_content(self, format: Format) -> bytes:
+        return (self._converted.get(format.name) or self._files(format, self.mode))[QuantizationMode.NONE]
+
+    def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
+        content = self._files(format, mode)[mode]
+        counts = format.stock.weight_counts(content)
+        in_int8 = 100 * counts[QuantizationMode.INT8] / max(counts.total(), 1)
+        return self.checked(format, mode, content, int8_weights=in_int8, int8_arithmetic=None)

@@ -1,0 +1,137 @@
+"""The walk over a Keras model's graph, which also follows its masks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from edgeclf.importers.bag import Bag
+from edgeclf.importers.frameworks import framework_of, is_a, keras, tf
+from edgeclf.importers.models.keras_layers import Call, Unsupported, convert
+from edgeclf.network import layers
+from edgeclf.network.layers import IDS, Embedding, Layer
+from edgeclf.runtime.errors import EdgeclfError
+
+_READ_BAGS = ("Dense", "BatchNormalization", "LayerNormalization")
+_MASK_PLUMBING = ("Any", "LogicalOr", "Concatenate", "ConvertToTensor", "Cast", "Identity")
+_COUNTS, _FEATURES = "<counts>", "<features>"
+
+
+@dataclass(frozen=True)
+class _Value:
+    name: str  # of the layer that makes it
+    masked: bool = False
+
+
+class Graph:
+    def __init__(self, bag: Bag) -> None:
+        self.layers: list[Layer] = []
+        self.takes_bag = False
+        self._bag = bag
+        self._names: set[str] = set()
+
+    def walk(self, model: Any, source: _Value) -> _Value:
+        if not is_a(model, "Model"):
+            raise Unsupported("The SavedModel's layers are not recorded, or take code to build.")
+        if not _has_graph(model) or len(model.inputs) != 1 or len(model.outputs) != 1:
+            raise Unsupported(
+                f"Model {model.name!r} is not Sequential or Functional with one input and one output."
+            )
+        values = {id(model.inputs[0]): source}
+        # Where masked and unmasked sequences meet, Keras 2 keeps the mask and Keras 3 drops it.
+        keeps_mask = all if framework_of(model) is keras else any
+
+        def visit(tensor: Any) -> _Value:
+            if id(tensor) not in values:
+                operation, node_index, output_index = tensor._keras_history
+                positional, named = _arguments(operation._inbound_nodes[node_index])
+                given = {key: value for key, value in named.items() if not key.endswith("mask")}
+                tensors = [each for each in tf.nest.flatten([positional, given]) if _is_tensor(each)]
+                inputs = [visit(each) for each in tensors]
+                masked = keeps_mask(each.masked for each in inputs) or _is_tensor(named.get("mask"))
+                names, shapes = tuple(each.name for each in inputs), tuple(map(self._shape, tensors))
+                partly_masked = any(each.masked for each in inputs)
+                call = Call(operation, self._unique(operation.name), names, shapes, masked, partly_masked)
+                if given.get("training"):
+                    raise EdgeclfError(
+                        f"Layer {operation.name!r} is called with training=True, so its scores vary."
+                    )
+                if output_index:
+                    raise call.refuse("is used for its state")
+                if _is_tensor(mask := named.get("mask")) and not _follows_ids(mask):
+                    raise call.refuse("is given a mask of its own")
+                values[id(tensor)] = self._add(call, self._shape(tensor))
+            return values[id(tensor)]
+
+        return visit(model.outputs[0])
+
+    def _shape(self, tensor: Any) -> tuple[int | None, ...]:
+        """After a TextVectorization that counts, Keras 3 reports an axis of size 1 that is not there."""
+        shape = tuple(tensor.shape)
+        return (shape[0], shape[-1]) if self.takes_bag and len(shape) == 3 else shape
+
+    def _unique(self, name: str) -> str:
+        """A layer may be called twice, and nested models may repeat names."""
+        while name in self._names:
+            name += "+"
+        self._names.add(name)
+        return name
+
+    def _counts(self, columns: int) -> str:
+        """The layer that gives a bag-of-words model its input."""
+        if not self.takes_bag:
+            self.takes_bag, bag, factors = True, self._bag, self._bag.factors(columns)
+            ids = {"id_count": columns + bag.first_id, "first_id": bag.first_id}
+            self.layers += [
+                layers.Bag(name=_COUNTS, inputs=(IDS,), counting=bag.mode, **ids),
+                layers.Scale(name=_FEATURES, inputs=(_COUNTS,), factor=factors, shift=0 * factors),
+            ]
+        return _FEATURES
+
+    def _add(self, call: Call, output_shape: tuple[int | None, ...]) -> _Value:
+        layer = call.layer
+        if is_a(layer, "Model"):
+            return self.walk(layer, _Value(call.inputs[0], call.masked))
+        if is_a(layer, "TextVectorization") and IDS in call.inputs:
+            return _Value(IDS)
+        if call.kind in _READ_BAGS and call.inputs == (IDS,):
+            call = replace(call, inputs=(self._counts(call.shape[-1] or 0),))
+        added = convert(call)
+        if added and isinstance(added[0], Embedding) != (IDS in call.inputs):
+            raise call.refuse("reads the model's input, which only an Embedding or Dense does here")
+        self.layers += added
+        if call.kind == "Embedding":
+            masked = layer.mask_zero
+        else:
+            masked = call.masked and getattr(layer, "supports_masking", False) and len(output_shape) == 3
+        return _Value(added[-1].name if added else call.inputs[0], masked)
+
+
+def _has_graph(model: Any) -> bool:
+    return is_a(model, "Sequential", "Functional") and bool(getattr(model, "inputs", None))
+
+
+def _arguments(node: Any) -> tuple[Any, dict[str, Any]]:
+    if hasattr(node, "arguments"):
+        return node.arguments.args, node.arguments.kwargs
+    return node.call_args, node.call_kwargs  # Keras 2
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "_keras_history")
+
+
+def _follows_ids(mask: Any) -> bool:
+    """Whether a mask is `ids != 0`, or made of nothing but such masks."""
+    operation, node_index, _ = mask._keras_history
+    if not hasattr(operation, "_inbound_nodes") or is_a(operation, "Model"):
+        return True  # a nested model's own
+    inputs = tf.nest.flatten(_arguments(operation._inbound_nodes[node_index]))
+    if type(operation).__name__ == "NotEqual":
+        return isinstance(inputs[1], int) and inputs[1] == 0
+    return not is_a(operation, "Layer") and type(operation).__name__ in _MASK_PLUMBING
+
+
+def read_graph(model: Any, bag: Bag) -> Graph:
+    """Raises Unsupported for what a Network cannot hold. `bag` counts if the model takes one."""
+    graph = Graph(bag)
+    graph.walk(model, _Value(IDS))
+    return graph

@@ -1,0 +1,43 @@
+"""The options that say how to load a model and its tokenizer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.options import FlagGroup, Options, flag_name
+
+CustomObjects = Sequence[str] | Mapping[str, Any]
+
+WEIGHTS_HELP = "The weights file, if the model is an architecture in JSON."
+
+_code, _vocabulary = FlagGroup("Custom code"), FlagGroup("For a word index or word list")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeOptions(Options):
+    custom_objects: CustomObjects = _code(
+        (), "A custom layer or function, or a dict of them.", "MODULE:NAME", many="repeated"
+    )
+    trust_code: bool = _code(False, "Run the code that the model file holds, such as Lambda layers.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VocabularyOptions(Options):
+    """What a bare vocabulary does not record."""
+
+    index_from: int | None = _vocabulary(None, "The offset from its numbers to the model's token ids.")
+    start_id: int | None = _vocabulary(None, "The token id that starts each text.")
+    oov_id: int | None = _vocabulary(None, "The token id of out-of-vocabulary words.")
+    split: Literal["words", "whitespace", "characters"] | None = _vocabulary(
+        None, "How a text is split into tokens."
+    )
+    case: Literal["lower", "keep"] | None = _vocabulary(None, "Whether texts are lower-cased.")
+
+    @property
+    def given(self) -> list[str]:
+        return [each.name for each in fields(VocabularyOptions) if getattr(self, each.name) is not None]
+
+    def refuse_for(self, owner: object) -> None:
+        if given := self.given:
+            raise EdgeclfError(f"{owner} has its own text settings: leave out {flag_name(given[0])}.")

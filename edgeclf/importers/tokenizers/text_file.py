@@ -1,0 +1,49 @@
+"""text.json, in which `edgeclf train` records everything about a model that its .keras file lacks."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from edgeclf.importers.bag import Bag
+from edgeclf.importers.models.source import checksum_and_size
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
+from edgeclf.importers.tokenizers.training_run import TEXT_FORMAT, TrainingRun
+from edgeclf.runtime.tokenizer import TextSpec
+
+_VERSION = 1
+
+
+def text_file_content(words: ImportedTokenizer, model: Path, validation: str, training_digest: str) -> bytes:
+    """The file goes beside the model, and the path `validation` starts there."""
+    record = {
+        "format": TEXT_FORMAT,
+        "format_version": _VERSION,
+        "model_checksum": checksum_and_size(model, None)[0],
+        "validation": validation,
+        "training_digest": training_digest,
+        "labels": words.labels,
+        "text": words.spec.to_manifest()[0],
+        "bag": words.bag and asdict(words.bag),
+        "vocabulary": words.vocabulary,
+    }
+    return json.dumps(record).encode() + b"\n"
+
+
+def from_text_file(file: Path, content: dict[str, Any]) -> ImportedTokenizer:
+    if content["format_version"] > _VERSION:
+        raise ValueError("a later edgeclf wrote it")
+    spec, bag = TextSpec.from_manifest(content["text"]), content["bag"] and Bag(**content["bag"])
+    if not spec.is_valid:
+        raise ValueError("its text settings are damaged")
+    labels = list(map(str, content["labels"]))
+    return ImportedTokenizer(
+        spec,
+        content["vocabulary"],
+        bag,
+        1,
+        fixes_sides=True,
+        length=spec.length,
+        labels=labels,
+        training_run=TrainingRun.of(file, content),
+    )

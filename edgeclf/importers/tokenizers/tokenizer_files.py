@@ -1,0 +1,222 @@
+"""Tokenizer files: a Keras Tokenizer, a TextVectorization, or a bare vocabulary."""
+
+import json
+import math
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from edgeclf.importers.options import VocabularyOptions
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
+from edgeclf.importers.tokenizers.pickles import StoredTokenizer, as_text, plain
+from edgeclf.importers.tokenizers.text_file import from_text_file
+from edgeclf.importers.tokenizers.training_run import is_text_file
+from edgeclf.importers.tokenizers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
+from edgeclf.importers.tokenizers.word_files import as_index, read_word_file
+from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.support.limits import check_words
+
+TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
+
+_UNKNOWN = re.compile(r"(?i:[<\[_]+(unk|oov|unknown)[>\]_]*)|UNK|OOV")
+_PADDING = re.compile(r"(?i:[<\[_]+pad(ding)?[>\]_]*)|PAD|")
+_SPECIAL = re.compile(r"[<\[_].+[>\]_]|UNK|OOV|PAD|")
+_CAPITALIZED_SHARE = 0.02  # from here on, a vocabulary cannot be taken for one of lower-cased texts
+
+
+def read_tokenizer(
+    path: Path, options: VocabularyOptions, rows: int, is_bag: bool = False
+) -> ImportedTokenizer:
+    """For an embedding of `rows` rows, or a bag of that many columns."""
+    try:
+        words = _read(path, options, rows, is_bag)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise EdgeclfError(
+            f"{path} holds no Tokenizer, word index or word list: {root_cause(error)}"
+        ) from None
+    check_words(path, len(words.vocabulary))
+    check_fit(str(path), words, rows, is_bag)
+    return words
+
+
+def check_fit(source: str, words: ImportedTokenizer, rows: int, is_bag: bool) -> None:
+    ids = [*words.vocabulary.values(), words.spec.unknown_id or 0, words.spec.start_id or 0]
+    if min(ids) < 0 or max(ids) >= rows + is_bag * words.first_id:
+        room = f"input has {rows} columns" if is_bag else f"embedding has {rows} rows"
+        raise EdgeclfError(
+            f"{source} gives ids from {min(ids)} to {max(ids)}, but the model's {room}. "
+            "Is it the tokenizer that the model was trained with?"
+        )
+    if words.bag and not is_bag:
+        raise EdgeclfError(f"{source} counts words, but the model takes their ids.")
+
+
+def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> ImportedTokenizer:
+    if path.is_dir() or zipfile.is_zipfile(path):
+        from edgeclf.importers.models.model_files import read_model
+
+        saved = read_model(path)
+        (layer,) = saved.layers("TextVectorization") or _fail(
+            "it is a model without a TextVectorization layer"
+        )
+        content: Any = {"config": layer, "weights": [saved.vocabulary or layer["vocabulary"], saved.idf]}
+    else:
+        content = read_word_file(path)
+    if is_text_file(content):
+        options.refuse_for(path)
+        return from_text_file(path, content)
+    # People also store it beside other things, such as the labels and the length.
+    parts = (
+        list(content.values()) if isinstance(content, dict) else content if isinstance(content, tuple) else []
+    )
+    tokenizer = next((each for each in (content, *parts) if isinstance(each, StoredTokenizer)), None)
+    config: Any = content.get("config") if isinstance(content, dict) else None
+    if tokenizer or isinstance(config, dict):
+        options.refuse_for(path)
+        if tokenizer:
+            return _from_tokenizer(tokenizer.fields)
+        if content.get("class_name") == "Tokenizer":
+            nested = config.keys() & {"word_index", "index_docs"}  # JSON inside the JSON
+            return _from_tokenizer(config | {key: json.loads(config[key]) for key in nested})
+        return _from_pickled_vectorizer(path, content)
+    index = as_index(content)
+    if index is None:
+        found = [
+            (len(each), isinstance(part, dict), at)
+            for at, part in enumerate(parts)
+            if (each := as_index(part))
+        ]
+        content = parts[max(found)[2]] if found else _fail("found no words with whole numbers")
+        index = as_index(content) or {}
+    # A TextVectorization's get_vocabulary(). Its first entry is empty, which a file may have lost.
+    first = list(index)[:2]
+    lacks_padding = first[0] == "[UNK]" and (is_bag or len(index) == rows - 1)
+    if (first == ["", "[UNK]"] or lacks_padding) and not options.given:
+        return from_vocabulary(list(index))
+    return _from_index(path, index, options, rows, is_bag)
+
+
+def _fail(cause: str) -> Any:
+    raise ValueError(cause)
+
+
+def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> ImportedTokenizer:
+    """`{"config": layer.get_config(), "weights": layer.get_weights()}`, or with the vocabulary instead."""
+    config, weights = content["config"], [plain(each) for each in content.get("weights") or ()]
+    if config["standardize"] not in BUILT_IN_STANDARDIZE:
+        raise EdgeclfError(
+            f"{path} has a custom standardize function. Pass its get_vocabulary() as a text file with "
+            "--split whitespace --case keep, and declare what the function does under [export.cleaning]."
+        )
+    lists = [plain(content.get("vocabulary") or content.get("vocab")), config.get("vocabulary"), *weights]
+    words = next(filter(None, map(as_index, lists)), None) or _fail("its TextVectorization has no vocabulary")
+    idf = None
+    if config["output_mode"] in ("tf_idf", "tf-idf"):
+        numbers = [each for each in weights if isinstance(each, list) and each and isinstance(each[0], float)]
+        idf = numbers[0] if numbers else _fail("its TextVectorization has no idf weights")
+    settings = {key: config[key] for key in ("standardize", "split", "ngrams") if key in config}
+    if isinstance(settings.get("ngrams"), list):
+        settings["ngrams"] = tuple(settings["ngrams"])
+    return replace(from_settings(config, list(words), idf), vectorizer_settings=settings)
+
+
+def _from_tokenizer(stored: dict[str, Any]) -> ImportedTokenizer:
+    """Old pickles lack the newer fields."""
+    index = as_index(stored.get("word_index")) or _fail("its Tokenizer was never fitted")
+    in_bytes = isinstance(next(iter(stored["word_index"])), bytes)  # Python 2 lower-cased those in ASCII only
+    lower: Literal["ascii", "unicode"] = "ascii" if in_bytes else "unicode"
+    unknown = as_text(stored.get("oov_token"))
+    spec = TextSpec(lower=lower if stored.get("lower", True) else "none", unknown_id=index.get(unknown))
+    if not stored.get("char_level"):
+        filters = as_text(stored.get("filters", TOKENIZER_FILTERS))
+        spec = replace(spec, filters="".join(filters), separator=as_text(stored.get("split", " ")))
+    elif any(len(word) == 1 and word != word.lower() for word in index):
+        spec = replace(spec, split="character", lower="none")  # until 2018, characters were never lower-cased
+    else:
+        spec = replace(spec, split="character")
+
+    # The index holds every word that was seen; num_words applies only when encoding.
+    limit = stored.get("num_words") or stored.get("nb_words") or math.inf
+    vocabulary = {word: number for word, number in index.items() if number < limit}
+    if spec.unknown_id is not None and "index_word" not in stored:
+        # Until 2018, only unseen words were unknown, and the rare ones were left out.
+        spec = replace(spec, dropped=tuple(sorted(index.keys() - vocabulary.keys())))
+    documents = {int(number): count for number, count in stored.get("index_docs", {}).items()}
+    idf = [
+        math.log(1 + stored.get("document_count", 0) / (1 + documents.get(number, 0)))
+        for number in range(max(vocabulary.values()) + 1)
+    ]
+    settings = {
+        "word_index": index,
+        "num_words": None if limit == math.inf else limit,
+        "oov_token": unknown,
+        "char_level": bool(stored.get("char_level")),
+        "lower": bool(stored.get("lower", True)),
+        "filters": as_text(stored.get("filters", TOKENIZER_FILTERS)),
+        "split": as_text(stored.get("split", " ")),
+    }
+    # Today's Tokenizer cannot stand in for one with the rules of an older version.
+    has_old_rules = spec.dropped or spec.lower != ("unicode" if settings["lower"] else "none")
+    lacks_its_oov_token = unknown is not None and spec.unknown_id is None
+    return ImportedTokenizer(
+        spec,
+        vocabulary,
+        idf=idf if documents else None,
+        seen_words=frozenset(index),
+        words_of_one_text=sum(documents.get(number) == 1 for number in vocabulary.values()),
+        tokenizer_settings=None if has_old_rules or lacks_its_oov_token else settings,
+    )
+
+
+def _from_index(
+    path: Path, index: dict[str, int], options: VocabularyOptions, rows: int, is_bag: bool
+) -> ImportedTokenizer:
+    offset = options.index_from
+    if offset is None:
+        first = [word for word, number in index.items() if number == 0]
+        marks_its_ids = any(map(_PADDING.fullmatch, first) if first else map(_UNKNOWN.fullmatch, index))
+        if max(index.values()) != rows - 1 and not (marks_its_ids and max(index.values()) < rows):
+            raise EdgeclfError(
+                f"{path} numbers its words up to {max(index.values())}, and the model takes {rows} ids. "
+                "If it is the model's own, pass --index-from 0 where the numbers are the ids, or for "
+                "keras.datasets --index-from 3 --start-id 1 --oov-id 2."
+            )
+    ids = {word: number + (offset or 0) for word, number in index.items() if number + (offset or 0) < rows}
+    if not ids:
+        raise EdgeclfError(f"No word of {path} has an id below the model's {rows}.")
+    unknown_id = options.oov_id
+    if unknown_id is None:
+        unknown_id = next((number for word, number in ids.items() if _UNKNOWN.fullmatch(word)), None)
+
+    # Id 0 is padding, so a bag that uses column 0 counts its ids from 1.
+    shift = int(is_bag and 0 in (*ids.values(), unknown_id, options.start_id))
+    spec = replace(
+        _splitting(path, [word for word in ids if not _SPECIAL.fullmatch(word)], options),
+        unknown_id=None if unknown_id is None else unknown_id + shift,
+        start_id=None if options.start_id is None else options.start_id + shift,
+    )
+    return ImportedTokenizer(
+        spec, {word: number + shift for word, number in ids.items() if word}, first_id=shift
+    )
+
+
+def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> TextSpec:
+    split = options.split or ("characters" if all(len(word) == 1 for word in words) else "words")
+    if split != "characters" and 2 * sum(len(word.split()) > 1 for word in words) > len(words):
+        raise EdgeclfError(
+            f"{path} has entries such as {words[-1][:40]!r}. A vocabulary has one word in each."
+        )
+    capitalized = [word for word in words if word != word.lower()]
+    case = options.case or ("keep" if capitalized and split == "characters" else "lower")
+    if case == "lower" and not options.case and len(capitalized) > _CAPITALIZED_SHARE * len(words):
+        raise EdgeclfError(
+            f"{path} has words with capitals, such as {capitalized[0][:40]!r}. "
+            "Pass --case lower if training lower-cased its texts, else --case keep."
+        )
+    spec = TextSpec("unicode" if case == "lower" else "none")
+    if split == "words":
+        return replace(spec, filters=TOKENIZER_FILTERS)
+    return replace(spec, split="character" if split == "characters" else "whitespace")

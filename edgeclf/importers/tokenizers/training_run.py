@@ -1,0 +1,64 @@
+"""The run of `edgeclf train` that wrote a model, as its text.json and training.json record it."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgeclf.importers.models.source import checksum_and_size
+
+TEXT_FILE, RECORD = "text.json", "training.json"
+TEXT_FORMAT = "edgeclf-text"
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    text_file: Path
+    model_checksum: str
+    validation: Path
+    training_digest: str | None  # None before version 0.4
+
+    @classmethod
+    def of(cls, text_file: Path, content: dict[str, Any]) -> "TrainingRun":
+        validation = text_file.parent / content["validation"]
+        return cls(text_file, content["model_checksum"], validation, content.get("training_digest"))
+
+    def wrote(self, model: Path) -> bool:
+        with suppress(OSError):
+            return self.model_checksum == checksum_and_size(model, None)[0]
+        return False
+
+    @property
+    def training_split(self) -> Path:
+        return self.validation.with_stem("train")
+
+    @property
+    def splits_were_redrawn(self) -> bool:
+        """Whether a later run, of other architectures, has replaced the splits and left this model."""
+        with suppress(*_UNREADABLE):
+            latest = json.loads(self.validation.with_name(RECORD).read_bytes())
+            return bool(latest.get("training_digest") != self.training_digest)
+        return False
+
+
+def is_text_file(content: Any) -> bool:
+    return isinstance(content, dict) and content.get("format") == TEXT_FORMAT
+
+
+def read_training_run(file: Path) -> TrainingRun | None:
+    """Return None if `file` is not a text.json of `train`."""
+    with suppress(*_UNREADABLE):
+        if (
+            file.is_file()
+            and file.suffix == ".json"
+            and is_text_file(content := json.loads(file.read_bytes()))
+        ):
+            return TrainingRun.of(file, content)
+    return None
+
+
+def run_that_wrote(model: Path) -> TrainingRun | None:
+    run = read_training_run(model.parent / TEXT_FILE)
+    return run if run and run.wrote(model) else None

@@ -1,0 +1,1 @@
+"""Classification metrics, their confidence intervals, the accuracy limits, and timing."""

@@ -1,0 +1,125 @@
+"""Exact rewrites that merge layers, so that less runs per text."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from edgeclf.network import Network, layers
+from edgeclf.network.layers import Layer
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+
+# Below either, the plain product measures faster than a sum of rows.
+_COLUMNS_PER_ID, _LARGE_BAG = 8, 1_000_000
+_KNOWN_LAYERS = (
+    *(layers.Embedding, layers.Bag, layers.Pointwise, layers.Conv, layers.Pool, layers.GlobalPool),
+    *(layers.Flatten, layers.FlatDense, layers.Recurrent, layers.Merge, layers.Reverse),
+)
+
+
+def fold(network: Network, every_bag: bool = False) -> Network:
+    """With `every_bag`, even a small bag of words becomes a sum of rows."""
+    network.check_layers("fold", _KNOWN_LAYERS)
+    for rewrite in (_absorb_reader, partial(_sum_rows, always=every_bag), _fold_embedding, _add_zero_row):
+        while folded := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
+            network = folded
+    return network
+
+
+def _absorb_reader(network: Network, layer: Layer) -> Network | None:
+    """Merge a layer with its only reader. The pair keeps the name of the one that has the weights."""
+    readers = network.readers(layer)
+    if len(readers) != 1:
+        return None
+    merged: Layer
+    match layer, readers[0]:
+        case layers.Flatten(), layers.Dense() as dense:
+            merged = replace(layers.FlatDense(**vars(dense)), inputs=layer.inputs)
+        case layers.Scale() as scale, layers.Dense(kernel=Weight() as kernel) as dense:
+            merged = replace(
+                dense,
+                inputs=layer.inputs,
+                kernel=Weight(kernel.values * scale.factor[:, None]),
+                bias=dense.bias + scale.shift @ kernel.values,
+            )
+        case layers.Scale() as scale, layers.Scale() as second:
+            shift = scale.shift * second.factor + second.shift
+            merged = replace(second, inputs=layer.inputs, factor=scale.factor * second.factor, shift=shift)
+        case layers.Embedding() as embedding, layers.Scale() as scale:
+            merged = replace(embedding, table=Weight(embedding.table.values * scale.factor + scale.shift))
+        case layers.Recurrent(), _:
+            return None
+        case layers.Linear(activation="linear") as linear, layers.Activation() as following:
+            merged = replace(linear, activation=following.activation)
+        case layers.Linear(activation="linear", kernel=Weight() as kernel) as linear, layers.Scale() as scale:
+            bias = linear.bias * scale.factor + scale.shift
+            merged = replace(linear, kernel=Weight(kernel.values * scale.factor), bias=bias)
+        case _:
+            return None
+    network = network.swap(layer).swap(readers[0], merged)
+    for reader in network.readers(readers[0]):
+        inputs = tuple(merged.name if name == readers[0].name else name for name in reader.inputs)
+        network = network.swap(reader, replace(reader, inputs=inputs))
+    return network
+
+
+def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
+    """Where a text has few of a bag's words, add up their rows instead of multiplying the whole matrix."""
+    match layer, network.readers(layer):
+        case layers.Bag() as bag, [layers.Dense(kernel=Weight() as kernel) as dense]:
+            small = bag.id_count < _COLUMNS_PER_ID * network.length or kernel.stored.size < _LARGE_BAG
+            if small and not always:
+                return None
+        case _:
+            return None
+    table = np.pad(kernel.values[1 - bag.first_id :], [(1, 0), (0, 0)])
+    mean, total = bag.counting == "freq", f"{dense.name}/sum"
+    rows = layers.Embedding(
+        name=f"{dense.name}/rows",
+        inputs=layer.inputs,
+        table=Weight(table),
+        counting="count" if mean else bag.counting,
+    )
+    pool = layers.GlobalPool(name=total, inputs=(rows.name,), kind="mean" if mean else "sum", masked=mean)
+    return network.swap(layer, rows, pool).swap(dense, replace(dense, inputs=(total,), kernel=None))
+
+
+def _next_linear(network: Network, reader: Layer) -> tuple[layers.Linear, Array] | None:
+    """The layer that multiplies what `reader` gets from an embedding, and its matrix for one token."""
+    if isinstance(reader, layers.GlobalPool) and reader.kind != "max" and len(network.readers(reader)) == 1:
+        reader = network.readers(reader)[0]  # a sum over steps commutes with a matrix
+    if not isinstance(reader, layers.Dense | layers.Conv | layers.Recurrent) or reader.kernel is None:
+        return None
+    taps = reader.size if isinstance(reader, layers.Conv) else 1
+    return reader, np.hstack(np.split(reader.kernel.values, taps))
+
+
+def _fold_embedding(network: Network, layer: Layer) -> Network | None:
+    """Multiply the table with the matrices that read it, if the products are no larger."""
+    if not isinstance(layer, layers.Embedding):
+        return None
+    readers = network.readers(layer)
+    found = [pair for reader in readers if (pair := _next_linear(network, reader))]
+    if len(found) < len(readers) or sum(matrix.shape[1] for _, matrix in found) > layer.table.shape[1]:
+        return None
+    tables = []
+    for reader, (linear, matrix) in zip(readers, found, strict=True):
+        name = layer.name if len(readers) == 1 else f"{layer.name}/{linear.name}"
+        table, bias = layer.table.values @ matrix, linear.bias
+        if isinstance(reader, layers.GlobalPool) and reader.kind == "mean" and not reader.masked:
+            table, bias = table + bias, np.zeros_like(bias)
+        tables.append(replace(layer, name=name, table=Weight(table)))
+        network = network.swap(linear, replace(linear, kernel=None, bias=bias))
+        network = network.swap(reader, replace(network[reader.name], inputs=(name,)))
+    return network.swap(layer, *tables)
+
+
+def _add_zero_row(network: Network, layer: Layer) -> Network | None:
+    """Let a convolution pad the ids instead of their rows, so that it can run on any part of them."""
+    if not isinstance(layer, layers.Embedding) or layer.zero_row is not None:
+        return None
+    if not any(isinstance(each, layers.Conv) and each.padding != "valid" for each in network.readers(layer)):
+        return None
+    table = Weight(np.pad(layer.table.values, [(0, 1), (0, 0)]))
+    return network.swap(layer, replace(layer, table=table, zero_row=layer.table.shape[0]))

@@ -1,0 +1,184 @@
+"""The primitives as integer operators. Each also runs in NumPy on calibration texts, to find its range."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NoReturn
+
+import numpy as np
+
+from edgeclf.network.evaluate import NumpyOps
+from edgeclf.network.layers import Conv, Pool, Reduction
+from edgeclf.network.ops import Binary, Ops, Unary
+from edgeclf.network.weight import Weight
+from edgeclf.optimize.quantize.full_integer.nodes import Node, QuantParams
+from edgeclf.runtime.arrays import Array
+
+_NUMPY = NumpyOps()
+_MAX_JOINED = 10  # tflite-micro's limit
+# The grids that TFLite prescribes for the results of these.
+_CURVES = {"sigmoid": (1 / 256, -128), "softmax": (1 / 256, -128), "tanh": (1 / 128, 0)}
+UNIT_16 = (1 / 32768, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Traced:
+    node: Node
+    values: Array  # on the calibration texts
+
+    @property
+    def bits(self) -> int:
+        return self.node.grid.bits if self.node.grid else 0
+
+
+class Tracer(Ops[Traced]):
+    """A result has the bits of the operator's widest input. Those of the `wide` matrices have 16."""
+
+    def __init__(self, ids: Array, wide: Collection[Weight]) -> None:
+        self.nodes: list[Node] = []
+        self._wide, self._rows = wide, len(ids)
+        self._step: tuple[dict[int, QuantParams], Iterator[int]] | None = None
+        self._steps: dict[str, dict[int, QuantParams]] = defaultdict(dict)
+        self.ids = self._add("ids", [], ids, None)
+
+    @contextmanager
+    def step_of(self, layer: str) -> Iterator[None]:
+        """All steps of a recurrence share their grids, so that a state keeps its own."""
+        self._step = self._steps[layer], count()
+        yield
+        self._step = None
+
+    def _grid(self, bits: int, values: Array, fixed: tuple[float, int] | None = None) -> QuantParams:
+        grid = QuantParams(bits, fixed)
+        if self._step:
+            grid = self._step[0].setdefault(next(self._step[1]), grid)
+        grid.see(values)
+        return grid
+
+    def _add(
+        self, kind: str, inputs: Sequence[Traced], values: Array, grid: QuantParams | None, **settings: Any
+    ) -> Traced:
+        self.nodes.append(
+            Node(kind, tuple(each.node for each in inputs), (1, *values.shape[1:]), grid, settings)
+        )
+        return Traced(self.nodes[-1], values)
+
+    def constant(self, values: Array, grid: QuantParams | None) -> Traced:
+        """`values` have a batch axis of size 1."""
+        return self._add(
+            "constant", [], np.broadcast_to(values, (self._rows, *values.shape[1:])), grid, array=values
+        )
+
+    def _on(self, grid: QuantParams, x: Traced) -> Traced:
+        if x.node.grid is grid:
+            return x
+        if x.node.kind == "constant":
+            return self.constant(x.values[:1], grid)
+        return self._add("requantize", [x], x.values, grid)
+
+    def widened(self, x: Traced, bits: int = 16) -> Traced:
+        return x if x.bits >= bits else self._on(self._grid(bits, x.values), x)
+
+    def reshape(self, x: Traced, *shape: int) -> Traced:
+        return self._add("reshape", [x], x.values.reshape(self._rows, *shape), x.node.grid)
+
+    def nonzero(self, ids: Traced) -> Traced:
+        return self._add("nonzero", [ids], ids.values != 0, None)
+
+    def select(self, condition: Traced, x: Traced, otherwise: Traced) -> Traced:
+        grid = x.node.grid
+        assert grid
+        values = np.where(condition.values, x.values, otherwise.values)
+        return self._add("select", [condition, x, self._on(grid, otherwise)], values, grid)
+
+    def unary(self, kind: Unary, x: Traced) -> Traced:
+        values, fixed = _NUMPY.unary(kind, x.values), _CURVES.get(kind)
+        return self._add(
+            kind, [x], values, self._grid(x.bits, values, UNIT_16 if fixed and x.bits == 16 else fixed)
+        )
+
+    def binary(self, kind: Binary, x: Traced, y: "Traced | Array") -> Traced:
+        if not isinstance(y, Traced):
+            y = self.constant(y.reshape((1,) * (x.values.ndim - y.ndim) + y.shape), self._grid(x.bits, y))
+        values = _NUMPY.binary(kind, x.values, y.values)
+        grid = self._grid(max(x.bits, y.bits), values)
+        inputs = [
+            self._on(grid, each) if kind in ("max", "min") else self.widened(each, grid.bits)
+            for each in (x, y)
+        ]
+        return self._add(kind, inputs, values, grid)
+
+    def reduce(self, kind: Reduction, x: Traced) -> Traced:
+        if kind == "max":  # accelerators know it as pooling
+            whole = Pool(name="", inputs=(), size=x.values.shape[1], kind="max")
+            return self.flatten(self.pool(x, whole))
+        values = _NUMPY.reduce(kind, x.values)
+        return self._add(kind, [x], values, self._grid(x.bits, values))
+
+    def slice(self, x: Traced, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Traced:
+        kept, axis = range(x.values.shape[axis])[start:stop:stride], axis % x.values.ndim
+        if kept == range(x.values.shape[axis]):
+            return x
+        values = _NUMPY.slice(x.values, start, stop, stride, axis)
+        return self._add("slice", [x], values, x.node.grid, kept=kept, axis=axis)
+
+    def _joined(self, parts: Sequence[Traced], axis: int) -> Traced:
+        if len(parts) > _MAX_JOINED:
+            groups = [parts[at : at + _MAX_JOINED] for at in range(0, len(parts), _MAX_JOINED)]
+            return self._joined([self._joined(group, axis) for group in groups], axis)
+        values = np.concatenate([part.values for part in parts], axis)
+        return (
+            parts[0]
+            if len(parts) == 1
+            else self._add("concat", parts, values, parts[0].node.grid, axis=axis % values.ndim)
+        )
+
+    def concat(self, parts: Sequence[Traced], axis: int) -> Traced:
+        if len({part.node.grid for part in parts}) > 1:
+            values = np.concatenate([part.values for part in parts], axis)
+            grid = self._grid(max(part.bits for part in parts), values)
+            parts = [self._on(grid, part) for part in parts]
+        return self._joined(parts, axis)
+
+    def pad(self, x: Traced, before: int, after: int, value: Array) -> Traced:
+        def edge(steps: int) -> list[Traced]:
+            return (
+                [self.constant(np.full((1, steps, *x.values.shape[2:]), value), x.node.grid)] if steps else []
+            )
+
+        return self._joined([*edge(before), x, *edge(after)], 1)
+
+    def flatten(self, x: Traced) -> Traced:
+        return self.reshape(x, -1)
+
+    def lookup(self, table: Weight, ids: Traced) -> Traced:
+        assert table.scale is not None
+        rows = self._add(
+            "lookup", [ids], table.values[ids.values], QuantParams(8, (table.scale.item(), 0)), table=table
+        )
+        return self.widened(rows) if table in self._wide else rows
+
+    def _product(self, kind: str, x: Traced, values: Array, kernel: Weight, **settings: Any) -> Traced:
+        x = self.widened(x) if kernel in self._wide else x
+        return self._add(kind, [x], values, self._grid(x.bits, values), kernel=kernel, **settings)
+
+    def affine(self, x: Traced, kernel: Weight, bias: "Array | None", relu: bool = False) -> Traced:
+        bias = np.zeros(kernel.shape[1], np.float32) if bias is None else bias
+        return self._product(
+            "affine", x, _NUMPY.affine(x.values, kernel, bias, relu), kernel, bias=bias, relu=relu
+        )
+
+    def conv(self, x: Traced, kernel: Weight, layer: Conv, relu: bool) -> Traced:
+        values = _NUMPY.conv(x.values, kernel, layer, relu)
+        return self._product("conv", x, values, kernel, bias=layer.bias, relu=relu, layer=layer)
+
+    def pool(self, x: Traced, layer: Pool) -> Traced:
+        return self._add("pool", [x], _NUMPY.pool(x.values, layer), x.node.grid, layer=layer)
+
+    def _lacking(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise NotImplementedError("Only skipped padding and the layers that are refused take this primitive.")
+
+    channel_mean = as_factor = as_index = histogram = choose = cumsum = scatter = take = _lacking
+    padding_run = batch_min = below = recur = _lacking

@@ -1,0 +1,55 @@
+"""Recurrences and masks without control flow. Every step is written out, in 16 bits."""
+
+from typing import Any
+
+import numpy as np
+
+from edgeclf.network import cells
+from edgeclf.network.layers import Recurrent
+from edgeclf.network.masking import Mask
+from edgeclf.network.ops import Run, Steps
+from edgeclf.optimize.quantize.full_integer.nodes import QuantParams
+from edgeclf.optimize.quantize.full_integer.tracing import UNIT_16, Traced, Tracer
+
+_MASKED_LOGIT = -16.0  # its exponential is below the last of 16 bits
+
+
+class Unroller(Tracer):
+    def filled(self, value: float, *shape: int) -> Traced:
+        """The operator that takes it may put it on another grid."""
+        return self.constant(np.full((1, *shape), value, np.float32), QuantParams(16, UNIT_16))
+
+    def recur(self, layer: Recurrent, steps: Steps[Traced], run: Run[Traced]) -> Any:
+        inputs = self.widened(self.flatten(steps.all(self)))
+        channels, zeros = inputs.values.shape[1] // steps.count, self.filled(0, layer.units)
+        state, outputs = [zeros] * layer.state_count, {}
+        for at in range(steps.count)[:: -1 if layer.backward else 1]:
+            with self.step_of(layer.name):
+                projected = cells.project(self, layer, self.slice(inputs, at * channels, (at + 1) * channels))
+                following = cells.step(self, layer, projected, state)
+            outputs[at] = following[0]
+            if layer.masked:
+                real = self.nonzero(self.slice(self.ids, at, at + 1))
+                following = [self.select(real, new, old) for new, old in zip(following, state, strict=True)]
+                outputs[at] = self.select(real, outputs[at], zeros) if layer.zero_masked else following[0]
+            state = following
+        if not layer.sequences:
+            return state[0]
+        return self.reshape(self.concat([outputs[at] for at in range(steps.count)], 1), steps.count, -1)
+
+
+class UnrolledMask(Mask[Traced]):
+    def __init__(self, ops: Unroller) -> None:
+        self._unroller = ops
+
+    def recur(self, layer: Recurrent, steps: Steps[Traced]) -> Any:
+        return self._unroller.recur(layer, steps, Run())
+
+    def mean(self, x: Traced) -> Traced:
+        """There is no integer division, but a softmax gives each real token its share."""
+        ops = self._unroller
+        real, length = ops.nonzero(ops.ids), x.values.shape[1]
+        heard = ops.constant(np.zeros((1, length), np.float32), QuantParams(16, low=_MASKED_LOGIT))
+        shares = ops.unary("softmax", ops.select(real, heard, ops.filled(_MASKED_LOGIT, length)))
+        shares = ops.reshape(ops.select(real, shares, ops.filled(0, length)), length, 1)
+        return ops.reduce("sum", ops.binary("mul", x, shares))

@@ -1,0 +1,103 @@
+"""The rewrite that refits the weights that are left, so that the margins are the original's again.
+
+Levenberg-Marquardt: a few rounds of damped least squares on how each text's margin responds to each weight.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgeclf.network import Network
+from edgeclf.network.layers import Linear
+from edgeclf.network.weight import Weight
+from edgeclf.optimize.slim.examples import Examples
+from edgeclf.optimize.slim.gradients import margin_gradients
+from edgeclf.optimize.slim.narrowing import skipping_steps
+from edgeclf.runtime.arrays import Array
+
+_MAX_WEIGHTS = 4000  # solving takes cubic time
+_ROUNDS, _LEAST_GAIN = 6, 0.95  # a round that leaves more of the error is the last
+_DAMPING, _DAMPING_STEP, _TRIES = 0.1, 5, 4
+
+_Places = dict[tuple[str, str], slice]  # by layer and field: its columns in the least squares
+
+
+def _values(network: Network, name: str, field: str) -> Array:
+    value = getattr(network[name], field)
+    result: Array = value.values if isinstance(value, Weight) else value
+    return result
+
+
+def _places(network: Network) -> _Places:
+    """The smallest first. Not the last layer: a sigmoid's two columns must stay each other's opposite."""
+    fields = [
+        (layer.name, field)
+        for layer in network.layers[:-1]
+        if isinstance(layer, Linear)
+        for field in ("bias", *layer.weights())
+    ]
+    places, stop = {}, 0
+    for field in sorted(fields, key=lambda field: _values(network, *field).size):
+        if stop + (size := _values(network, *field).size) <= _MAX_WEIGHTS:
+            places[field] = slice(stop, stop := stop + size)
+    return places
+
+
+def _normal_equations(network: Network, places: _Places, examples: Examples) -> tuple[Array, Array]:
+    count, skipping = max(place.stop for place in places.values()), skipping_steps(network)
+    slopes, errors = [], []
+    for batch in examples.batches(network):
+        missing, products = margin_gradients(skipping, batch.ids, batch.scores)
+        rows = np.zeros((len(batch), count), np.float32)
+        for product in products:
+            name, field = product.matrix
+            if product.matrix in places:
+                shape = (len(batch), product.inputs.shape[-1], -1)
+                found = product.inputs.swapaxes(1, 2) @ product.gradients
+                rows[:, places[name, field]].reshape(shape)[..., product.columns] = found
+            if field == "kernel" and (name, "bias") in places:
+                rows[:, places[name, "bias"]] = product.gradients.sum(axis=1)
+        # A text that is far off, or whose margin hangs on a thread, must not decide for the others.
+        sizes = np.linalg.norm(rows, axis=1)
+        weights = (
+            np.sqrt(batch.closeness + 0.05)
+            / np.sqrt(np.abs(missing) + 0.1)
+            / np.maximum(sizes / (3 * np.median(sizes) + 1e-20), 1)
+        )
+        slopes.append(np.nan_to_num(rows * weights[:, None]))
+        errors.append(np.nan_to_num(missing * weights))
+    jacobian = np.concatenate(slopes)
+    jacobian[np.abs(jacobian) < 1e-12] = 0
+    return jacobian.T @ jacobian, jacobian.T @ np.concatenate(errors)
+
+
+def _moved(network: Network, places: _Places, step: Array) -> Network:
+    for (name, field), place in places.items():
+        old = _values(network, name, field)
+        new = old + step[place].reshape(old.shape).astype(np.float32)
+        change: dict[str, Any] = {field: new if field == "bias" else Weight(new)}
+        network = network.swap(network[name], replace(network[name], **change))
+    return network
+
+
+def refit(network: Network, examples: Examples, error: Callable[[Network], float], enough: float) -> Network:
+    """A round counts only if it lowers `error`, which should be on other texts. Stops at `enough`."""
+    places, damping, best = _places(network), _DAMPING, error(network)
+    before = np.inf
+    for _ in range(_ROUNDS if places else 0):
+        if best <= enough or best > _LEAST_GAIN * before:
+            break
+        before = best
+        curvature, pull = _normal_equations(network, places, examples)
+        scales = np.diag(curvature).copy()
+        for place in places.values():
+            scales[place] += 0.1 * scales[place].mean() + 1e-12
+        for _ in range(_TRIES):
+            step = np.linalg.solve(curvature + np.diag(damping * scales), pull)
+            if (found := error(moved := _moved(network, places, step))) < best:
+                network, best, damping = moved, found, damping / _DAMPING_STEP
+                break
+            damping *= _DAMPING_STEP
+    return network

@@ -1,0 +1,49 @@
+"""What slimming is asked to do. It knows the file formats only through this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.network import Network
+from edgeclf.optimize.quantize.plans import Plan
+from edgeclf.optimize.slim.cost import Cost, count_cost
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.support.profiles import Target
+
+
+class FileFormat(Protocol):
+    """The part of `writers.format.Format` that slimming uses."""
+
+    @property
+    def takes_batches(self) -> bool: ...
+
+    def plan(self, network: Network, mode: QuantizationMode, target: Target) -> Plan: ...
+
+    def write(self, network: Network) -> bytes: ...
+
+    def run(self, content: bytes, ids: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class SlimTask:
+    network: Network
+    reference: Reference  # the texts of the plain export's check
+    limits: Limits
+    mode: QuantizationMode
+    target: Target
+    formats: Sequence[FileFormat]  # all of them, so that --format does not change the network
+    keras_scores: Callable[[Array], Array]
+    draw_texts: Callable[
+        [int], tuple[Array, "Array | None"]
+    ]  # up to that many different ones: ids and labels
+
+    def cost(self, network: Network, ids: Array) -> Cost:
+        plan = self.formats[0].plan(network, QuantizationMode.INT8, self.target)
+        return count_cost(network, plan, ids, self.target)
+
+    def float_scores(self, network: Network, ids: Array) -> Array:
+        """Return a network's scores from a format that takes batches, which is far quicker than NumPy."""
+        format = next(each for each in self.formats if each.takes_batches)
+        return format.run(format.write(network), ids)

@@ -1,0 +1,54 @@
+"""What export measured, as tables and sentences. The commands and the pages share them."""
+
+from edgeclf.optimize.slim.record import SlimRecord
+from edgeclf.reports.export_record import FileReport
+from edgeclf.reports.tables import DROP, Row
+from edgeclf.reports.units import percent, size
+
+_DIMENSIONS = {
+    "columns": "embedding dimensions, reduced by PCA",
+    "rank": "matrix rank",
+    "last ids read": "last tokens read",
+    "first ids read": "first tokens read",
+}
+
+
+def file_row(name: str, file: FileReport, on_real_text: bool) -> Row:
+    return {
+        "file": name,
+        "weights": file.quantize.label,
+        "size": size(file.size),
+        "texts": f"{file.check.rows:,}",
+        "accuracy": percent(file.check.accuracy),
+        "agreement": percent(file.agreement) if on_real_text else "unchecked",
+        DROP: str(file.check.drop or "-"),
+    }
+
+
+def slimming_rows(record: SlimRecord) -> list[Row]:
+    return [
+        {
+            "layer": each.layer,
+            "dimension": _DIMENSIONS.get(each.what, each.what),
+            "kept": f"{each.after:,} of {each.before:,}",
+            "compute saved": f"{round(each.work_saved)}%",
+            "size saved": f"{round(each.size_saved)}%",
+        }
+        for each in record.layers
+    ]
+
+
+def slimming_summary(record: SlimRecord) -> list[str]:
+    if (chosen := record.chosen) is None or (bounds := record.proof) is None:
+        return [f"The model was not slimmed: {record.refusal}"]
+    drop = (
+        ""
+        if bounds.drop_at_most is None
+        else f", and accuracy drops by at most {bounds.drop_at_most:.2f} points"
+    )
+    return [
+        f"The slimmed model needs {chosen.work:.0f}% of the compute, as counted from its graph, and its "
+        f"weights are {chosen.size:.0f}% of the size.",
+        f"On {bounds.rows:,} held-out texts, agreement with Keras is at least "
+        f"{bounds.agreement_at_least:.2f}%{drop} (one-sided 95% bounds).",
+    ]

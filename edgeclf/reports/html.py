@@ -1,0 +1,47 @@
+"""Renders the pages in `templates/`. Each needs no other file, and all text from users is escaped."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from edgeclf.metrics.classification import recalls
+from edgeclf.reports import charts
+from edgeclf.reports.charts import Image
+from edgeclf.reports.tables import Row, as_grid
+from edgeclf.reports.units import percent
+from edgeclf.runtime.arrays import Array
+
+_MAX_DRAWN_CLASSES = 200
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("edgeclf.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.globals.update(as_grid=as_grid, class_rows=_class_rows, class_charts=_class_charts)
+    return environment.get_template(template).render(values)
+
+
+def _class_rows(confusions: Mapping[str, Array], labels: Sequence[str]) -> list[Row]:
+    """Return each class's recall in each confusion matrix, with its count of texts wherever that changes."""
+    rows, shown_counts = [{"class": label} for label in labels], None
+    for name, counts in confusions.items():
+        found, texts = recalls(counts), counts.sum(axis=1).tolist()
+        for index, row in enumerate(rows):
+            if texts != shown_counts:
+                row[f"texts ({name})"] = f"{texts[index]:,}"
+            row[name] = percent(found.get(index))
+        shown_counts = texts
+    return rows
+
+
+def _class_charts(
+    confusions: Mapping[str, Array], labels: Sequence[str], drawn: Sequence[str]
+) -> list[Image]:
+    if len(labels) > _MAX_DRAWN_CLASSES:
+        return []
+    matrices = [
+        charts.confusion_matrix(confusions[name], labels, f"Confusion matrix of {name}") for name in drawn
+    ]
+    return [charts.class_recall(confusions, labels), *matrices]

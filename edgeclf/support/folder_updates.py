@@ -1,0 +1,156 @@
+"""Replaces several files of a folder together, and leaves the folder's other files alone.
+
+The new files are written to a staging folder, and one rename of that to `.edgeclf-pending` commits the
+update. Then the earlier files move out and the new ones move in, so the folder never holds a mix of both. If
+the process is killed in between, `Bundle` reads the pending files, and the next writer finishes the moves.
+"""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeclf.runtime.bundle import PENDING_FILES
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.safe_writes import flush_to_disk, inherit_permissions
+
+_PENDING, _NEW = Path(PENDING_FILES).parts
+_STAGING, _OLD, _REMOVED = ".edgeclf-staging", "old", "removed"
+
+
+def is_bookkeeping(entry: Path) -> bool:
+    """Return whether a folder's entry belongs to an update, and not to the user."""
+    return entry.name.startswith(".edgeclf-")
+
+
+@dataclass(frozen=True)
+class Update:
+    _staging: Path
+
+    def path(self, name: str | Path) -> Path:
+        """Return where to write the folder's file `name`."""
+        return self._inside(_NEW, name)
+
+    def names(self) -> list[Path]:
+        """Return the files that were written so far."""
+        return _files_in(self._staging / _NEW)
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._inside(_REMOVED, name).touch()
+
+    def _inside(self, part: str, name: str | Path) -> Path:
+        file = self._staging / part / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
+
+
+@contextmanager
+def updating(folder: Path) -> Iterator[Update]:
+    """Apply all the block's changes to `folder`, or none. Other writers wait until the block ends."""
+    created, staging = not folder.exists(), folder / _STAGING
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with waiting_for_writers(folder):
+            shutil.rmtree(staging, ignore_errors=True)  # left by a writer that was killed
+            staging.mkdir()
+            try:
+                yield (update := Update(staging))
+                for name in update.names():
+                    flush_to_disk(staging / _NEW / name)
+                    inherit_permissions(staging / _NEW / name, folder / name)
+                _apply([(staging, folder / _PENDING), *_moves(folder, staging)], folder)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+    except BaseException:
+        if created:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+@contextmanager
+def waiting_for_writers(folder: Path) -> Iterator[None]:
+    """Run the block with every update of `folder` finished, including one whose writer was killed."""
+    with _locked(folder):
+        if (folder / _PENDING).exists():
+            _apply(_moves(folder, folder / _PENDING), folder)
+        yield
+
+
+def finish_killed_update(folder: Path) -> None:
+    try:
+        if os.path.isdir(folder / _PENDING):  # noqa: PTH112 - it never raises
+            with waiting_for_writers(folder):
+                pass
+    except OSError as error:
+        raise EdgeclfError(f"Cannot finish an interrupted write to {folder}: {error.strerror}.") from None
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Return the paths of all files below `folder`, relative to it."""
+    return sorted(
+        Path(root, name).relative_to(folder) for root, _, names in os.walk(folder) for name in names
+    )
+
+
+def _moves(folder: Path, update: Path) -> list[tuple[Path, Path]]:
+    """Return the renames that remain, for the update whose files are now in `update`."""
+    pending, new = folder / _PENDING, _files_in(update / _NEW)
+    leaving = [name for name in {*new, *_files_in(update / _REMOVED)} if os.path.lexists(folder / name)]
+    moves = [(folder / name, pending / _OLD / name) for name in sorted(leaving)]
+    moves += [(pending / _NEW / name, folder / name) for name in new]
+    for path in (path for move in moves for path in move):
+        if not path.parent.resolve().is_relative_to(folder.resolve()):
+            raise OSError(0, f"{path.parent} is a link to a place outside the folder")
+        if path.is_dir() and not path.is_symlink():
+            raise OSError(0, f"{path} is a folder")
+    return moves
+
+
+def _apply(moves: list[tuple[Path, Path]], folder: Path) -> None:
+    """Rename all the files, and roll back on failure or Ctrl-C."""
+    begun = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.rename(source)
+        raise
+    finally:
+        for subfolder in {path.parent for move in moves for path in move if path.parent.parent == folder}:
+            if not is_bookkeeping(subfolder):
+                with suppress(OSError):
+                    subfolder.rmdir()  # only if it is empty now
+    shutil.rmtree(folder / _PENDING, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system releases the lock when its process ends, and no lock file stays behind."""
+    if sys.platform == "win32":
+        descriptor, flags = -1, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+        while descriptor < 0:
+            try:
+                descriptor = os.open(folder / ".edgeclf-lock", flags)
+            except FileExistsError:
+                time.sleep(0.05)
+    else:
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # some network file systems have no locks, and must still be writable
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

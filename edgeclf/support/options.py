@@ -1,0 +1,70 @@
+"""The base of every command's options. A field declares its flag once, for Python and the command line."""
+
+import os
+from dataclasses import Field, dataclass, field, fields
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from edgeclf.runtime.errors import EdgeclfError, check_choice
+
+
+@dataclass(frozen=True)
+class Flag:
+    group: str  # the heading that it stands under in --help
+    help: str
+    metavar: str = ""  # the default follows from the field's type
+    bounds: tuple[int, int] | None = None  # the lowest and the highest value
+    many: Literal["repeated", "commas"] | None = None  # how the command line gives several values
+    positional: bool = False
+
+
+@dataclass(frozen=True)
+class FlagGroup:
+    title: str
+
+    def __call__(self, default: Any, help: str, metavar: str = "", **settings: Any) -> Any:
+        """Return a dataclass field that is also a flag of this group."""
+        return field(default=default, metadata={"flag": Flag(self.title, help, metavar, **settings)})
+
+
+def flag_name(field_name: str) -> str:
+    return f"--{field_name.replace('_', '-')}"
+
+
+def value_types(annotation: Any) -> list[Any]:
+    """Return the plain types in an annotation, in order: `Sequence[str] | None` gives str and NoneType."""
+    if get_origin(annotation) in (None, Literal):
+        return [annotation]
+    return [kind for argument in get_args(annotation) for kind in value_types(argument)]
+
+
+def choices_of(option: Field[Any]) -> list[Any]:
+    """Return the values that a Literal or Enum field allows. The list is empty for any other field."""
+    kind = value_types(option.type)[0]
+    return list(kind if isinstance(kind, type) and issubclass(kind, Enum) else get_args(kind))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checks each value against its field. A caller may give a path, an enum or a list of one as a string."""
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, flag, kinds = (
+                getattr(self, option.name),
+                option.metadata.get("flag"),
+                value_types(option.type),
+            )
+            if value is None or flag is None:
+                continue
+            if choices := choices_of(option):
+                check_choice(flag_name(option.name), value, choices)
+                value = choices[choices.index(value)]
+            elif isinstance(value, str | os.PathLike):
+                value = Path(value) if Path in kinds else value
+                value = [value] if flag.many and isinstance(value, kinds[0]) else value
+            elif flag.bounds and not flag.bounds[0] <= value <= flag.bounds[1]:
+                low, high = flag.bounds
+                raise EdgeclfError(f"{flag_name(option.name)} must be from {low} to {high:,}, not {value}.")
+            object.__setattr__(self, option.name, value)

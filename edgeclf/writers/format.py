@@ -1,0 +1,65 @@
+"""Everything that export needs to know about a file format."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from edgeclf.network import Network
+from edgeclf.optimize.quantize.full_integer.nodes import Node
+from edgeclf.optimize.quantize.plans import Plan, full_integer_plan, uniform_plan
+from edgeclf.optimize.quantize.rounding import WeightEncoding
+from edgeclf.optimize.skip_padding import skip_padding
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.backends import open_backend
+from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.support.processes import silenced
+from edgeclf.support.profiles import Target
+
+_MAX_THREADS, _ROWS_PER_THREAD = 8, 200
+
+
+@dataclass(frozen=True)
+class StockConverter:
+    """The converter that the general route uses for a format."""
+
+    name: str
+    # From a frozen GraphDef and the names of its input and output, a file for each quantization mode.
+    convert: Callable[[Any, list[str], Sequence[QuantizationMode]], Iterator[bytes]]
+    weight_counts: Callable[[bytes], Counter[QuantizationMode]]
+    is_fastest: Callable[[bytes], bool] = lambda content: False
+    compatibility_notes: Callable[[bytes], list[str]] = lambda content: []
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # for --format, the file's suffix, and the runtime's backend
+    takes_batches: bool
+    write_graph: Callable[[Network], bytes]
+    int8_plan: Callable[[Network, Target], Plan]
+    write_full_integer: Callable[[Sequence[Node]], bytes]
+    full_integer_bits: int  # of the weights of its 8-bit products
+    stock: StockConverter
+    is_fastest: Callable[[Network, Target], bool] = lambda network, target: False
+    full_integer_notes: Callable[[bytes], list[str]] = lambda content: []
+    contrib_operators: Callable[[bytes], list[str]] = lambda content: []  # those outside its standard
+
+    def plan(self, network: Network, mode: QuantizationMode, target: Target) -> Plan:
+        """Return the first plan to try for a mode other than `none`."""
+        if mode is QuantizationMode.INT8:
+            return self.int8_plan(network, target)
+        if mode is QuantizationMode.INT8_FULL:
+            return full_integer_plan(network, self.full_integer_bits)
+        return uniform_plan(network, WeightEncoding(bits=16))
+
+    def write(self, network: Network) -> bytes:
+        return self.write_graph(skip_padding(network))
+
+    def run(self, content: bytes, ids: Array) -> Array:
+        """Return a file's scores on its real runtime, using all cores."""
+        with silenced():
+            backend = open_backend(self.name, content)
+        return backend.run_in_threads(
+            ids, min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
+        )

@@ -1,0 +1,1 @@
+"""The ONNX format. `format.py` holds its Format record."""

@@ -1,0 +1,124 @@
+"""Integer operators in ONNX's QDQ form: a float operator between DequantizeLinear and QuantizeLinear."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from edgeclf.optimize.quantize.full_integer.nodes import Node, QuantParams
+from edgeclf.runtime.arrays import Array
+from edgeclf.writers.onnx.graph import OPSET, Graph, Value
+
+_WIDE_OPSET = 21  # the first with 16-bit integers
+_NAMES = {"select": "Where"}  # the others: capitalized
+_BEFORE_THE_START = -(2**31)
+
+
+def write_onnx_integer(nodes: Sequence[Node]) -> bytes:
+    writer = _Writer(_WIDE_OPSET if any(each.grid and each.grid.bits == 16 for each in nodes) else OPSET)
+    for node in nodes:
+        writer.write(node)
+    writer.graph.add_many("DequantizeLinear", writer.with_grid(nodes[-1]), [Value("scores", 2)])
+    return writer.graph.to_bytes(
+        helper.make_tensor_value_info("ids", TensorProto.INT32, nodes[0].shape),
+        helper.make_tensor_value_info("scores", TensorProto.FLOAT, nodes[-1].shape),
+        writer.opset,
+    )
+
+
+class _Writer:
+    def __init__(self, opset: int) -> None:
+        self.opset, self.graph = opset, Graph()
+        self._integers: dict[Node, Value] = {}
+
+    def _parameters(self, grid: QuantParams | None) -> list[Value]:
+        arrays = [np.array(grid.scale), np.array(grid.zero_point, grid.dtype)] if grid else []
+        return list(map(self.graph.constant, arrays))
+
+    def with_grid(self, node: Node) -> list[Value]:
+        return [self._integers[node], *self._parameters(node.grid)]
+
+    def _real(self, node: Node) -> Value:
+        return (
+            self.graph.add("DequantizeLinear", *self.with_grid(node)) if node.grid else self._integers[node]
+        )
+
+    def _rounded(self, x: Value, grid: QuantParams | None) -> Value:
+        return self.graph.add("QuantizeLinear", x, *self._parameters(grid)) if grid else x
+
+    def _between(self, x: Value, grid: QuantParams | None) -> Value:
+        """For a node that takes several operators."""
+        return self.graph.add("DequantizeLinear", self._rounded(x, grid), *self._parameters(grid))
+
+    def _weights(self, codes: Array, scales: Array) -> Value:
+        """With one scale, or one for each index of axis 0."""
+        scales = scales.reshape(-1 if scales.size > 1 else ())
+        arrays = (codes, scales, np.zeros(scales.shape, codes.dtype))
+        return self.graph.add("DequantizeLinear", *map(self.graph.constant, arrays), axis=0)
+
+    def write(self, node: Node) -> None:
+        graph, settings = self.graph, node.settings
+        if node.kind == "ids":
+            value = Value("ids", 2)
+        elif node.kind == "constant":
+            value = graph.constant(node.grid.codes(settings["array"]) if node.grid else settings["array"])
+        elif node.kind == "lookup":
+            value = graph.gather(graph.constant(settings["table"].stored), self._integers[node.inputs[0]])
+        else:
+            value = self._rounded(self._operator(node, *map(self._real, node.inputs)), node.grid)
+        self._integers[node] = value
+
+    def _operator(self, node: Node, x: Value, *others: Value) -> Value:
+        graph, settings = self.graph, node.settings
+        match node.kind:
+            case "requantize":
+                return x
+            case "nonzero":
+                return graph.cast(x, "bool")
+            case "reshape":
+                return graph.add("Reshape", x, graph.ints(*node.shape))
+            case "concat":
+                return graph.add("Concat", x, *others, axis=settings["axis"])
+            case "slice":
+                kept = settings["kept"]
+                bounds = (
+                    kept.start,
+                    kept.stop if kept.stop >= 0 else _BEFORE_THE_START,
+                    settings["axis"],
+                    kept.step,
+                )
+                return graph.add("Slice", x, *map(graph.ints, bounds))
+            case "mean" if self.opset == OPSET:
+                return graph.add("ReduceMean", x, axes=[1], keepdims=0)
+            case "mean" | "sum":
+                return graph.add(f"Reduce{node.kind.title()}", x, graph.ints(1), keepdims=0)
+            case "affine" if len(node.shape) == 2:
+                return self._product(node, x)
+            case "affine" | "conv" | "pool":
+                x = self._between(graph.add("Transpose", x, perm=[0, 2, 1]), node.inputs[0].grid)
+                x = self._pool(node, x) if node.kind == "pool" else self._product(node, x)
+                return graph.add("Transpose", self._between(x, node.grid), perm=[0, 2, 1])
+        return graph.add(_NAMES.get(node.kind, node.kind.title()), x, *others)
+
+    def _pool(self, node: Node, x: Value) -> Value:
+        layer = node.settings["layer"]
+        name = "MaxPool" if layer.kind == "max" else "AveragePool"
+        return self.graph.add(name, x, kernel_shape=[layer.size], strides=[layer.stride])
+
+    def _product(self, node: Node, x: Value) -> Value:
+        """Of a vector, or of a sequence with its channels first."""
+        kernel, layer, bias = (
+            node.settings["kernel"],
+            node.settings.get("layer"),
+            self._weights(*node.bias("int32")),
+        )
+        if len(node.shape) == 2:
+            result = self.graph.add("Gemm", x, self._weights(kernel.stored.T, kernel.scale), bias, transB=1)
+        else:
+            filters = kernel.stored.T.reshape(kernel.shape[1], -1, node.inputs[0].shape[-1]).swapaxes(1, 2)
+            geometry: dict[str, Any] = (
+                {"strides": [layer.stride], "dilations": [layer.dilation]} if layer else {}
+            )
+            result = self.graph.add("Conv", x, self._weights(filters, kernel.scale), bias, **geometry)
+        return self.graph.add("Relu", result) if node.settings["relu"] else result

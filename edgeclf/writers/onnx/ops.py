@@ -1,0 +1,216 @@
+"""The primitives as ONNX operators, for any batch size. A row's result never depends on the other rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from edgeclf.network import Network
+from edgeclf.network.layers import Conv, Dense, Normalize, Pool, Recurrent, Reduction, Summary
+from edgeclf.network.lowering import Lowering
+from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+from edgeclf.writers.onnx.graph import Graph, Value
+from edgeclf.writers.onnx.recurrence import recur
+
+_END = 2**31 - 1
+_EXPANDED_AT_LOAD = 1_000_000  # entries: the largest table that is kept in memory as float32
+
+
+def write_onnx(network: Network) -> bytes:
+    graph, ids = Graph(), Value("ids", 2, network.length)
+    if _batch_would_matter(network):
+        body = Graph(graph)
+        row = body.new_value(1)
+        batch_of_one = replace(body.unsqueeze(row, 0), steps=network.length)
+        scores = body.squeeze(Lowering(network, OnnxOps(body), batch_of_one).output, 0)
+        row_info = helper.make_tensor_value_info(row.name, TensorProto.INT32, [network.length])
+        scores = graph.add("Scan", ids, body=body.to_body(scores, row_info), num_scan_inputs=1)
+    else:
+        scores = Lowering(network, OnnxOps(graph), ids).output
+    graph.add_many("Identity", [scores], [Value("scores", 2)])
+    labels = network.shapes[network.layers[-1].name].channels
+    return graph.to_bytes(
+        helper.make_tensor_value_info("ids", TensorProto.INT32, ["batch", network.length]),
+        helper.make_tensor_value_info("scores", TensorProto.FLOAT, ["batch", labels]),
+    )
+
+
+def _batch_would_matter(network: Network) -> bool:
+    """Whether the graph must take one row at a time to give each the same result in any batch.
+
+    The integer LSTM has one scale for its whole batch. And float sums over a text differ in their last
+    bit with the batch size, which a later rounding to int8 can magnify.
+    """
+    summed = False
+    for layer in network.layers:
+        integer = any(weight.integer for weight in layer.weights().values())
+        if integer and (summed or isinstance(layer, Recurrent)):
+            return True
+        summed |= not integer and isinstance(layer, Recurrent | Dense | Summary | Normalize)
+    return False
+
+
+def _float(value: float) -> Array:
+    return np.array(value, np.float32)
+
+
+class OnnxOps(Ops[Value]):
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def unary(self, kind: Unary, x: Value) -> Value:
+        if kind != "gelu":
+            return self.graph.add(kind.title(), x)
+        error_function = self.graph.add("Erf", self.binary("div", x, _float(2**0.5)))
+        return self.binary(
+            "mul", self.binary("mul", x, self.binary("add", error_function, _float(1))), _float(0.5)
+        )
+
+    def binary(self, kind: Binary, x: Value, y: "Value | Array") -> Value:
+        return self.graph.add(kind.title(), x, y if isinstance(y, Value) else self.graph.constant(y))
+
+    def reduce(self, kind: Reduction, x: Value) -> Value:
+        if kind == "sum":
+            return self.graph.add("ReduceSum", x, self.graph.ints(1), rank=x.rank - 1, keepdims=0)
+        return self.graph.add(f"Reduce{kind.title()}", x, rank=x.rank - 1, axes=[1], keepdims=0)
+
+    def channel_mean(self, x: Value) -> Value:
+        return self.graph.add("ReduceMean", x, axes=[-1])
+
+    def slice(self, x: Value, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Value:
+        if (start, stride, axis) == (0, 1, 1) and stop in (None, x.steps):
+            return x
+        bounds = (start, (_END if stride > 0 else -_END) if stop is None else stop, axis, stride)
+        return self.graph.add("Slice", x, *map(self.graph.ints, bounds))
+
+    def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        return parts[0] if len(parts) == 1 else self.graph.add("Concat", *parts, axis=axis)
+
+    def pad(self, x: Value, before: int, after: int, value: Array) -> Value:
+        rest = [0] * (x.rank - 2)
+        return self.graph.add(
+            "Pad", x, self.graph.ints(0, before, *rest, 0, after, *rest), self.graph.constant(value)
+        )
+
+    def flatten(self, x: Value) -> Value:
+        return self.graph.add("Flatten", x, rank=2)
+
+    def as_factor(self, x: Value) -> Value:
+        return self.graph.unsqueeze(self.graph.cast(x, "float32"), -1)
+
+    def as_index(self, x: Value) -> Value:
+        return self.graph.cast(self.graph.squeeze(x, -1), "int32")
+
+    def histogram(self, ids: Value, id_count: int) -> Value:
+        graph, real = self.graph, self.graph.cast(self.unary("sign", ids), "float32")
+        zeros = graph.zeros(ids, id_count)
+        return graph.unsqueeze(graph.add("ScatterElements", zeros, ids, real, axis=1, reduction="add"), -1)
+
+    def lookup(self, table: Weight, ids: Value) -> Value:
+        graph = self.graph
+        if table.stored.size <= _EXPANDED_AT_LOAD or table.stored.dtype == np.float32:
+            rows = graph.gather(graph.real(table), ids)
+        else:
+            rows = graph.cast(self.choose(table.stored, ids), "float32")
+            if table.scale is not None:
+                rows = self.binary(
+                    "mul", rows, self.choose(table.scale, ids) if table.scale.size > 1 else table.scale
+                )
+        return rows
+
+    def choose(self, table: Array, index: Value) -> Value:
+        return self.graph.gather(self.graph.constant(table), index)
+
+    def affine(self, x: Value, kernel: Weight, bias: "Array | None", relu: bool = False) -> Value:
+        graph = self.graph
+        if x.rank == 2 and bias is not None and not kernel.integer:
+            result = graph.add("Gemm", x, graph.real(kernel), graph.constant(bias))
+        else:
+            result = (
+                self._integer_product(x, kernel)
+                if kernel.integer
+                else graph.add("MatMul", x, graph.real(kernel))
+            )
+            result = result if bias is None else self.binary("add", result, bias)
+        return self.unary("relu", result) if relu else result
+
+    def _integer_product(self, x: Value, kernel: Weight) -> Value:
+        """DynamicQuantizeLinear would take one scale for the whole batch; this takes one per row."""
+        assert kernel.scale is not None
+        graph, zero_point = self.graph, self.graph.constant(np.array(128, np.uint8))
+        peak = self.binary("max", graph.add("ReduceMax", self.unary("abs", x), axes=[-1]), _float(1e-20))
+        codes = graph.add(
+            "QuantizeLinear", self.binary("div", x, peak), graph.constant(_float(1 / 127)), zero_point
+        )
+        sums = graph.cast(
+            graph.add("MatMulInteger", codes, graph.constant(kernel.stored), zero_point), "float32"
+        )
+        return self.binary("mul", self.binary("mul", sums, peak), kernel.scale[0] / np.float32(127))
+
+    def lookup_conv(self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool) -> Value:
+        """A table per kernel position, multiplied out at load: the convolution becomes a sum of lookups."""
+        graph, (words, channels) = self.graph, table.shape
+        if kernel.integer or words * layer.size * len(layer.bias) > _EXPANDED_AT_LOAD:
+            return super().lookup_conv(table, ids, kernel, layer, relu)
+        terms, rows = [], graph.real(table)
+        for tap, tap_ids in enumerate(self.taps(ids, layer)):
+            tap_kernel = graph.real(kernel.rows(slice(tap * channels, (tap + 1) * channels)))
+            products = graph.add("MatMul", rows, tap_kernel)
+            terms.append(
+                graph.gather(self.binary("add", products, layer.bias) if tap == 0 else products, tap_ids)
+            )
+        total = self.combine("add", terms)
+        return self.unary("relu", total) if relu else total
+
+    def pool(self, x: Value, layer: Pool) -> Value:
+        # As a one-channel image of steps by channels, which needs no transposes.
+        operator = "MaxPool" if layer.kind == "max" else "AveragePool"
+        image = self.graph.unsqueeze(x, 1)
+        pooled = self.graph.add(operator, image, kernel_shape=[layer.size, 1], strides=[layer.stride, 1])
+        return self.graph.squeeze(pooled, 1)
+
+    def cumsum(self, x: Value) -> Value:
+        return self.graph.add("CumSum", x, self.graph.constant(np.array(1, np.int64)))
+
+    def scatter(self, values: Value, slots: Value) -> Value:
+        # Slot 0 becomes index -1, where adding its zero does no harm.
+        zeros, index = self.binary("sub", values, values), self.binary("sub", slots, np.array(1, np.int32))
+        return self.graph.add("ScatterElements", zeros, index, values, axis=1, reduction="add")
+
+    def take(self, x: Value, index: Value) -> Value:
+        return self.graph.add(
+            "GatherND", x, self.graph.unsqueeze(self.graph.cast(index, "int64"), -1), batch_dims=1
+        )
+
+    def padding_run(self, ids: Value, at_end: bool) -> Value:
+        ordered = self.slice(ids, -1, None, -1) if at_end else ids
+        # Left as int64: it is only compared and used as an index.
+        return self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
+
+    def batch_min(self, x: Value) -> Value:
+        return self.binary("min", x, self.graph.add("ReduceMin", x))
+
+    def recur(self, layer: Recurrent, steps: Steps[Value], run: Run[Value]) -> Value:
+        return recur(self.graph, OnnxOps, layer, steps, run)
+
+    def below(
+        self,
+        x: Value,
+        limit: int,
+        source: Value,
+        compute: Callable[[Ops[Value], Value], Value],
+        otherwise: Array,
+    ) -> Value:
+        graph, then, other = self.graph, Graph(self.graph), Graph(self.graph)
+        bound, constant = graph.constant(np.array(limit, np.int64)), graph.constant(otherwise[None])
+        result = graph.add(
+            "If",
+            graph.add("Less", graph.add("ReduceMin", x), bound),
+            rank=2,
+            then_branch=then.to_body(compute(OnnxOps(then), source)),
+            else_branch=other.to_body(other.add("Identity", constant)),
+        )
+        return graph.add("Where", graph.add("Less", graph.unsqueeze(x, 1), bound), result, constant)

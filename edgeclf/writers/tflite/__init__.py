@@ -1,0 +1,1 @@
+"""The TFLite format. `format.py` holds its Format record."""

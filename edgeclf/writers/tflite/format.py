@@ -1,0 +1,24 @@
+"""The Format record of TFLite."""
+
+from edgeclf.writers.format import Format
+from edgeclf.writers.stock.tflite import CONVERTER
+from edgeclf.writers.tflite.full_integer import has_wide_activations, write_tflite_integer
+from edgeclf.writers.tflite.int8_plan import int8_plan
+from edgeclf.writers.tflite.ops import write_tflite
+
+
+def _full_integer_notes(content: bytes) -> list[str]:
+    note = "model.tflite has 16-bit activations, which tflite-runtime 2.14 and some NPUs do not support."
+    return [note] if has_wide_activations(content) else []
+
+
+FORMAT = Format(
+    name="tflite",
+    takes_batches=False,
+    write_graph=write_tflite,
+    int8_plan=int8_plan,
+    write_full_integer=write_tflite_integer,
+    full_integer_bits=8,
+    stock=CONVERTER,
+    full_integer_notes=_full_integer_notes,
+)

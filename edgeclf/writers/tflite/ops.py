@@ -1,0 +1,185 @@
+"""The primitives as TFLite operators, at batch size 1 and with static shapes throughout.
+
+Every operator and version here gives the right answer on tflite-runtime 2.14 too.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from edgeclf.network import Network
+from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
+from edgeclf.network.lowering import Lowering
+from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+from edgeclf.writers.tflite import weights
+from edgeclf.writers.tflite.bidirectional import pair_directions
+from edgeclf.writers.tflite.graph import Graph, Model, Tensor
+from edgeclf.writers.tflite.recurrence import recur
+
+_OPERATORS = {"sigmoid": "LOGISTIC", "max": "MAXIMUM", "min": "MINIMUM"}  # the others: in capitals
+_OPTIONS = {
+    "add": schema.AddOptionsT(),
+    "sub": schema.SubOptionsT(),
+    "mul": schema.MulOptionsT(),
+    "div": schema.DivOptionsT(),
+    "softmax": schema.SoftmaxOptionsT(beta=1.0),
+    "gelu": schema.GeluOptionsT(),
+}
+
+
+def write_tflite(network: Network) -> bytes:
+    has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
+    graph = Graph(Model(has_bodies))
+    ids = graph.input(Tensor(0, (1, network.length), "int32"))
+    graph.set_outputs(Lowering(pair_directions(network), TFLiteOps(graph), ids).output)
+    return graph.model.to_bytes()
+
+
+class TFLiteOps(Ops[Tensor]):
+    """An integer convolution's result stays int8 through pooling; `graph.real` ends that."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def unary(self, kind: Unary, x: Tensor) -> Tensor:
+        x = self.graph.real(x)
+        name, version = _OPERATORS.get(kind, kind.upper()), 2 if kind == "sign" else 1
+        return self.graph.add(name, [x], [self.graph.like(x)], _OPTIONS.get(kind), version)
+
+    def binary(self, kind: Binary, x: Tensor, y: "Tensor | Array") -> Tensor:
+        graph = self.graph
+        x, y = graph.real(x), graph.real(y) if isinstance(y, Tensor) else graph.constant(y)
+        result = graph.like(x, np.broadcast_shapes(x.shape, y.shape))
+        return graph.add(_OPERATORS.get(kind, kind.upper()), [x, y], [result], _OPTIONS.get(kind))
+
+    def reduce(self, kind: Reduction, x: Tensor) -> Tensor:
+        graph, x = self.graph, self.graph.real(x)
+        name = "REDUCE_MAX" if kind == "max" else kind.upper()
+        return graph.add(
+            name, [x, graph.ints([1])], [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT()
+        )
+
+    def channel_mean(self, x: Tensor) -> Tensor:
+        graph, x = self.graph, self.graph.real(x)
+        inputs, options = [x, graph.ints([len(x.shape) - 1])], schema.ReducerOptionsT(keepDims=True)
+        return graph.add("MEAN", inputs, [graph.like(x, (*x.shape[:-1], 1))], options)
+
+    def slice(self, x: Tensor, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Tensor:
+        graph, kept = self.graph, range(x.shape[axis])[start:stop:stride]
+        if kept == range(x.shape[axis]):
+            return x
+        if stride != 1:
+            return graph.gather(x, graph.ints(kept), axis)
+        x, begin, shape = graph.real(x), [0] * len(x.shape), list(x.shape)
+        begin[axis], shape[axis] = kept.start, len(kept)
+        return graph.add("SLICE", [x, graph.ints(begin), graph.ints(shape)], [graph.like(x, shape)])
+
+    def split(self, x: Tensor, parts: int, size: int) -> list[Tensor]:
+        return self.graph.split(x, parts, -1)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        if len(parts) == 1:
+            return parts[0]
+        parts = [self.graph.real(part) for part in parts]
+        shape = list(parts[0].shape)
+        shape[axis] = sum(part.shape[axis] for part in parts)
+        options = schema.ConcatenationOptionsT(axis=axis % len(shape))
+        return self.graph.add("CONCATENATION", parts, [self.graph.like(parts[0], shape)], options)
+
+    def pad(self, x: Tensor, before: int, after: int, value: Array) -> Tensor:
+        def edge(count: int) -> list[Tensor]:
+            return [self.graph.constant(np.full((1, count, *x.shape[2:]), value))] if count else []
+
+        return self.concat([*edge(before), x, *edge(after)], 1)
+
+    def flatten(self, x: Tensor) -> Tensor:
+        return self.graph.real(self.graph.reshape(x, 1, x.shape[1] * x.shape[2]))
+
+    def as_factor(self, x: Tensor) -> Tensor:
+        return self.graph.reshape(self.graph.cast(x, "float32"), *x.shape, 1)
+
+    def as_index(self, x: Tensor) -> Tensor:
+        return self.graph.cast(self.graph.reshape(x, *x.shape[:2]), "int32")
+
+    def histogram(self, ids: Tensor, id_count: int) -> Tensor:
+        graph, real = self.graph, self.graph.cast(self.graph.cast(ids, "bool"), "float32")
+        inputs = [graph.reshape(ids, *ids.shape, 1), real, graph.ints([id_count])]
+        return graph.reshape(graph.add("SCATTER_ND", inputs, [graph.tensor([id_count])]), 1, id_count, 1)
+
+    def lookup(self, table: Weight, ids: Tensor) -> Tensor:
+        return weights.lookup(self, self.graph, table, ids)
+
+    def choose(self, table: Array, index: Tensor) -> Tensor:
+        return self.graph.gather(self.graph.constant(table), index)
+
+    def affine(self, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool = False) -> Tensor:
+        return weights.affine(self, self.graph, self.graph.real(x), kernel, bias, relu)
+
+    def conv(self, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
+        return weights.conv(self.graph, self.graph.real(x), kernel, layer, relu)
+
+    def lookup_conv(self, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
+        if table.integer and kernel.integer:
+            return weights.integer_lookup_conv(self.graph, table, ids, kernel, layer, relu)
+        return super().lookup_conv(table, ids, kernel, layer, relu)
+
+    def pool(self, x: Tensor, layer: Pool) -> Tensor:
+        graph = self.graph
+        x = x if layer.kind == "max" else graph.real(x)
+        _, steps, channels = x.shape
+        count = (steps - layer.size) // layer.stride + 1
+        pooled = graph.add(
+            "MAX_POOL_2D" if layer.kind == "max" else "AVERAGE_POOL_2D",
+            [graph.reshape(x, 1, 1, steps, channels)],
+            [graph.like(x, (1, 1, count, channels))],
+            weights.pool_options(layer),
+            2 if x.quantization else 1,
+        )
+        return graph.reshape(pooled, 1, count, channels)
+
+    def cumsum(self, x: Tensor) -> Tensor:
+        return self.graph.add(
+            "CUMSUM", [x, self.graph.ints(1)], [self.graph.like(x)], schema.CumsumOptionsT()
+        )
+
+    def scatter(self, values: Tensor, slots: Tensor) -> Tensor:
+        graph, count = self.graph, values.shape[1]
+        inputs = [graph.reshape(slots, 1, count, 1), values, graph.ints([count + 1])]
+        scattered = graph.add("SCATTER_ND", inputs, [graph.like(values, [count + 1])])
+        return self.slice(graph.reshape(scattered, 1, count + 1), 1, None)
+
+    def take(self, x: Tensor, index: Tensor) -> Tensor:
+        return self.graph.gather(x, self.graph.reshape(index, index.shape[1]), 1)
+
+    def padding_run(self, ids: Tensor, at_end: bool) -> Tensor:
+        graph = self.graph
+        if at_end:
+            ids = graph.add("REVERSE_V2", [ids, graph.ints([1])], [graph.like(ids)])
+        real = graph.cast(graph.cast(ids, "bool"), "uint8")  # ARG_MAX is vectorized for uint8 only
+        options = schema.ArgMaxOptionsT(outputType=schema.TensorType.INT32)
+        return graph.add("ARG_MAX", [real, graph.ints([1])], [graph.tensor([1], "int32")], options)
+
+    def batch_min(self, x: Tensor) -> Tensor:
+        return x
+
+    def recur(self, layer: Recurrent, steps: Steps[Tensor], run: Run[Tensor]) -> Tensor:
+        return recur(self.graph, TFLiteOps, layer, steps, run)
+
+    def below(
+        self,
+        x: Tensor,
+        limit: int,
+        source: Tensor,
+        compute: Callable[[Ops[Tensor], Tensor], Tensor],
+        otherwise: Array,
+    ) -> Tensor:
+        graph, then, other = self.graph, Graph(self.graph.model), Graph(self.graph.model)
+        then.set_outputs(compute(TFLiteOps(then), then.input(source)))
+        other.input(source)
+        other.set_outputs(other.constant(otherwise[None]))
+        options = schema.IfOptionsT(thenSubgraphIndex=then.index, elseSubgraphIndex=other.index)
+        condition = graph.less(x, graph.ints([limit]))
+        return graph.add("IF", [condition, source], [graph.tensor((1, len(otherwise)))], options)

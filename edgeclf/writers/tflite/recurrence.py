@@ -1,0 +1,149 @@
+"""A recurrence in TFLite: a WHILE over chunks of unrolled steps, then one over the steps left.
+
+Each chunk looks up and projects its own inputs, so shapes stay static and the body runs on XNNPACK.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from edgeclf.network import cells
+from edgeclf.network.layers import Recurrent
+from edgeclf.network.ops import Ops, Run, Steps
+from edgeclf.writers.tflite.bidirectional import Pair
+from edgeclf.writers.tflite.graph import Graph, Tensor
+
+# XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
+_CACHE_BYTES = 512 * 1024
+# A body is prepared again at each call, at the price of two or three steps for each one unrolled. So a chunk
+# size needs this many steps to pay. Each size divides the steps between two stored states.
+_STEPS_FOR_CHUNK = {8: 256, 4: 48, 2: 32}
+# Each chunk copies the whole of the output sequence that its loop carries, so a long one is made in pieces.
+_SEGMENT = 640
+
+
+def _chunk(layer: Recurrent, count: int) -> int:
+    if layer.shortcut:
+        count -= int(layer.shortcut.entries.min()) * layer.shortcut.spacing
+    size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
+    paying = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
+    return max((chunk for chunk in paying if chunk * size <= _CACHE_BYTES), default=1)
+
+
+def _int(value: int) -> "np.ndarray":
+    return np.array([value], np.int32)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """Carries: the steps done, the limit for that, the source, the state and any output sequence.
+
+    Going backward, the position falls instead: it is the number of steps still to do.
+    """
+
+    ops_for: Callable[[Graph], Ops[Tensor]]
+    layer: Recurrent
+    steps: Steps[Tensor]
+    chunk: int
+    segment: range  # the steps that it may take
+
+    def _limit(self, graph: Graph, length: Tensor | None) -> Tensor:
+        """The nearest position from which a whole chunk no longer fits."""
+        if self.layer.backward:
+            return graph.ints([self.segment.start + self.chunk - 1])
+        if length is None:
+            return graph.ints([self.segment.stop - self.chunk + 1])
+        ops = self.ops_for(graph)
+        end = (
+            length
+            if self.segment.stop == self.steps.count
+            else ops.binary("min", length, _int(self.segment.stop))
+        )
+        return end if self.chunk == 1 else ops.binary("sub", end, _int(self.chunk - 1))
+
+    def run(
+        self, graph: Graph, position: Tensor, length: Tensor | None, carried: list[Tensor]
+    ) -> list[Tensor]:
+        inputs = [position, self._limit(graph, length), self.steps.source, *carried]
+        condition, body = Graph(graph.model), Graph(graph.model)
+        position, limit, *_ = [condition.input(tensor) for tensor in inputs]
+        condition.set_outputs(
+            condition.less(limit, position) if self.layer.backward else condition.less(position, limit)
+        )
+        body.set_outputs(*self._body(body, *[body.input(tensor) for tensor in inputs]))
+        outputs = [graph.like(tensor) for tensor in inputs]
+        options = schema.WhileOptionsT(condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+        graph.add("WHILE", inputs, outputs, options)
+        return [outputs[0], *outputs[3:]]
+
+    def _body(
+        self, graph: Graph, position: Tensor, limit: Tensor, source: Tensor, *carried: Tensor
+    ) -> list[Tensor]:
+        layer, steps, chunk, ops = self.layer, self.steps, self.chunk, self.ops_for(graph)
+        following = ops.binary("add", position, _int(-chunk if layer.backward else chunk))
+        first = following if layer.backward else position
+        start = first if steps.stride == 1 else ops.binary("mul", first, _int(steps.stride))
+        span = steps.span(chunk)
+        # SLICE at a computed place would make the shapes dynamic.
+        index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
+        if isinstance(layer, Pair):
+            # The limit lies a chunk before the text's end. Both ends go through the same operators.
+            last = ops.binary("sub", limit, position)
+            mirrored = ops.binary("add", last, np.arange(chunk - 2, -2, -1, dtype=np.int32))
+            index = graph.reshape(
+                ops.concat([graph.reshape(each, chunk, 1) for each in (index, mirrored)], 1), 2 * chunk
+            )
+        x = steps.compute(ops, graph.gather(source, index, 1))
+        projected = cells.project(ops, layer, graph.reshape(x, 1, chunk, x.shape[1] * x.shape[2] // chunk))
+        inputs = graph.split(graph.reshape(projected, chunk, projected.shape[-1]), chunk, 0)
+
+        order = slice(None, None, -1 if layer.backward else 1)
+        state, outputs = list(carried[: layer.state_count]), []
+        for projected in inputs[order]:
+            state = cells.step(ops, layer, projected, state)
+            outputs.append(state[0])
+        if layer.sequences:
+            row = ops.binary("sub", first, _int(self.segment.start)) if self.segment.start else first
+            place = ops.concat([row, graph.ints([0])], 0)
+            update = [carried[-1], ops.concat(outputs[order], 0), place]
+            state.append(graph.add("DYNAMIC_UPDATE_SLICE", update, [graph.like(carried[-1])]))
+        return [following, limit, source, *state]
+
+
+def recur(
+    graph: Graph,
+    ops_for: Callable[[Graph], Ops[Tensor]],
+    layer: Recurrent,
+    steps: Steps[Tensor],
+    run: Run[Tensor],
+) -> Tensor:
+    ops = ops_for(graph)
+    if isinstance(layer, Pair) and (steps.stride, steps.width) != (1, 1):
+        steps = Steps(steps.all(ops), steps.count)
+    state = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
+    if layer.backward:
+        end = run.lengths or graph.ints([steps.count])
+        position = end if run.skipped is None else ops.binary("sub", end, run.skipped)
+    else:
+        position = run.skipped or graph.ints([0])
+
+    order = slice(None, None, -1 if layer.backward else 1)
+    size = _SEGMENT if layer.sequences else steps.count
+    largest, sequence = _chunk(layer, steps.count), []
+    for done in range(0, steps.count, size):
+        segment = range(steps.count)[order][done : done + size][order]
+        if layer.sequences:
+            shape, zero = (len(segment), layer.units), graph.constant(np.array(0, np.float32))
+            state.append(graph.add("FILL", [graph.ints(shape), zero], [graph.tensor(shape)]))
+        left_over = 1 if run.lengths else len(segment) % largest
+        for chunk in sorted({largest, left_over} - {0}, reverse=True):
+            if chunk <= len(segment):
+                loop = _Loop(ops_for, layer, steps, chunk, segment)
+                position, *state = loop.run(graph, position, run.lengths, state)
+        if layer.sequences:
+            sequence.append(state.pop())
+    return (
+        graph.reshape(ops.concat(sequence[order], 0), 1, steps.count, layer.units) if sequence else state[0]
+    )

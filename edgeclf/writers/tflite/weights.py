@@ -1,0 +1,159 @@
+"""The TFLite operators that hold weights, for each way of storing and multiplying them."""
+
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from edgeclf.network.layers import Conv, Pool
+from edgeclf.network.ops import Ops
+from edgeclf.network.weight import Weight
+from edgeclf.runtime.arrays import Array
+from edgeclf.writers.tflite.graph import Graph, Quantization, Tensor
+
+_SMALL_TABLE = 100_000  # entries: cheap to keep in memory as float32
+_NARROW_OUTPUTS, _NARROW_INPUTS = 4, 256
+_PARTS, _PARTED_OUTPUTS, _PARTED_INPUTS = 4, 4, 2048
+
+
+def fused(relu: bool) -> int:
+    activation: int = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
+    return activation
+
+
+def conv_options(layer: Conv | None, relu: bool) -> Any:
+    """Without a layer, for a kernel of one position."""
+    return schema.Conv2DOptionsT(
+        padding=schema.Padding.VALID,
+        strideW=layer.stride if layer else 1,
+        strideH=1,
+        dilationWFactor=layer.dilation if layer else 1,
+        fusedActivationFunction=fused(relu),
+    )
+
+
+def pool_options(layer: Pool) -> Any:
+    return schema.Pool2DOptionsT(
+        padding=schema.Padding.VALID, strideW=layer.stride, strideH=1, filterWidth=layer.size, filterHeight=1
+    )
+
+
+def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
+    """A constant whose scales, if it has several, belong to the rows of `weight`."""
+    quantization = None if weight.scale is None else Quantization(weight.scale)
+    return graph.constant(weight.stored.reshape(shape or weight.shape), quantization)
+
+
+def lookup(ops: Ops[Tensor], graph: Graph, table: Weight, ids: Tensor) -> Tensor:
+    # A constant is dequantized once, but only in the main graph: bodies are prepared again at each call.
+    if table.scale is None or (graph.index == 0 and table.stored.size <= _SMALL_TABLE):
+        return graph.gather(graph.real(_stored(graph, table)), ids)
+    if table.scale.size == 1:
+        return graph.real(graph.gather(_stored(graph, table), ids))
+    # EMBEDDING_LOOKUP with a scale per row would return zeros on 2.14.
+    codes = graph.gather(graph.constant(table.stored, Quantization(np.ones(1, np.float32))), ids)
+    return ops.binary("mul", codes, ops.choose(table.scale, ids))
+
+
+def affine(
+    ops: Ops[Tensor], graph: Graph, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool
+) -> Tensor:
+    inputs, outputs = kernel.shape
+    by_output = kernel.transposed()
+    narrow = len(x.shape) == 2 and outputs <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
+    if narrow and not kernel.integer and not graph.model.has_bodies:
+        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only with a single
+        # graph: otherwise, XNNPACK in 2.14 gives MUL other values than the dequantized constant's.
+        terms = ops.binary("mul", graph.real(_stored(graph, by_output, outputs, inputs)), x)
+        sums = graph.add("SUM", [terms, graph.ints([1])], [graph.tensor([outputs])], schema.ReducerOptionsT())
+        result = graph.reshape(sums, 1, outputs)
+        result = result if bias is None else ops.binary("add", result, bias)
+        return ops.unary("relu", result) if relu else result
+
+    long = len(x.shape) == 2 and outputs <= _PARTED_OUTPUTS and inputs >= _PARTED_INPUTS
+    if long and kernel.integer and inputs % _PARTS == 0:
+        return _in_parts(ops, graph, x, kernel, bias, relu)
+
+    # With a scale per channel the integer operator is version 12, which 2.14 lacks: scale afterwards.
+    scales = (
+        kernel.scale[0] if kernel.integer and kernel.scale is not None and kernel.scale.size > 1 else None
+    )
+    if scales is not None:
+        by_output = Weight(by_output.stored, np.ones((1, 1), np.float32))
+        bias = None if bias is None else bias / scales
+    weights = _stored(graph, by_output)
+    options = schema.FullyConnectedOptionsT(
+        fusedActivationFunction=fused(relu), keepNumDims=True, asymmetricQuantizeInputs=kernel.integer
+    )
+    result = graph.add(
+        "FULLY_CONNECTED",
+        [
+            x,
+            weights if kernel.integer else graph.real(weights),
+            None if bias is None else graph.constant(bias),
+        ],
+        [graph.tensor((*x.shape[:-1], outputs))],
+        options,
+        9 if kernel.integer else 6,
+    )
+    return result if scales is None else ops.binary("mul", result, scales)
+
+
+def _in_parts(
+    ops: Ops[Tensor], graph: Graph, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool
+) -> Tensor:
+    """Fills the idle lanes: each part of `x` meets each part of the matrix, and the right pairs are added."""
+    assert kernel.scale is not None
+    side_by_side = Weight(
+        np.hstack(np.split(kernel.stored, _PARTS)), np.ones((1, 1), np.float32), integer=True
+    )
+    pairs = affine(ops, graph, graph.reshape(x, 1, _PARTS, x.shape[1] // _PARTS), side_by_side, None, False)
+    sums = np.kron(np.eye(_PARTS).reshape(-1, 1), np.eye(kernel.shape[1]) * kernel.scale).astype(np.float32)
+    return affine(ops, graph, graph.reshape(pairs, 1, len(sums)), Weight(sums), bias, relu)
+
+
+def _conv_2d(
+    graph: Graph,
+    x: Tensor,
+    filters: Tensor,
+    bias: Tensor,
+    layer: Conv,
+    relu: bool,
+    output: Quantization | None,
+) -> Tensor:
+    _, steps, channels = x.shape
+    count = (steps - layer.width) // layer.stride + 1
+    options = conv_options(layer, relu)
+    result = graph.tensor((1, 1, count, len(layer.bias)), x.dtype, output)
+    version = 3 if output else 5 if filters.quantization else 1
+    graph.add("CONV_2D", [graph.reshape(x, 1, 1, steps, channels), filters, bias], [result], options, version)
+    return graph.reshape(result, 1, count, len(layer.bias))
+
+
+def _filters(graph: Graph, kernel: Weight, layer: Conv) -> Tensor:
+    return _stored(graph, kernel.transposed(), len(layer.bias), 1, layer.size, -1)
+
+
+def conv(graph: Graph, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
+    filters = _filters(graph, kernel, layer)
+    filters = filters if kernel.integer else graph.real(filters)
+    return _conv_2d(graph, x, filters, graph.constant(layer.bias), layer, relu, None)
+
+
+def integer_lookup_conv(
+    graph: Graph, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool
+) -> Tensor:
+    """int8 from the table to the result, whose range covers all possible texts: nothing is clipped."""
+    assert table.scale is not None and kernel.scale is not None
+    lowest, highest = layer.bias, layer.bias
+    for tap in np.split(kernel.values, layer.size):
+        by_word = table.values @ tap
+        lowest, highest = lowest + by_word.min(axis=0), highest + by_word.max(axis=0)
+    low = 0.0 if relu else min(float(lowest.min()), 0.0)
+    step = max(float(highest.max()) - low, -low, 1e-6) / 254
+    output = Quantization(np.array([step]), round(-low / step) - 128)
+    bias_scale = table.scale[0] * kernel.scale[0]
+    bias_codes = np.clip(np.rint(layer.bias / bias_scale), -(2**30), 2**30).astype(np.int32)
+    bias = graph.constant(bias_codes, Quantization(bias_scale))
+    rows = graph.gather(_stored(graph, table), ids)
+    return _conv_2d(graph, rows, _filters(graph, kernel, layer), bias, layer, relu, output)
