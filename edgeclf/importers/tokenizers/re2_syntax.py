@@ -1,11 +1,13 @@
 """A Python regular expression for RE2, which apps in other languages have. What it lacks is refused."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from edgeclf.runtime.regex_tree import parse
+from edgeclf.runtime.regex_tree import REPEATS, parse
 
-_MAX_REPEAT = 1000
+_MAX_REPEAT, _MAX_WAYS = 1000, 200
 _CLASSES = {
     "DIGIT": r"\p{Nd}",
     "WORD": r"\p{L}\p{N}_",
@@ -28,8 +30,41 @@ def to_re2(pattern: str, may_match_nothing: bool) -> str:
     tree = parse(pattern)
     if not may_match_nothing and not tree.getwidth()[0]:
         raise ValueError("it can match the empty text")
-    flags = _flags(tree.state.flags)
-    return (f"(?{flags})" if flags else "") + _sequence(tree)
+    flags, whole = _flags(tree.state.flags), _sequence(tree)
+    # After an empty match, Python tries for a longer one in the same place, and RE2 does not. Deleting the
+    # empty text changes nothing, so RE2 gets only the other ways to match.
+    ways = list(islice(_ways_to_match(tree), _MAX_WAYS + 1))
+    if len(ways) > _MAX_WAYS:
+        raise ValueError("it can match the empty text in too many ways")
+    return (f"(?{flags})" if flags else "") + ("|".join(text for text, consumes in ways if consumes) or whole)
+
+
+def _ways_to_match(items: Any) -> Iterator[tuple[str, bool]]:
+    """Yield alternatives in the order that Python tries them, and whether each consumes characters."""
+    if not items or items.getwidth()[0]:
+        yield _sequence(items), bool(items)
+        return
+    for start, consumes in _ways_to_match_item(str(items[0][0]), items[0][1]):
+        ends = [(_sequence(items[1:]), True)] if consumes else _ways_to_match(items[1:])
+        yield from ((start + end, more) for end, more in ends)
+
+
+def _ways_to_match_item(kind: str, value: Any) -> Iterable[tuple[str, bool]]:
+    if kind == "BRANCH":
+        return chain.from_iterable(map(_ways_to_match, value[1]))
+    if kind == "SUBPATTERN":
+        return (
+            (f"(?{_flag_changes(value)}:{text})", consumes) for text, consumes in _ways_to_match(value[3])
+        )
+    if kind not in REPEATS or value[1] == 0:
+        return [(_item(kind, value), False)]
+    once = _ways_to_match(value[2]) if value[1] == 1 else [(_item(kind, (1, *value[1:])), True)]
+    never = [("", False)] * (value[0] == 0)
+    return chain(once, never) if kind == "MAX_REPEAT" else chain(never, once)
+
+
+def _flag_changes(group: Any) -> str:
+    return _flags(group[1]) + (f"-{_flags(group[2])}" if _flags(group[2]) else "")
 
 
 def _flags(flags: int) -> str:
@@ -61,9 +96,7 @@ def _item(kind: str, value: Any) -> str:
         case "BRANCH":
             return f"(?:{'|'.join(map(_sequence, value[1]))})"
         case "SUBPATTERN":
-            group, on, off, items = value
-            flags = _flags(on) + (f"-{_flags(off)}" if _flags(off) else "")
-            return f"({'' if group else f'?{flags}:'}{_sequence(items)})"
+            return f"({'' if value[0] else f'?{_flag_changes(value)}:'}{_sequence(value[3])})"
         case "MAX_REPEAT" | "MIN_REPEAT":
             low, high, items = value
             high = None if str(high) == "MAXREPEAT" else high

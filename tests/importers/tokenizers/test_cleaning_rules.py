@@ -2,7 +2,7 @@ import re
 
 import pytest
 import re2
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edgeclf import EdgeclfError
@@ -15,6 +15,8 @@ RULES = [
     [r"(\d)[.,](\d+?)", r"\2\\\1"],
     [r"(?i)é(?-i:a)|[\W_]+", "-"],
     [r"^\s*|\Aa.\Z", ""],
+    [r"a*?|b", ""],
+    [r"(?i:(a|)(|b)?)_*\d{0,2}?", ""],
     [r"(?P<x>[a-c\u00e9\]]){2}[^b]", r"\1"],
 ]
 
@@ -23,6 +25,7 @@ RULES = [
 @given(
     st.lists(st.sampled_from([*"aAbéÉ猫_1٣.,] \n\xa0\x1c@", "<br />", "http://"]), max_size=12).map("".join)
 )
+@example(text="aa")
 def test_re2_reads_the_bundles_pattern_as_python_reads_the_users(rule, text):
     cleaning = read_cleaning({"replace": [rule]})
     (stored,) = cleaning.replace
