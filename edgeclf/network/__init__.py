@@ -16,7 +16,7 @@ class Network:
     layers: tuple[Layer, ...]
     length: int
     padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
-    ignored: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
+    ignored_ids: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
 
     def __getitem__(self, name: str) -> Layer:
         return next(layer for layer in self.layers if layer.name == name)

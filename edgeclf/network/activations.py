@@ -10,25 +10,25 @@ from edgeclf.network.ops import Binary, Ops, T, Unary
 KERAS2_HARD_SIGMOID = "hard_sigmoid of Keras 2"  # the same name, with another slope
 
 
-def _with(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
+def _chain(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
     for kind, number in steps:
         x = ops.binary(kind, x, np.array(number, np.float32))
     return x
 
 
 def _hard_sigmoid(ops: Ops[T], x: T, slope: float = 1 / 6) -> T:
-    return _with(ops, x, ("mul", slope), ("add", 0.5), ("max", 0), ("min", 1))
+    return _chain(ops, x, ("mul", slope), ("add", 0.5), ("max", 0), ("min", 1))
 
 
 def _elu(ops: Ops[T], x: T, alpha: float = 1.0) -> T:
-    below = _with(ops, ops.unary("exp", _with(ops, x, ("min", 0))), ("sub", 1), ("mul", alpha))
+    below = _chain(ops, ops.unary("exp", _chain(ops, x, ("min", 0))), ("sub", 1), ("mul", alpha))
     return ops.binary("add", ops.unary("relu", x), below)
 
 
 def _softplus(ops: Ops[T], x: T) -> T:
     # In this form exp cannot overflow.
-    small = ops.unary("exp", _with(ops, ops.unary("abs", x), ("mul", -1)))
-    return ops.binary("add", ops.unary("relu", x), ops.unary("log", _with(ops, small, ("add", 1))))
+    small = ops.unary("exp", _chain(ops, ops.unary("abs", x), ("mul", -1)))
+    return ops.binary("add", ops.unary("relu", x), ops.unary("log", _chain(ops, small, ("add", 1))))
 
 
 _PRIMITIVE: dict[str, Unary] = {
@@ -41,23 +41,23 @@ _PRIMITIVE: dict[str, Unary] = {
 }
 _COMPOSED: dict[str, Callable[[Ops[Any], Any], Any]] = {
     "linear": lambda ops, x: x,
-    "relu6": lambda ops, x: _with(ops, x, ("max", 0), ("min", 6)),
-    "leaky_relu": lambda ops, x: ops.binary("max", x, _with(ops, x, ("mul", 0.2))),
+    "relu6": lambda ops, x: _chain(ops, x, ("max", 0), ("min", 6)),
+    "leaky_relu": lambda ops, x: ops.binary("max", x, _chain(ops, x, ("mul", 0.2))),
     "hard_sigmoid": _hard_sigmoid,
     KERAS2_HARD_SIGMOID: lambda ops, x: _hard_sigmoid(ops, x, 0.2),
     "sparse_sigmoid": lambda ops, x: _hard_sigmoid(ops, x, 0.5),
-    "hard_tanh": lambda ops, x: _with(ops, x, ("max", -1), ("min", 1)),
+    "hard_tanh": lambda ops, x: _chain(ops, x, ("max", -1), ("min", 1)),
     "silu": lambda ops, x: ops.binary("mul", x, ops.unary("sigmoid", x)),
     "hard_silu": lambda ops, x: ops.binary("mul", x, _hard_sigmoid(ops, x)),
     "mish": lambda ops, x: ops.binary("mul", x, ops.unary("tanh", _softplus(ops, x))),
     "log_sigmoid": lambda ops, x: ops.binary("sub", x, _softplus(ops, x)),
     "tanh_shrink": lambda ops, x: ops.binary("sub", x, ops.unary("tanh", x)),
-    "soft_shrink": lambda ops, x: ops.binary("sub", x, _with(ops, x, ("max", -0.5), ("min", 0.5))),
+    "soft_shrink": lambda ops, x: ops.binary("sub", x, _chain(ops, x, ("max", -0.5), ("min", 0.5))),
     "elu": _elu,
     "celu": _elu,
-    "selu": lambda ops, x: _with(ops, _elu(ops, x, 1.6732632423543772), ("mul", 1.0507009873554805)),
+    "selu": lambda ops, x: _chain(ops, _elu(ops, x, 1.6732632423543772), ("mul", 1.0507009873554805)),
     "softplus": _softplus,
-    "softsign": lambda ops, x: ops.binary("div", x, _with(ops, ops.unary("abs", x), ("add", 1))),
+    "softsign": lambda ops, x: ops.binary("div", x, _chain(ops, ops.unary("abs", x), ("add", 1))),
 }
 ACTIVATIONS = (*_PRIMITIVE, *_COMPOSED)
 

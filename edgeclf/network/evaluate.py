@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edgeclf.network import Network, cells
 from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
@@ -68,19 +68,19 @@ class NumpyOps(Ops[Any]):
     def flatten(self, x: Array) -> Array:
         return x.reshape(len(x), -1)
 
-    def as_factor(self, x: Array) -> Array:
+    def expand_to_float(self, x: Array) -> Array:
         return x.astype(np.float32)[..., None]
 
-    def as_index(self, x: Array) -> Array:
+    def squeeze_to_int(self, x: Array) -> Array:
         return x[..., 0].astype(np.int32)
 
     def histogram(self, ids: Array, id_count: int) -> Array:
-        return self.as_factor(np.array([np.bincount(row[row > 0], minlength=id_count) for row in ids]))
+        return self.expand_to_float(np.array([np.bincount(row[row > 0], minlength=id_count) for row in ids]))
 
     def lookup(self, table: Weight, ids: Array) -> Array:
         return table.values[ids]
 
-    def choose(self, table: Array, index: Array) -> Array:
+    def gather(self, table: Array, index: Array) -> Array:
         return table[index]
 
     def affine(self, x: Array, kernel: Weight, bias: "Array | None", relu: bool = False) -> Array:
@@ -99,16 +99,16 @@ class NumpyOps(Ops[Any]):
         np.put_along_axis(result, slots, values, axis=1)
         return result[:, 1:]
 
-    def take(self, x: Array, index: Array) -> Array:
+    def gather_steps(self, x: Array, index: Array) -> Array:
         return x[np.arange(len(x))[:, None], index]
 
-    def padding_run(self, ids: Array, at_end: bool) -> Any:
+    def padding_length(self, ids: Array, at_end: bool) -> Any:
         return np.argmax((ids[:, ::-1] if at_end else ids) != 0, axis=1)
 
     def batch_min(self, x: Array) -> Array:
         return np.full_like(x, x.min())
 
-    def below(
+    def if_less(
         self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
     ) -> Array:
         return self.where(x[:, None] < limit, compute(self, source), otherwise)
@@ -126,9 +126,11 @@ class NumpyOps(Ops[Any]):
             sequence[:, position] = output
         return sequence
 
-    def states(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Iterator[tuple[int, list[Array]]]:
+    def states(
+        self, layer: Recurrent, steps: LazySequence[Any], run: StepRange[Any]
+    ) -> Iterator[tuple[int, list[Array]]]:
         """Each position that is visited, with the state after it."""
-        projected = cells.project(self, layer, steps.all(self))
+        projected = cells.project(self, layer, steps.materialize(self))
         state = list(run.state or np.zeros((layer.state_count, len(projected), layer.units), np.float32))
         positions = range(steps.count if run.lengths is None else run.lengths.max())
         skipped = 0 if run.skipped is None else run.skipped[0]
@@ -140,7 +142,7 @@ class NumpyOps(Ops[Any]):
             state = following
             yield position, state
 
-    def recur(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Array:
+    def recur(self, layer: Recurrent, steps: LazySequence[Any], run: StepRange[Any]) -> Array:
         outputs, last = {}, np.zeros((len(steps.source), layer.units), np.float32)
         for position, (last, *_) in self.states(layer, steps, run):
             if layer.sequences:

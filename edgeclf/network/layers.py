@@ -136,14 +136,14 @@ class Block:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Summary(Layer):
+class Aggregation(Layer):
     """A layer that combines a whole sequence into a vector, and can do that block by block."""
 
     blocks: tuple[Block, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GlobalPool(Summary):
+class GlobalPool(Aggregation):
     kind: Reduction
     masked: bool = False
 
@@ -152,7 +152,7 @@ class GlobalPool(Summary):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FlatDense(Linear, Summary):
+class FlatDense(Linear, Aggregation):
     """Flatten, then Dense."""
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
@@ -166,7 +166,7 @@ class Flatten(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class Shortcut:
+class PaddingStates:
     """Where a recurrence may begin, given the run of padding ids that it would meet first."""
 
     entries: Array  # by length of that run: a row of `states`
@@ -186,7 +186,7 @@ class Recurrent(Linear):
     sequences: bool = False
     masked: bool = False  # id 0 leaves the state as it is
     zero_masked: bool = False  # and puts out zeros, not the latest output
-    shortcut: Shortcut | None = None
+    padding_states: PaddingStates | None = None
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(x.steps if self.sequences else None, self.units)

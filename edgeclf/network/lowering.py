@@ -11,7 +11,7 @@ from edgeclf.network import Network, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block, Layer
 from edgeclf.network.masking import Mask
-from edgeclf.network.ops import Ops, Run, Steps, T
+from edgeclf.network.ops import LazySequence, Ops, StepRange, T
 
 _LOWEST = np.array(np.finfo(np.float32).min, np.float32)
 _ZERO, _ONE = np.array(0, np.float32), np.array(1, np.float32)
@@ -25,61 +25,65 @@ class Lowering(Generic[T]):
         self.ops = ops
         self.ids = ids
         self.mask = mask or Mask(ops, ids, network.length)
-        self._padding_runs: dict[bool, T] = {}
-        self.values: dict[str, T | Steps[T]] = {layers.IDS: Steps(ids, network.length)}
+        self._padding_lengths: dict[bool, T] = {}
+        self.values: dict[str, T | LazySequence[T]] = {layers.IDS: LazySequence(ids, network.length)}
         for layer in network.layers:
             value = self._lower(layer, self.values[layer.inputs[0]])
             shared = len(network.readers(layer)) > 1 and not isinstance(layer, layers.Embedding)
-            self.values[layer.name] = self._computed(value) if shared and isinstance(value, Steps) else value
+            self.values[layer.name] = (
+                self._computed(value) if shared and isinstance(value, LazySequence) else value
+            )
         self.output = self.tensor(network.layers[-1].name)
 
     def tensor(self, name: str) -> T:
         value = self.values[name]
-        return value.all(self.ops) if isinstance(value, Steps) else value
+        return value.materialize(self.ops) if isinstance(value, LazySequence) else value
 
-    def _computed(self, steps: Steps[T]) -> Steps[T]:
-        return Steps(steps.all(self.ops), steps.count)
+    def _computed(self, steps: LazySequence[T]) -> LazySequence[T]:
+        return LazySequence(steps.materialize(self.ops), steps.count)
 
-    def _padding_run(self, at_end: bool) -> T:
-        if at_end not in self._padding_runs:
-            self._padding_runs[at_end] = self.ops.padding_run(self.ids, at_end)
-        return self._padding_runs[at_end]
+    def _padding_length(self, at_end: bool) -> T:
+        if at_end not in self._padding_lengths:
+            self._padding_lengths[at_end] = self.ops.padding_length(self.ids, at_end)
+        return self._padding_lengths[at_end]
 
-    def _lower(self, layer: Layer, x: T | Steps[T]) -> T | Steps[T]:
+    def _lower(self, layer: Layer, x: T | LazySequence[T]) -> T | LazySequence[T]:
         match layer, x:
             case layers.Merge(), _:
                 return self._merge(layer)
-            case layers.Bag(), Steps():
+            case layers.Bag(), LazySequence():
                 return self._bag(layer)
-            case layers.Embedding(counting="binary" | "tfidf"), Steps():
+            case layers.Embedding(counting="binary" | "tfidf"), LazySequence():
                 return self._weighted_rows(layer, x)
-            case layers.Reverse(), Steps():
-                return Steps(self.ops.slice(x.all(self.ops), -1, None, -1), x.count)
-            case layers.Conv(), Steps():
+            case layers.Reverse(), LazySequence():
+                return LazySequence(self.ops.slice(x.materialize(self.ops), -1, None, -1), x.count)
+            case layers.Conv(), LazySequence():
                 return self._conv(layer, x)
-            case layers.Pool(), Steps():
+            case layers.Pool(), LazySequence():
                 return self._pool(layer, x)
-            case layers.Recurrent(), Steps():
+            case layers.Recurrent(), LazySequence():
                 output = self._recur(layer, x)
-                return Steps(output, x.count) if layer.sequences else output
-            case layers.GlobalPool(masked=True), Steps():
-                return self.mask.mean(x.all(self.ops))
-            case layers.Summary(), Steps():
-                return self._summary(layer, x)
-            case layers.Flatten(), Steps():
-                return self.ops.flatten(x.all(self.ops))
+                return LazySequence(output, x.count) if layer.sequences else output
+            case layers.GlobalPool(masked=True), LazySequence():
+                return self.mask.mean(x.materialize(self.ops))
+            case layers.Aggregation(), LazySequence():
+                return self._aggregate(layer, x)
+            case layers.Flatten(), LazySequence():
+                return self.ops.flatten(x.materialize(self.ops))
         return (
-            _then(x, partial(_pointwise, layer)) if isinstance(x, Steps) else _pointwise(layer, self.ops, x)
+            _then(x, partial(_pointwise, layer))
+            if isinstance(x, LazySequence)
+            else _pointwise(layer, self.ops, x)
         )
 
-    def _merge(self, layer: layers.Merge) -> T | Steps[T]:
+    def _merge(self, layer: layers.Merge) -> T | LazySequence[T]:
         parts = [self.tensor(name) for name in layer.inputs]
         if layer.kind == "steps" or layer.kind == "channels":
             merged = self.ops.concat(parts, 1 if layer.kind == "steps" else -1)
         else:
             merged = self.ops.combine(layer.kind, parts)
         count = self.network.shapes[layer.name].steps
-        return Steps(merged, count) if count else merged
+        return LazySequence(merged, count) if count else merged
 
     def _bag(self, layer: layers.Bag) -> T:
         ops = self.ops
@@ -94,21 +98,23 @@ class Lowering(Generic[T]):
             return present
         return ops.binary("add", present, ops.unary("log", ops.binary("max", counts, _ONE)))
 
-    def _weighted_rows(self, layer: layers.Embedding, ids: Steps[T]) -> Steps[T]:
+    def _weighted_rows(self, layer: layers.Embedding, ids: LazySequence[T]) -> LazySequence[T]:
         """Each use of an id carries its share of what all of them add up to."""
         ops = self.ops
-        uses = ops.binary("max", ops.take(ops.histogram(self.ids, layer.table.shape[0]), self.ids), _ONE)
+        repeats = ops.binary(
+            "max", ops.gather_steps(ops.histogram(self.ids, layer.table.shape[0]), self.ids), _ONE
+        )
         if layer.counting == "tfidf":
-            uses = ops.binary("div", uses, ops.binary("add", ops.unary("log", uses), _ONE))
+            repeats = ops.binary("div", repeats, ops.binary("add", ops.unary("log", repeats), _ONE))
 
         def compute(ops: Ops[T], window: T) -> T:
             index, divisor = ops.split(window, 2, 1)
-            return ops.binary("div", ops.lookup(layer.table, ops.as_index(index)), divisor)
+            return ops.binary("div", ops.lookup(layer.table, ops.squeeze_to_int(index)), divisor)
 
         # As one tensor, so that a block of padding can be left out of both.
-        return Steps(ops.concat([ops.as_factor(ids.source), uses], -1), ids.count, compute)
+        return LazySequence(ops.concat([ops.expand_to_float(ids.source), repeats], -1), ids.count, compute)
 
-    def _padded(self, layer: layers.Window, x: Steps[T], value: "np.ndarray") -> Steps[T]:
+    def _padded(self, layer: layers.Window, x: LazySequence[T], value: "np.ndarray") -> LazySequence[T]:
         before, after = layer.edges(x.count)
         if not before + after:
             return x
@@ -117,9 +123,9 @@ class Lowering(Generic[T]):
         if value == 0 and isinstance(producer, layers.Embedding) and producer.zero_row is not None:
             zero_row = np.array(producer.zero_row, np.int32)
             return replace(x, source=self.ops.pad(x.source, before, after, zero_row), count=count)
-        return Steps(self.ops.pad(x.all(self.ops), before, after, value), count)
+        return LazySequence(self.ops.pad(x.materialize(self.ops), before, after, value), count)
 
-    def _conv(self, layer: layers.Conv, x: Steps[T]) -> Steps[T]:
+    def _conv(self, layer: layers.Conv, x: LazySequence[T]) -> LazySequence[T]:
         padded = self._padded(layer, x, _ZERO)
         producer = self.network[layer.inputs[0]]
         on_ids = isinstance(producer, layers.Embedding) and padded.compute is x.compute
@@ -140,7 +146,7 @@ class Lowering(Generic[T]):
 
         return _slide(replace(padded, compute=compute), layer, x.count)
 
-    def _pool(self, layer: layers.Pool, x: Steps[T]) -> Steps[T]:
+    def _pool(self, layer: layers.Pool, x: LazySequence[T]) -> LazySequence[T]:
         padded = self._padded(layer, x, _LOWEST if layer.kind == "max" else _ZERO)
         pooled = _slide(_then(padded, lambda ops, window: ops.pool(window, layer)), layer, x.count)
         if layer.kind == "max" or padded is x:
@@ -149,43 +155,47 @@ class Lowering(Generic[T]):
         starts = np.arange(pooled.count) * layer.stride - layer.edges(x.count)[0]
         inside = np.minimum(starts + layer.size, x.count) - np.maximum(starts, 0)
         correction = (layer.size / inside).astype(np.float32)[:, None]
-        return Steps(self.ops.binary("mul", pooled.all(self.ops), correction), pooled.count)
+        return LazySequence(self.ops.binary("mul", pooled.materialize(self.ops), correction), pooled.count)
 
-    def _recur(self, layer: layers.Recurrent, x: Steps[T]) -> T:
+    def _recur(self, layer: layers.Recurrent, x: LazySequence[T]) -> T:
         if layer.masked:
             return self.mask.recur(layer, x)
-        if layer.shortcut is None:
-            return self.ops.recur(layer, x, Run())
-        ops, shortcut = self.ops, layer.shortcut
-        entry = ops.choose(shortcut.entries, ops.batch_min(self._padding_run(at_end=layer.backward)))
-        skipped = ops.binary("mul", entry, np.array(shortcut.spacing, np.int32))
-        return ops.recur(layer, x, Run(skipped, [ops.choose(table, entry) for table in shortcut.states]))
+        if layer.padding_states is None:
+            return self.ops.recur(layer, x, StepRange())
+        ops, padding_states = self.ops, layer.padding_states
+        entry = ops.gather(padding_states.entries, ops.batch_min(self._padding_length(at_end=layer.backward)))
+        skipped = ops.binary("mul", entry, np.array(padding_states.spacing, np.int32))
+        return ops.recur(
+            layer, x, StepRange(skipped, [ops.gather(table, entry) for table in padding_states.states])
+        )
 
-    def _summary(self, layer: layers.Summary, x: Steps[T]) -> T:
+    def _aggregate(self, layer: layers.Aggregation, x: LazySequence[T]) -> T:
         ops = self.ops
-        shares = []
+        contributions = []
         for block in layer.blocks or [Block(0, x.count)]:
-            compute = partial(block_share, layer, x, block)
+            compute = partial(block_contribution, layer, x, block)
             window = x.window(ops, block.first, block.count)
             if block.min_padding is None or block.constant is None:
-                shares.append(compute(ops, window))
+                contributions.append(compute(ops, window))
             else:
-                run = self._padding_run(at_end=self.network.padding == "post")
-                shares.append(ops.below(run, block.min_padding, window, compute, block.constant))
+                padding = self._padding_length(at_end=self.network.padding == "post")
+                contributions.append(ops.if_less(padding, block.min_padding, window, compute, block.constant))
         total = ops.combine(
-            "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add", shares
+            "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add", contributions
         )
         return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
 
 
-def block_share(layer: layers.Summary, x: Steps[T], block: Block, ops: Ops[T], window: T) -> T:
+def block_contribution(
+    layer: layers.Aggregation, x: LazySequence[T], block: Block, ops: Ops[T], window: T
+) -> T:
     """What one block adds to a summary of the sequence."""
     part = x.compute(ops, window)
     if isinstance(layer, layers.GlobalPool):
-        share = ops.reduce(layer.kind, part)
+        contribution = ops.reduce(layer.kind, part)
         if layer.kind == "mean" and block.count < x.count:
-            return ops.binary("mul", share, np.array(block.count / x.count, np.float32))
-        return share
+            return ops.binary("mul", contribution, np.array(block.count / x.count, np.float32))
+        return contribution
     assert isinstance(layer, layers.FlatDense) and layer.kernel is not None
     channels = layer.kernel.shape[0] // x.count
     rows = slice(block.first * channels, (block.first + block.count) * channels)
@@ -221,11 +231,11 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
     raise NotImplementedError(f"Lowering does not know {type(layer).__name__} layers on this input.")
 
 
-def _then(x: Steps[T], function: Callable[[Ops[T], T], T]) -> Steps[T]:
+def _then(x: LazySequence[T], function: Callable[[Ops[T], T], T]) -> LazySequence[T]:
     return replace(x, compute=lambda ops, window: function(ops, x.compute(ops, window)))
 
 
-def _slide(x: Steps[T], layer: layers.Window, unpadded_count: int) -> Steps[T]:
+def _slide(x: LazySequence[T], layer: layers.Window, unpadded_count: int) -> LazySequence[T]:
     """The geometry of `x` once `layer` has slid over it."""
     count = layer.output_steps(unpadded_count)
     return replace(x, count=count, stride=x.stride * layer.stride, width=x.span(layer.width))

@@ -7,7 +7,7 @@ from typing import Generic
 import numpy as np
 
 from edgeclf.network.layers import Recurrent
-from edgeclf.network.ops import Ops, Run, Steps, T
+from edgeclf.network.ops import LazySequence, Ops, StepRange, T
 
 _ZERO, _ONE = np.array(0, np.int32), np.array(1, np.int32)
 
@@ -29,13 +29,13 @@ class Mask(Generic[T]):
         return self._ops.reduce("sum", self._real)
 
     @cached_property
-    def _rank(self) -> T:
+    def _running_count(self) -> T:
         """The real tokens up to and including each position."""
         return self._ops.cumsum(self._real)
 
     @cached_property
     def _slots(self) -> T:
-        return self._ops.binary("mul", self._rank, self._real)
+        return self._ops.binary("mul", self._running_count, self._real)
 
     @cached_property
     def _packed_ids(self) -> T:
@@ -50,30 +50,34 @@ class Mask(Generic[T]):
     @cached_property
     def _latest(self) -> T:
         """For each position, the packed step of the latest real token, or 0."""
-        return self._ops.binary("max", self._ops.binary("sub", self._rank, _ONE), _ZERO)
+        return self._ops.binary("max", self._ops.binary("sub", self._running_count, _ONE), _ZERO)
 
     @cached_property
-    def _factor(self) -> T:
-        return self._ops.as_factor(self._real)
+    def _float_mask(self) -> T:
+        return self._ops.expand_to_float(self._real)
 
     def mean(self, x: T) -> T:
         """Over the real tokens. Zero where there are none; Keras gives NaN."""
         ops = self._ops
-        total = ops.reduce("sum", ops.binary("mul", x, self._factor))
-        return ops.binary("div", total, ops.as_factor(ops.binary("max", self._count, _ONE)))
+        total = ops.reduce("sum", ops.binary("mul", x, self._float_mask))
+        return ops.binary("div", total, ops.expand_to_float(ops.binary("max", self._count, _ONE)))
 
-    def recur(self, layer: Recurrent, steps: Steps[T]) -> T:
+    def recur(self, layer: Recurrent, steps: LazySequence[T]) -> T:
         ops = self._ops
-        source = self._packed_ids if steps.source is self._ids else ops.take(steps.source, self._order)
-        output = ops.recur(layer, replace(steps, source=source), Run(lengths=self._count))
+        source = (
+            self._packed_ids if steps.source is self._ids else ops.gather_steps(steps.source, self._order)
+        )
+        output = ops.recur(layer, replace(steps, source=source), StepRange(lengths=self._count))
         if not layer.sequences:
             return output
         if layer.zero_masked:
-            return ops.binary("mul", ops.take(output, self._latest), self._factor)
+            return ops.binary("mul", ops.gather_steps(output, self._latest), self._float_mask)
         # A masked step repeats the output of the real token that was met last, or is zero before the first.
-        latest, met = self._latest, self._rank
+        latest, seen = self._latest, self._running_count
         if layer.backward:
-            before = ops.binary("sub", self._rank, self._real)
+            before = ops.binary("sub", self._running_count, self._real)
             latest = ops.binary("min", before, np.array(self._length - 1, np.int32))
-            met = ops.binary("sub", ops.slice(self._rank, self._length - 1, None), before)
-        return ops.binary("mul", ops.take(output, latest), ops.as_factor(ops.unary("sign", met)))
+            seen = ops.binary("sub", ops.slice(self._running_count, self._length - 1, None), before)
+        return ops.binary(
+            "mul", ops.gather_steps(output, latest), ops.expand_to_float(ops.unary("sign", seen))
+        )

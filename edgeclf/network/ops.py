@@ -17,7 +17,7 @@ Binary = Literal["add", "sub", "mul", "div", "max", "min"]
 
 
 @dataclass(frozen=True)
-class Steps(Generic[T]):
+class LazySequence(Generic[T]):
     """A sequence that is not computed yet, so that only the steps that are needed ever are.
 
     Step i comes from `width` positions of `source` (ids or features), from position i * stride on.
@@ -38,12 +38,12 @@ class Steps(Generic[T]):
         start = first * self.stride
         return ops.slice(self.source, start, start + self.span(count))
 
-    def all(self, ops: "Ops[T]") -> T:
+    def materialize(self, ops: "Ops[T]") -> T:
         return self.compute(ops, self.window(ops, 0, self.count))
 
 
 @dataclass(frozen=True)
-class Run(Generic[T]):
+class StepRange(Generic[T]):
     """The steps that a recurrence takes. By default all of them, from a zero state."""
 
     skipped: T | None = None  # [batch], the same in each row: the steps left out where it begins
@@ -84,11 +84,11 @@ class Ops(ABC, Generic[T]):
     def flatten(self, x: T) -> T: ...
 
     @abstractmethod
-    def as_factor(self, x: T) -> T:
+    def expand_to_float(self, x: T) -> T:
         """Integers as floats, with a last axis of size 1 added."""
 
     @abstractmethod
-    def as_index(self, x: T) -> T:
+    def squeeze_to_int(self, x: T) -> T:
         """The inverse of `as_factor`, for a sequence."""
 
     @abstractmethod
@@ -99,7 +99,7 @@ class Ops(ABC, Generic[T]):
     def lookup(self, table: Weight, ids: T) -> T: ...
 
     @abstractmethod
-    def choose(self, table: Array, index: T) -> T:
+    def gather(self, table: Array, index: T) -> T:
         """`table[index]`."""
 
     @abstractmethod
@@ -119,11 +119,11 @@ class Ops(ABC, Generic[T]):
         """Integers moved to step `slots - 1`, zeros elsewhere. Where the slot is 0, so is the value."""
 
     @abstractmethod
-    def take(self, x: T, index: T) -> T:
+    def gather_steps(self, x: T, index: T) -> T:
         """For each row of a sequence, the steps in that row of `index`."""
 
     @abstractmethod
-    def padding_run(self, ids: T, at_end: bool) -> T:
+    def padding_length(self, ids: T, at_end: bool) -> T:
         """`[batch]`: the zeros before the first other id, seen from that end. 0 if all are zero."""
 
     @abstractmethod
@@ -131,11 +131,13 @@ class Ops(ABC, Generic[T]):
         """`[batch]`, each row replaced by the smallest."""
 
     @abstractmethod
-    def recur(self, layer: Recurrent, steps: Steps[T], run: Run[T]) -> T:
+    def recur(self, layer: Recurrent, steps: LazySequence[T], run: StepRange[T]) -> T:
         """The last output, or the whole sequence with any finite values at the steps not taken."""
 
     @abstractmethod
-    def below(self, x: T, limit: int, source: T, compute: "Callable[[Ops[T], T], T]", otherwise: Array) -> T:
+    def if_less(
+        self, x: T, limit: int, source: T, compute: "Callable[[Ops[T], T], T]", otherwise: Array
+    ) -> T:
         """For rows with `x < limit`, `compute(source)`; for the others the vector `otherwise`."""
 
     def split(self, x: T, parts: int, size: int) -> list[T]:

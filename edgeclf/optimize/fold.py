@@ -11,7 +11,7 @@ from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
 # Below either, the plain product measures faster than a sum of rows.
-_COLUMNS_PER_ID, _LARGE_BAG = 8, 1_000_000
+_VOCABULARY_PER_POSITION, _LARGE_BAG = 8, 1_000_000
 _KNOWN_LAYERS = (
     *(layers.Embedding, layers.Bag, layers.Pointwise, layers.Conv, layers.Pool, layers.GlobalPool),
     *(layers.Flatten, layers.FlatDense, layers.Recurrent, layers.Merge, layers.Reverse),
@@ -68,7 +68,9 @@ def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
     """Where a text has few of a bag's words, add up their rows instead of multiplying the whole matrix."""
     match layer, network.readers(layer):
         case layers.Bag() as bag, [layers.Dense(kernel=Weight() as kernel) as dense]:
-            small = bag.id_count < _COLUMNS_PER_ID * network.length or kernel.stored.size < _LARGE_BAG
+            small = (
+                bag.id_count < _VOCABULARY_PER_POSITION * network.length or kernel.stored.size < _LARGE_BAG
+            )
             if small and not always:
                 return None
         case _:

@@ -14,8 +14,8 @@ import numpy as np
 from edgeclf.network import Network, layers
 from edgeclf.network.evaluate import NumpyOps
 from edgeclf.network.layers import Block, Layer
-from edgeclf.network.lowering import Lowering, block_share
-from edgeclf.network.ops import Run, Steps
+from edgeclf.network.lowering import Lowering, block_contribution
+from edgeclf.network.ops import LazySequence, StepRange
 from edgeclf.runtime.arrays import Array
 
 _SPACING = 8  # steps between stored states
@@ -33,7 +33,7 @@ _KNOWN_LAYERS = (
 
 
 @dataclass(frozen=True)
-class _Reach:
+class _ReceptiveField:
     """Per step, the first and last id position that must be 0 for it to have its all-padding value."""
 
     first: Array
@@ -47,75 +47,77 @@ class _Reach:
 def skip_padding(network: Network) -> Network:
     network.check_layers("skip_padding", _KNOWN_LAYERS)
     values = Lowering[Any](network, NumpyOps(), np.zeros((1, network.length), np.int32))  # on padding alone
-    reaches = _reaches(network)
+    fields = _receptive_fields(network)
     # From the last layer to the first, because a sequence can only skip steps that its readers skip.
     for layer in reversed(network.layers):
         steps = values.values[layer.inputs[0]]
-        if not isinstance(steps, Steps):
+        if not isinstance(steps, LazySequence):
             continue
-        needed = reaches[layer.inputs[0]].padding_needed(network.length, network.padding == "post")
+        needed = fields[layer.inputs[0]].padding_needed(network.length, network.padding == "post")
         if isinstance(layer, layers.Recurrent) and _can_skip(network, layer):
-            network = network.swap(layer, replace(layer, shortcut=_shortcut(network, layer, steps, needed)))
-        elif isinstance(layer, layers.Summary) and not getattr(layer, "masked", False):
+            network = network.swap(
+                layer, replace(layer, padding_states=_padding_states(network, layer, steps, needed))
+            )
+        elif isinstance(layer, layers.Aggregation) and not getattr(layer, "masked", False):
             network = network.swap(layer, replace(layer, blocks=_blocks(layer, values, needed)))
     return network
 
 
-def _reaches(network: Network) -> dict[str, _Reach]:
+def _receptive_fields(network: Network) -> dict[str, _ReceptiveField]:
     """For every sequence in the network."""
     positions = np.arange(network.length)
-    reaches = {layers.IDS: _Reach(positions, positions)}
+    fields = {layers.IDS: _ReceptiveField(positions, positions)}
     for layer in network.layers:
         if network.shapes[layer.name].steps is None:
             continue
-        reach = reaches[layer.inputs[0]]
+        field = fields[layer.inputs[0]]
         match layer:
             case layers.Embedding() | layers.Pointwise():
                 pass  # each step depends on the same ids as its input
             case layers.Window():
-                count = len(reach.first)
+                count = len(field.first)
                 starts = np.arange(layer.output_steps(count)) * layer.stride - layer.edges(count)[0]
                 seen = np.clip(starts[:, None] + np.arange(layer.width), 0, count - 1)
-                reach = _Reach(reach.first[seen].min(axis=1), reach.last[seen].max(axis=1))
+                field = _ReceptiveField(field.first[seen].min(axis=1), field.last[seen].max(axis=1))
             case layers.Reverse():
-                reach = _Reach(reach.first[::-1], reach.last[::-1])
+                field = _ReceptiveField(field.first[::-1], field.last[::-1])
             case layers.Recurrent(masked=True, zero_masked=True):
-                reach = _Reach(positions, positions)
+                field = _ReceptiveField(positions, positions)
             case layers.Recurrent():
                 seen_so_far = slice(None, None, -1 if layer.backward else 1)
-                first = np.minimum.accumulate(reach.first[seen_so_far])[seen_so_far]
-                reach = _Reach(first, np.maximum.accumulate(reach.last[seen_so_far])[seen_so_far])
+                first = np.minimum.accumulate(field.first[seen_so_far])[seen_so_far]
+                field = _ReceptiveField(first, np.maximum.accumulate(field.last[seen_so_far])[seen_so_far])
             case layers.Merge():
-                firsts, lasts = zip(*((reaches[n].first, reaches[n].last) for n in layer.inputs), strict=True)
+                firsts, lasts = zip(*((fields[n].first, fields[n].last) for n in layer.inputs), strict=True)
                 if layer.kind == "steps":
-                    reach = _Reach(np.concatenate(firsts), np.concatenate(lasts))
+                    field = _ReceptiveField(np.concatenate(firsts), np.concatenate(lasts))
                 else:
-                    reach = _Reach(np.min(firsts, axis=0), np.max(lasts, axis=0))
-        reaches[layer.name] = reach
-    return reaches
+                    field = _ReceptiveField(np.min(firsts, axis=0), np.max(lasts, axis=0))
+        fields[layer.name] = field
+    return fields
 
 
 def _can_skip(network: Network, layer: layers.Recurrent) -> bool:
-    meets_padding_first = layer.backward == (network.padding == "post")
+    padding_first = layer.backward == (network.padding == "post")
     readers_skip = all(
-        isinstance(each, layers.Recurrent) and each.shortcut for each in network.readers(layer)
+        isinstance(each, layers.Recurrent) and each.padding_states for each in network.readers(layer)
     )
-    return meets_padding_first and not layer.masked and (readers_skip or not layer.sequences)
+    return padding_first and not layer.masked and (readers_skip or not layer.sequences)
 
 
-def _shortcut(
-    network: Network, layer: layers.Recurrent, steps: Steps[Any], needed: Array
-) -> layers.Shortcut | None:
+def _padding_states(
+    network: Network, layer: layers.Recurrent, steps: LazySequence[Any], needed: Array
+) -> layers.PaddingStates | None:
     spacing = _SPACING * math.ceil(steps.count / (_SPACING * _MAX_STATES))
-    runs = np.maximum(np.arange(network.length), network.ignored)
-    constant_steps = np.searchsorted(needed, runs, side="right")
+    padding_lengths = np.maximum(np.arange(network.length), network.ignored_ids)
+    constant_steps = np.searchsorted(needed, padding_lengths, side="right")
     entries = (np.minimum(constant_steps, steps.count - 1) // spacing).astype(np.int32)
     if not entries.any():
         return None
-    after_each_step = [state for _, state in NumpyOps().states(layer, steps, Run())]
+    after_each_step = [state for _, state in NumpyOps().states(layer, steps, StepRange())]
     history = np.concatenate([np.zeros_like(after_each_step[:1]), after_each_step])[:, :, 0]
     stored = history[::spacing][: entries.max() + 1]
-    return layers.Shortcut(entries, spacing, tuple(stored.swapaxes(0, 1)))
+    return layers.PaddingStates(entries, spacing, tuple(stored.swapaxes(0, 1)))
 
 
 def _work(layer: Layer, network: Network) -> float:
@@ -130,7 +132,7 @@ def _work(layer: Layer, network: Network) -> float:
     return own + (_work(producer, network) if lazy and len(network.readers(producer)) == 1 else 0)
 
 
-def _blocks(layer: layers.Summary, values: Lowering[Any], needed: Array) -> tuple[Block, ...]:
+def _blocks(layer: layers.Aggregation, values: Lowering[Any], needed: Array) -> tuple[Block, ...]:
     network, steps = values.network, values.values[layer.inputs[0]]
     count = int(min(_work(layer, network) // _WORK_PER_BLOCK, _MAX_BLOCKS, steps.count))
     if count < 2:
@@ -140,7 +142,7 @@ def _blocks(layer: layers.Summary, values: Lowering[Any], needed: Array) -> tupl
         block = Block(steps.count - far if network.padding == "post" else near, far - near)
         if needed[far - 1] < network.length:
             window = steps.window(NumpyOps(), block.first, block.count)
-            constant = block_share(layer, steps, block, NumpyOps(), window)[0]
+            constant = block_contribution(layer, steps, block, NumpyOps(), window)[0]
             block = replace(block, min_padding=int(needed[far - 1]), constant=constant)
         blocks.append(block)
     return tuple(blocks)

@@ -40,7 +40,7 @@ def build_case(name):
     ids = np.array([*edge_ids(length, WORDS), *rows, *(row[::-1] for row in rows)], np.int32)
     with pytest.MonkeyPatch.context() as patch:
         if "as rows" in name:
-            patch.setattr(fold, "_COLUMNS_PER_ID", 0)
+            patch.setattr(fold, "_VOCABULARY_PER_POSITION", 0)
             patch.setattr(fold, "_LARGE_BAG", 0)
         network = fold.fold(Network(model.layers, length))
     assert isinstance(network.layers[0], Embedding) == ("as rows" in name or not model.bag)

@@ -24,7 +24,7 @@ def twice_masked(first, second):
     return both
 
 
-def beside(merge, *branch):
+def residual(merge, *branch):
     return lambda x: merge([x, keras.Sequential(branch)(x)])
 
 
@@ -61,12 +61,12 @@ PATTERNS = {
         layers.LeakyReLU(0.1),
     ),
     "residual": lambda: classifier(
-        beside(layers.Add(), Conv(6, 3, padding="causal")),
-        beside(layers.Multiply(), Dense(6, "sigmoid")),
-        beside(layers.Average(), Dense(6)),
+        residual(layers.Add(), Conv(6, 3, padding="causal")),
+        residual(layers.Multiply(), Dense(6, "sigmoid")),
+        residual(layers.Average(), Dense(6)),
         Largest(),
-        beside(layers.Subtract(), Dense(6)),
-        beside(layers.Maximum(), Dense(6)),
+        residual(layers.Subtract(), Dense(6)),
+        residual(layers.Maximum(), Dense(6)),
     ),
     "lstm": lambda: classifier(LSTM(8)),
     "lstm, long": lambda: classifier(LSTM(5), length=1100),

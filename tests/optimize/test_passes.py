@@ -14,14 +14,21 @@ def network(tmp_path, *body, padding="pre", **settings):
 
 def test_a_recurrence_starts_at_the_last_stored_state_before_the_text(tmp_path):
     body = layers.Conv1D(8, 3, padding="same"), layers.MaxPooling1D(2), layers.LSTM(4, name="lstm")
-    shortcut = skip_padding(network(tmp_path, *body, length=100))["lstm"].shortcut
+    padding_states = skip_padding(network(tmp_path, *body, length=100))["lstm"].padding_states
     # Eight steps cover 16 ids, and the convolution sees one more.
-    assert (shortcut.entries[[0, 16, 17, 33, 99]] * shortcut.spacing).tolist() == [0, 0, 8, 16, 48]
+    assert (padding_states.entries[[0, 16, 17, 33, 99]] * padding_states.spacing).tolist() == [
+        0,
+        0,
+        8,
+        16,
+        48,
+    ]
 
 
 def test_trailing_padding_without_a_mask_is_run(tmp_path):
     assert (
-        skip_padding(network(tmp_path, layers.LSTM(4, name="lstm"), padding="post"))["lstm"].shortcut is None
+        skip_padding(network(tmp_path, layers.LSTM(4, name="lstm"), padding="post"))["lstm"].padding_states
+        is None
     )
 
 

@@ -22,27 +22,27 @@ def encode(values: Array, encoding: WeightEncoding, *, table: bool, gram: "Array
     """`gram` is XᵀX of the matrix's inputs on calibration texts."""
     if encoding.bits == 16:
         return Weight(values.astype(np.float16) if np.abs(values).max() <= _FLOAT16_MAX else values)
-    top = 2 ** (encoding.bits - 1) - 1
+    max_code = 2 ** (encoding.bits - 1) - 1
     peak = np.abs(values).max(axis=None if encoding.one_scale else int(table), keepdims=True)
     # The floor keeps bias / scale finite, and the scale of an all-zero channel positive.
-    scale = (np.maximum(peak, max(peak.max() * 1e-4, 1e-12)) / top).astype(np.float32)
+    scale = (np.maximum(peak, max(peak.max() * 1e-4, 1e-12)) / max_code).astype(np.float32)
     scaled = values / scale
-    codes = np.rint(scaled) if gram is None else _round_compensated(scaled, gram, top)
+    codes = np.rint(scaled) if gram is None else _round_compensated(scaled, gram, max_code)
     return Weight(codes.astype(np.int8), scale, encoding.integer)
 
 
-def _round_compensated(scaled: Array, gram: Array, top: int) -> Array:
+def _round_compensated(scaled: Array, gram: Array, max_code: int) -> Array:
     """Round one input's row at a time, and let the rows still to come make up for its error.
 
     Inputs are correlated, so another row can undo most of it (Frantar et al., GPTQ, 2022).
     """
-    energy = np.diag(gram)
-    order = np.argsort(-energy, kind="stable")
-    damped = gram[np.ix_(order, order)] + np.eye(len(gram)) * (_DAMPING * energy.mean() + 1e-12)
-    spread = np.linalg.cholesky(np.linalg.inv(damped)).T
+    diagonal = np.diag(gram)
+    order = np.argsort(-diagonal, kind="stable")
+    damped = gram[np.ix_(order, order)] + np.eye(len(gram)) * (_DAMPING * diagonal.mean() + 1e-12)
+    cholesky = np.linalg.cholesky(np.linalg.inv(damped)).T
     rows = scaled[order].astype(np.float64)
     for row in range(len(rows)):
-        rounded = np.clip(np.rint(rows[row]), -top, top)
-        rows[row + 1 :] -= np.outer(spread[row, row + 1 :] / spread[row, row], rows[row] - rounded)
+        rounded = np.clip(np.rint(rows[row]), -max_code, max_code)
+        rows[row + 1 :] -= np.outer(cholesky[row, row + 1 :] / cholesky[row, row], rows[row] - rounded)
         rows[row] = rounded
     return rows[np.argsort(order)]

@@ -16,7 +16,7 @@ JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; the
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrialResult:
     agreement: float
     traded_agreement: float
     accuracy: float | None
@@ -29,23 +29,24 @@ class Trial:
     """The same texts twice: as they are, and with their rare words traded."""
 
     reference: Reference
-    traded: Examples
+    shuffled: Examples
     limits: Limits
 
     @property
     def ids(self) -> Array:
-        return np.concatenate([self.reference.ids, self.traded.ids])
+        return np.concatenate([self.reference.ids, self.shuffled.ids])
 
-    def judge(self, scores: Array, caution: float = 0) -> Verdict:
+    def judge(self, scores: Array, caution: float = 0) -> TrialResult:
         """`caution` leaves room for as many other texts to differ, in standard deviations."""
-        reference, limits, rows = self.reference, self.limits, len(self.traded)
+        reference, limits, rows = self.reference, self.limits, len(self.shuffled)
         scores, on_traded = np.split(scores, 2)
-        result, traded = (
+        result, shuffled = (
             compare(reference.scores, scores, reference.truth),
-            compare(self.traded.scores, on_traded, None),
+            compare(self.shuffled.scores, on_traded, None),
         )
         changed, most = (
-            (100 - each) / 100 * rows for each in (result.agreement, min(result.agreement, traded.agreement))
+            (100 - each) / 100 * rows
+            for each in (result.agreement, min(result.agreement, shuffled.agreement))
         )
         agreement = 100 - 100 * share_at_most(most + caution * math.sqrt(2 * most), rows)
         misses, drop = [], None
@@ -66,9 +67,9 @@ class Trial:
         # Without labels, the original's own stand in: a rare class must not vanish unseen.
         by_class = replace(reference, truth=expected) if reference.truth is None else reference
         misses += by_class.misses(scores, Limits(math.inf, limits.max_class_drop, 0))
-        return Verdict(
+        return TrialResult(
             result.agreement,
-            traded.agreement,
+            shuffled.agreement,
             result.accuracy,
             ConfidenceBounds(rows, agreement, drop),
             misses,

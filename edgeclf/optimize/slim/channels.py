@@ -33,8 +33,8 @@ class Channels:
 
     groups: dict[str, tuple[str, ...]]  # by layer: the groups in its output, side by side
     widths: dict[str, int]  # by group
-    free: tuple[str, ...]  # the groups that can lose channels
-    mixable: frozenset[str]  # only linear maps touch these, so mixtures can stand for their channels
+    prunable: tuple[str, ...]  # the groups that can lose channels
+    linear: frozenset[str]  # only linear maps touch these, so mixtures can stand for their channels
 
     def width(self, layer: str) -> int:
         return sum(self.widths[group] for group in self.groups[layer])
@@ -71,7 +71,7 @@ def find_channels(network: Network) -> Channels:
         else:
             groups[layer.name] = given[0]
 
-    fixed, unmixable = set(groups[network.layers[-1].name]), set()
+    fixed, nonlinear = set(groups[network.layers[-1].name]), set()
     for layer in network.layers:
         read = {group for name in layer.inputs for group in groups[name]}
         own = set(groups[layer.name])
@@ -83,7 +83,7 @@ def find_channels(network: Network) -> Channels:
         if getattr(layer, "activation", None) == "softmax":
             fixed |= own
         if not _is_linear(layer):
-            unmixable |= own
+            nonlinear |= own
     used = dict.fromkeys(group for each in groups.values() for group in each)
-    free = tuple(group for group in used if group not in fixed)
-    return Channels(groups, widths, free, frozenset(free) - unmixable)
+    prunable = tuple(group for group in used if group not in fixed)
+    return Channels(groups, widths, prunable, frozenset(prunable) - nonlinear)

@@ -11,7 +11,7 @@ from edgeclf.network import Network, cells
 from edgeclf.network.evaluate import NumpyOps
 from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.optimize.quantize.plans import Plan, quantize
 from edgeclf.optimize.skip_padding import skip_padding
@@ -19,8 +19,8 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.support.profiles import Target
 
 # In multiplications: calling the model, starting an operator, and one value of a result.
-_CALL, _OPERATOR, _VALUE, _CURVE, _LOOKUP = 100_000, 1000, 3, 10, 20
-_WITH_DOT_PRODUCT, _WITHOUT = 0.4, 0.8  # an int8 multiplication
+_CALL, _OPERATOR, _VALUE, _NONLINEAR, _LOOKUP = 100_000, 1000, 3, 10, 20
+_WITH_DOT_PRODUCT, _WITHOUT_DOT_PRODUCT = 0.4, 0.8  # an int8 multiplication
 _TYPICAL_TEXTS = 10
 _SIZE_WEIGHT = 0.2
 
@@ -30,56 +30,56 @@ class Cost:
     work: float  # for the mean text
     size: int  # bytes of weights
 
-    def beside(self, other: "Cost") -> float:
+    def relative_to(self, other: "Cost") -> float:
         """Mostly the share of the work. Halving the size is worth 16% more of that."""
         return float(
             (self.work / other.work) ** (1 - _SIZE_WEIGHT) * (self.size / other.size) ** _SIZE_WEIGHT
         )
 
 
-class _Meter(NumpyOps):
+class _WorkCounter(NumpyOps):
     """For one text at a time. Its results have the right shapes, and no meaning."""
 
     def __init__(self, target: Target) -> None:
         self.work = float(_CALL)
         self._lanes = target.vector_lanes
-        self._integer = _WITH_DOT_PRODUCT if target.has_dot_product else _WITHOUT
+        self._integer = _WITH_DOT_PRODUCT if target.has_dot_product else _WITHOUT_DOT_PRODUCT
 
-    def _paid(self, values: Array, each: float = _VALUE) -> Array:
+    def _count(self, values: Array, each: float = _VALUE) -> Array:
         self.work += _OPERATOR + each * values.size
         return values
 
     def unary(self, kind: Unary, x: Array) -> Array:
-        return self._paid(super().unary(kind, x), _VALUE if kind == "relu" else _CURVE)
+        return self._count(super().unary(kind, x), _VALUE if kind == "relu" else _NONLINEAR)
 
     def binary(self, kind: Binary, x: Array, y: Array) -> Array:
-        return self._paid(super().binary(kind, x, y))
+        return self._count(super().binary(kind, x, y))
 
     def reduce(self, kind: Reduction, x: Array) -> Any:
-        return super().reduce(kind, self._paid(x))
+        return super().reduce(kind, self._count(x))
 
     def pool(self, x: Array, layer: Pool) -> Any:
-        return super().pool(self._paid(x), layer)
+        return super().pool(self._count(x), layer)
 
     def split(self, x: Array, parts: int, size: int) -> list[Array]:
-        return list(map(self._paid, super().split(x, parts, size)))
+        return list(map(self._count, super().split(x, parts, size)))
 
     def lookup(self, table: Weight, ids: Array) -> Array:
-        return self._paid(table.stored[ids].astype(np.float32) * 0, _LOOKUP)
+        return self._count(table.stored[ids].astype(np.float32) * 0, _LOOKUP)
 
     def affine(self, x: Array, kernel: Weight, bias: "Array | None", relu: bool = False) -> Array:
         outputs = kernel.shape[1]
-        self._paid(
+        self._count(
             x, math.ceil(outputs / self._lanes) * self._lanes * (self._integer if kernel.integer else 1)
         )
         return np.zeros((*x.shape[:-1], outputs), np.float32)
 
-    def below(
+    def if_less(
         self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
     ) -> Any:
         return compute(self, source) if x[0] < limit else otherwise[None]
 
-    def recur(self, layer: Recurrent, steps: Steps[Any], run: Run[Any]) -> Array:
+    def recur(self, layer: Recurrent, steps: LazySequence[Any], run: StepRange[Any]) -> Array:
         count = steps.count if run.lengths is None else run.lengths[0]
         count = max(int(count if run.skipped is None else count - run.skipped[0]), 1)
         projected = cells.project(self, layer, steps.compute(self, steps.window(self, 0, count)))
@@ -98,10 +98,10 @@ def typical_rows(ids: Array, count: int = _TYPICAL_TEXTS) -> Array:
 
 def count_cost(network: Network, plan: Plan, rows: Array, target: Target) -> Cost:
     network = skip_padding(quantize(network, plan, {}))
-    meters = [_Meter(target) for _ in rows]
+    counters = [_WorkCounter(target) for _ in rows]
     with np.errstate(all="ignore"):
-        for meter, row in zip(meters, rows, strict=True):
-            Lowering[Any](network, meter, row[None])
+        for counter, row in zip(counters, rows, strict=True):
+            Lowering[Any](network, counter, row[None])
     weights = [weight for _, _, weight in network.weights()]
     size = sum(each.stored.nbytes + (0 if each.scale is None else each.scale.nbytes) for each in weights)
-    return Cost(float(np.mean([meter.work for meter in meters])), size)
+    return Cost(float(np.mean([counter.work for counter in counters])), size)

@@ -13,7 +13,7 @@ _VALUES_AT_ONCE = 24_000_000
 _TEXTS_AT_ONCE = 256
 
 
-def trade_rare_words(ids: Array, seed: int = 0) -> Array:
+def shuffle_rare_words(ids: Array, seed: int = 0) -> Array:
     """The same texts with their rare words shuffled among them.
 
     A model knows its training texts by their rare words, so it is too sure of them, and any copy of it
@@ -25,9 +25,9 @@ def trade_rare_words(ids: Array, seed: int = 0) -> Array:
     rare = uses <= _RARE_USES
     rare[order[np.cumsum(uses[order]) <= _RARE_SHARE * uses.sum()]] = True
     rare[0] = False
-    traded = ids.copy()
-    traded[rare[ids]] = np.random.default_rng(seed).permutation(ids[rare[ids]])
-    return traded
+    shuffled = ids.copy()
+    shuffled[rare[ids]] = np.random.default_rng(seed).permutation(ids[rare[ids]])
+    return shuffled
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,17 @@ class Examples:
         return len(self.ids)
 
     @property
-    def closeness(self) -> Array:
+    def uncertainty(self) -> Array:
         """From 1 where two labels tie, down to 0 where the label is certain."""
         second, first = np.sort(self.scores, axis=1)[:, -2:].T
         result: Array = 2 * np.sqrt(first * second) / (first + second + 1e-30)
         return result
 
-    def close_calls(self, count: int) -> "Examples":
+    def sample_uncertain(self, count: int) -> "Examples":
         """Drawn by their closeness, since only those can change their label. Any start is such a draw too."""
         labels = self.scores.argmax(axis=1)
         # A rare class gets more than its share, or the channels that only it needs would look idle.
-        chances = (self.closeness + 1e-3) / np.sqrt(np.bincount(labels)[labels])
+        chances = (self.uncertainty + 1e-3) / np.sqrt(np.bincount(labels)[labels])
         keys = np.random.default_rng(0).exponential(size=len(self)) / chances
         return self[np.argsort(keys, kind="stable")[:count]]
 

@@ -11,35 +11,38 @@ _RIDGE = 1e-4  # of a channel's mean variance
 
 
 @dataclass(frozen=True)
-class View:
+class InputStats:
     """Some channels, as one matrix reads them."""
 
     mean: Array
     covariance: Array
     metric: Array  # an error in the channels costs `error @ metric @ error`
 
-    def part(self, channels: slice) -> "View":
-        return View(self.mean[channels], self.covariance[channels, channels], self.metric[channels, channels])
+    def part(self, channels: slice) -> "InputStats":
+        return InputStats(
+            self.mean[channels], self.covariance[channels, channels], self.metric[channels, channels]
+        )
 
 
-def _floor(covariance: Array) -> float:
+def _ridge(covariance: Array) -> float:
     return _RIDGE * float(np.diag(covariance).mean()) + 1e-12
 
 
-def restore(view: View, basis: Array) -> tuple[Array, Array]:
+def reconstruction(stats: InputStats, basis: Array) -> tuple[Array, Array]:
     """The matrix and offset that best give back `channels` from `channels @ basis`."""
-    shared = basis.T @ (view.covariance + _floor(view.covariance) * np.eye(len(basis)))
+    shared = basis.T @ (stats.covariance + _ridge(stats.covariance) * np.eye(len(basis)))
     matrix = np.linalg.solve(shared @ basis, shared)
-    return matrix, view.mean - view.mean @ basis @ matrix
+    return matrix, stats.mean - stats.mean @ basis @ matrix
 
 
-def rank_channels(views: Sequence[View]) -> Array:
+def rank_channels(all_stats: Sequence[InputStats]) -> Array:
     """Columns of the identity. Each is the channel that explains most of what those before it leave."""
     left = [
-        (view.covariance.copy(), view.covariance @ view.metric, _floor(view.covariance)) for view in views
+        (stats.covariance.copy(), stats.covariance @ stats.metric, _ridge(stats.covariance))
+        for stats in all_stats
     ]
     order: list[int] = []
-    for _ in views[0].mean:
+    for _ in all_stats[0].mean:
         gains = np.sum(
             [np.einsum("ij,ij->i", cost, spread) / (np.diag(spread) + floor) for spread, cost, floor in left],
             0,
@@ -53,13 +56,13 @@ def rank_channels(views: Sequence[View]) -> Array:
     return np.eye(len(order))[:, order]
 
 
-def rank_mixtures(views: Sequence[View]) -> Array:
+def principal_components(all_stats: Sequence[InputStats]) -> Array:
     """Columns that mix the channels, the one that explains most first. All mixtures vary alike."""
-    weights = [np.sum(view.covariance * view.metric) + 1e-30 for view in views]
-    covariance = np.average([view.covariance for view in views], 0, weights)
+    weights = [np.sum(stats.covariance * stats.metric) + 1e-30 for stats in all_stats]
+    covariance = np.average([stats.covariance for stats in all_stats], 0, weights)
     values, vectors = np.linalg.eigh(covariance)
-    roots = np.sqrt(np.maximum(values, 0) + _floor(covariance))
-    root, metric = vectors * roots, np.sum([view.metric for view in views], 0)
+    roots = np.sqrt(np.maximum(values, 0) + _ridge(covariance))
+    root, metric = vectors * roots, np.sum([stats.metric for stats in all_stats], 0)
     basis: Array = vectors / roots @ np.linalg.eigh(root.T @ metric @ root)[1][:, ::-1]
     # The sign of an eigenvector is up to the library.
     return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(len(basis))])  # type: ignore[no-any-return]

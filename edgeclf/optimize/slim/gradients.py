@@ -23,7 +23,7 @@ from edgeclf.runtime.arrays import Array
 TINY = 1e-7  # added to a probability before its logarithm
 
 # From the input and the result.
-_SLOPES: dict[str, Callable[[Array, Array], Any]] = {
+_DERIVATIVES: dict[str, Callable[[Array, Array], Any]] = {
     "sigmoid": lambda x, y: y * (1 - y),
     "tanh": lambda x, y: 1 - y * y,
     "relu": lambda x, y: x > 0,
@@ -37,7 +37,7 @@ _SLOPES: dict[str, Callable[[Array, Array], Any]] = {
     "sqrt": lambda x, y: 0.5 / y,
 }
 # From the gradient of the result and both inputs, that of each input.
-_SHARES: dict[str, tuple[Callable[[Array, Array, Array], Array], ...]] = {
+_INPUT_GRADIENTS: dict[str, tuple[Callable[[Array, Array, Array], Array], ...]] = {
     "add": (lambda g, x, y: g, lambda g, x, y: g),
     "sub": (lambda g, x, y: g, lambda g, x, y: -g),
     "mul": (lambda g, x, y: g * y, lambda g, x, y: g * x),
@@ -61,13 +61,13 @@ class _Tape(NumpyOps):
     """Knows arrays by identity. Only results of products are followed: no table is ever refitted."""
 
     def __init__(self) -> None:
-        self._followed: dict[int, Array] = {}
+        self._tracked: dict[int, Array] = {}
         self._entries: list[tuple[Array, Array, Callable[[Array], Array], Any]] = []
         self.products: dict[Weight, list[tuple[Array, Array]]] = defaultdict(list)  # input and result
 
-    def _note(self, result: Array, x: Array, back: Callable[[Array], Array], place: Any = ...) -> Array:
-        if id(x) in self._followed:
-            self._followed[id(result)] = result
+    def _record(self, result: Array, x: Array, back: Callable[[Array], Array], place: Any = ...) -> Array:
+        if id(x) in self._tracked:
+            self._tracked[id(result)] = result
             self._entries.append((result, x, back, place))
         return result
 
@@ -83,55 +83,55 @@ class _Tape(NumpyOps):
             if place is ... and share.shape[-1] > x.shape[-1]:
                 share = share.sum(axis=-1, keepdims=True)
             gradients[id(x)][place] += share
-        self._followed.clear()
+        self._tracked.clear()
         return gradients
 
     def unary(self, kind: Unary, x: Array) -> Array:
         y = super().unary(kind, x)
         if kind == "softmax":
-            return self._note(y, x, lambda g: y * (g - (g * y).sum(axis=-1, keepdims=True)))
-        return self._note(y, x, lambda g: g * _SLOPES[kind](x, y))
+            return self._record(y, x, lambda g: y * (g - (g * y).sum(axis=-1, keepdims=True)))
+        return self._record(y, x, lambda g: g * _DERIVATIVES[kind](x, y))
 
     def binary(self, kind: Binary, x: Array, y: Array) -> Array:
-        result, (left, right) = super().binary(kind, x, y), _SHARES[kind]
-        return self._note(self._note(result, x, lambda g: left(g, x, y)), y, lambda g: right(g, x, y))
+        result, (left, right) = super().binary(kind, x, y), _INPUT_GRADIENTS[kind]
+        return self._record(self._record(result, x, lambda g: left(g, x, y)), y, lambda g: right(g, x, y))
 
     def reduce(self, kind: Reduction, x: Array) -> Any:
         y = super().reduce(kind, x)
         if kind == "max":
-            return self._note(
+            return self._record(
                 y, x, lambda g: g[:, None] * np.stack(_maximum_share(list(x.swapaxes(0, 1)), y), 1)
             )
-        return self._note(y, x, lambda g: g[:, None] / (x.shape[1] if kind == "mean" else 1))
+        return self._record(y, x, lambda g: g[:, None] / (x.shape[1] if kind == "mean" else 1))
 
     def slice(self, x: Array, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Array:
         place = _along(axis, slice(start, stop, stride))
-        return self._note(x[place], x, np.asarray, place)
+        return self._record(x[place], x, np.asarray, place)
 
     def channel_mean(self, x: Array) -> Any:
-        return self._note(super().channel_mean(x), x, lambda g: g / x.shape[-1])
+        return self._record(super().channel_mean(x), x, lambda g: g / x.shape[-1])
 
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         result, start = super().concat(parts, axis), 0
         for part in parts:
-            self._note_part(result, part, _along(axis, slice(start, start := start + part.shape[axis])))
+            self._record_part(result, part, _along(axis, slice(start, start := start + part.shape[axis])))
         return result
 
-    def _note_part(self, whole: Array, part: Array, place: Any) -> Array:
-        return self._note(whole, part, lambda g: g[place])
+    def _record_part(self, whole: Array, part: Array, place: Any) -> Array:
+        return self._record(whole, part, lambda g: g[place])
 
     def pad(self, x: Array, before: int, after: int, value: Array) -> Array:
         place = _along(1, slice(before, before + x.shape[1]))
-        return self._note_part(super().pad(x, before, after, value), x, place)
+        return self._record_part(super().pad(x, before, after, value), x, place)
 
     def flatten(self, x: Array) -> Array:
-        return self._note(super().flatten(x), x, lambda g: g.reshape(x.shape))
+        return self._record(super().flatten(x), x, lambda g: g.reshape(x.shape))
 
     def affine(self, x: Array, kernel: Weight, bias: "Array | None", relu: bool = False) -> Array:
         y = super().affine(x, kernel, bias)
-        self._followed[id(y)] = y
+        self._tracked[id(y)] = y
         self.products[kernel].append((x, y))
-        self._note(y, x, lambda g: (g.reshape(-1, g.shape[-1]) @ kernel.values.T).reshape(x.shape))
+        self._record(y, x, lambda g: (g.reshape(-1, g.shape[-1]) @ kernel.values.T).reshape(x.shape))
         return self.unary("relu", y) if relu else y
 
     def pool(self, x: Array, layer: Pool) -> Any:
@@ -146,29 +146,29 @@ class _Tape(NumpyOps):
                 spread[tap] += gradient * shares[number] if shares else gradient / layer.size
             return spread
 
-        return self._note(y, x, back)
+        return self._record(y, x, back)
 
-    def take(self, x: Array, index: Array) -> Array:
+    def gather_steps(self, x: Array, index: Array) -> Array:
         def back(gradient: Array) -> Array:
             spread = np.zeros_like(x)
             np.add.at(spread, (np.arange(len(x))[:, None], index), gradient)
             return spread
 
-        return self._note(super().take(x, index), x, back)
+        return self._record(super().gather_steps(x, index), x, back)
 
     def where(self, condition: Array, x: Array, otherwise: Array) -> Array:
         if condition.all():
             return x
-        result = self._note(super().where(condition, x, otherwise), x, lambda g: g * condition)
-        return self._note(result, otherwise, lambda g: g * ~condition)
+        result = self._record(super().where(condition, x, otherwise), x, lambda g: g * condition)
+        return self._record(result, otherwise, lambda g: g * ~condition)
 
     def step_of(self, x: Array, position: int) -> Array:
-        return self._note(super().step_of(x, position), x, np.asarray, (slice(None), position))
+        return self._record(super().step_of(x, position), x, np.asarray, (slice(None), position))
 
     def sequence_of(self, outputs: dict[int, Array], shape: tuple[int, int, int]) -> Array:
         sequence = super().sequence_of(outputs, shape)
         for position, output in outputs.items():
-            self._note_part(sequence, output, (slice(None), position))
+            self._record_part(sequence, output, (slice(None), position))
         return sequence
 
 
@@ -182,7 +182,7 @@ class Product:
     gradients: Array  # of the margin, by the product's results
 
 
-def contests(expected: Array, scores: Array) -> Array:
+def margin_signs(expected: Array, scores: Array) -> Array:
     """For each text, +1 at the expected label and -1 at its closest rival in either set of scores."""
     signs: Array = np.eye(expected.shape[1], dtype=np.float32)[expected.argmax(axis=1)]
     signs[np.arange(len(signs)), (expected + scores - 3 * signs).argmax(axis=1)] = -1
@@ -211,7 +211,7 @@ def margin_gradients(network: Network, ids: Array, expected: Array) -> tuple[Arr
     """How far each margin falls short of the one in the `expected` scores, and what would move it."""
     tape = _Tape()
     scores = Lowering[Any](network, tape, ids).output
-    signs = contests(expected, scores)
+    signs = margin_signs(expected, scores)
     gradients = tape.backward(scores, signs / (scores + TINY))
 
     def by_use(arrays: list[Array]) -> Array:

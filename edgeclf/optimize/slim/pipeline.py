@@ -10,11 +10,11 @@ from edgeclf.metrics.classification import compare
 from edgeclf.metrics.reference import Reference
 from edgeclf.network import Network, layers
 from edgeclf.optimize.slim.acceptance import JUDGED_SHARE, Trial, texts_needed
+from edgeclf.optimize.slim.checker import Checker
 from edgeclf.optimize.slim.cost import typical_rows
-from edgeclf.optimize.slim.examples import Examples, trade_rare_words
+from edgeclf.optimize.slim.examples import Examples, shuffle_rare_words
 from edgeclf.optimize.slim.factoring import FACTOR, refold, unfold
-from edgeclf.optimize.slim.judge import Judge
-from edgeclf.optimize.slim.narrowing import Narrowing, Widths
+from edgeclf.optimize.slim.pruning import Pruner, Widths
 from edgeclf.optimize.slim.record import Dimension, LayerChange, SlimRecord
 from edgeclf.optimize.slim.search import search
 from edgeclf.optimize.slim.task import FileFormat, SlimTask
@@ -24,7 +24,7 @@ from edgeclf.support.progress import Progress
 _ROWS = (5000, 25_000)  # for the costliest models, and at most
 _WORK = 9e11  # for running the original on them
 _TRIALS = 8
-_VIEWED_ROWS, _REFITTED_ROWS = 800, 4000
+_STATISTICS_ROWS, _REFITTED_ROWS = 800, 4000
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,16 @@ def _names(network: Network, group: str) -> tuple[str, Dimension]:
     return group, kinds.get(type(network[group]), "units")
 
 
-def _changes(narrowing: Narrowing, widths: Widths, judge: Judge) -> tuple[LayerChange, ...]:
+def _changes(pruner: Pruner, widths: Widths, checker: Checker) -> tuple[LayerChange, ...]:
     found, so_far, before = [], {}, (100.0, 100.0)
-    final = {layer.name for layer in refold(narrowing.narrowed(widths)).layers}
+    final = {layer.name for layer in refold(pruner.prune(widths)).layers}
     for group, width in widths.items():
         so_far[group] = width
-        if width == narrowing.widths[group] or (group.endswith(FACTOR) and group not in final):
+        if width == pruner.widths[group] or (group.endswith(FACTOR) and group not in final):
             continue
-        after = judge.percentages(refold(narrowing.narrowed(so_far)))
+        after = checker.percentages(refold(pruner.prune(so_far)))
         saved = (before[0] - after[0], before[1] - after[1])
-        found.append(LayerChange(*_names(narrowing.network, group), narrowing.widths[group], width, *saved))
+        found.append(LayerChange(*_names(pruner.network, group), pruner.widths[group], width, *saved))
         before = after
     return tuple(found)
 
@@ -73,7 +73,7 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
         return Slimmed(SlimRecord(refusal))
 
     progress(f"Slimming: running the original on {len(ids):,} texts")
-    traded = trade_rare_words(ids)
+    shuffled = shuffle_rare_words(ids)
     held_out, searched, fitted = np.split(np.arange(len(ids)), int(JUDGED_SHARE * len(ids)) * np.arange(1, 3))
 
     def examples(rows: Array) -> Examples:
@@ -83,21 +83,21 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
         reference = Reference(
             ids[rows], scores, None if truth is None else truth[rows], task.reference.labels, True
         )
-        return Trial(reference, examples(traded[rows]), task.limits)
+        return Trial(reference, examples(shuffled[rows]), task.limits)
 
     # Few texts are stretched with other trades of their rare words.
     versions = range(1, min(3 * _REFITTED_ROWS // len(fitted), 6) + 1)
-    pool = np.concatenate([trade_rare_words(ids, seed)[fitted] for seed in versions])
-    close_calls = examples(pool).close_calls(int(effort * _REFITTED_ROWS))
-    judge = Judge(task, ids[fitted], trial(searched, examples(ids[searched]).scores))
-    narrowing = Narrowing(unfold(task.network), close_calls[:_VIEWED_ROWS])
-    found = search(narrowing, close_calls, judge, math.ceil(effort**2 * _TRIALS), progress)
-    seen = judge.trial.reference
+    pool = np.concatenate([shuffle_rare_words(ids, seed)[fitted] for seed in versions])
+    sample_uncertain = examples(pool).sample_uncertain(int(effort * _REFITTED_ROWS))
+    checker = Checker(task, ids[fitted], trial(searched, examples(ids[searched]).scores))
+    pruner = Pruner(unfold(task.network), sample_uncertain[:_STATISTICS_ROWS])
+    found = search(pruner, sample_uncertain, checker, math.ceil(effort**2 * _TRIALS), progress)
+    seen = checker.trial.reference
     record = SlimRecord(
-        None, (), tuple(judge.candidates), compare(seen.scores, seen.scores, seen.truth).accuracy
+        None, (), tuple(checker.candidates), compare(seen.scores, seen.scores, seen.truth).accuracy
     )
     if found is None:
-        closest = f" For the closest, {judge.last_misses[0]}." if judge.last_misses else ""
+        closest = f" For the closest, {checker.last_misses[0]}." if checker.last_misses else ""
         refusal = (
             f"no network that saves a tenth of the cost keeps the limits on {len(searched):,} texts.{closest}"
         )
@@ -105,9 +105,9 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
 
     progress(f"Slimming: checking the choice on {len(held_out):,} other texts")
     (network, widths), last = found, trial(held_out, task.keras_scores(ids[held_out]))
-    verdict = judge.verdict(last, network, formats)
+    verdict = checker.run_trial(last, network, formats)
     if verdict.misses:
         refusal = f"the search's choice failed on {len(held_out):,} other texts: {verdict.misses[0]}."
         return Slimmed(replace(record, refusal=refusal))
-    record = replace(record, layers=_changes(narrowing, widths, judge), proof=verdict.proof)
-    return Slimmed(record, judge.quantized(network, formats), last.reference)
+    record = replace(record, layers=_changes(pruner, widths, checker), proof=verdict.proof)
+    return Slimmed(record, checker.quantized(network, formats), last.reference)

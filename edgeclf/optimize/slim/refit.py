@@ -14,14 +14,14 @@ from edgeclf.network.layers import Linear
 from edgeclf.network.weight import Weight
 from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.gradients import margin_gradients
-from edgeclf.optimize.slim.narrowing import skipping_steps
+from edgeclf.optimize.slim.pruning import skip_recurrent_padding
 from edgeclf.runtime.arrays import Array
 
 _MAX_WEIGHTS = 4000  # solving takes cubic time
-_ROUNDS, _LEAST_GAIN = 6, 0.95  # a round that leaves more of the error is the last
+_ROUNDS, _MAX_ERROR_RATIO = 6, 0.95  # a round that leaves more of the error is the last
 _DAMPING, _DAMPING_STEP, _TRIES = 0.1, 5, 4
 
-_Places = dict[tuple[str, str], slice]  # by layer and field: its columns in the least squares
+_Columns = dict[tuple[str, str], slice]  # by layer and field: its columns in the least squares
 
 
 def _values(network: Network, name: str, field: str) -> Array:
@@ -30,7 +30,7 @@ def _values(network: Network, name: str, field: str) -> Array:
     return result
 
 
-def _places(network: Network) -> _Places:
+def _choose_parameters(network: Network) -> _Columns:
     """The smallest first. Not the last layer: a sigmoid's two columns must stay each other's opposite."""
     fields = [
         (layer.name, field)
@@ -38,45 +38,45 @@ def _places(network: Network) -> _Places:
         if isinstance(layer, Linear)
         for field in ("bias", *layer.weights())
     ]
-    places, stop = {}, 0
+    columns, stop = {}, 0
     for field in sorted(fields, key=lambda field: _values(network, *field).size):
         if stop + (size := _values(network, *field).size) <= _MAX_WEIGHTS:
-            places[field] = slice(stop, stop := stop + size)
-    return places
+            columns[field] = slice(stop, stop := stop + size)
+    return columns
 
 
-def _normal_equations(network: Network, places: _Places, examples: Examples) -> tuple[Array, Array]:
-    count, skipping = max(place.stop for place in places.values()), skipping_steps(network)
-    slopes, errors = [], []
+def _normal_equations(network: Network, columns: _Columns, examples: Examples) -> tuple[Array, Array]:
+    count, skipping = max(span.stop for span in columns.values()), skip_recurrent_padding(network)
+    jacobians, errors = [], []
     for batch in examples.batches(network):
-        missing, products = margin_gradients(skipping, batch.ids, batch.scores)
+        residuals, products = margin_gradients(skipping, batch.ids, batch.scores)
         rows = np.zeros((len(batch), count), np.float32)
         for product in products:
             name, field = product.matrix
-            if product.matrix in places:
+            if product.matrix in columns:
                 shape = (len(batch), product.inputs.shape[-1], -1)
                 found = product.inputs.swapaxes(1, 2) @ product.gradients
-                rows[:, places[name, field]].reshape(shape)[..., product.columns] = found
-            if field == "kernel" and (name, "bias") in places:
-                rows[:, places[name, "bias"]] = product.gradients.sum(axis=1)
+                rows[:, columns[name, field]].reshape(shape)[..., product.columns] = found
+            if field == "kernel" and (name, "bias") in columns:
+                rows[:, columns[name, "bias"]] = product.gradients.sum(axis=1)
         # A text that is far off, or whose margin hangs on a thread, must not decide for the others.
         sizes = np.linalg.norm(rows, axis=1)
         weights = (
-            np.sqrt(batch.closeness + 0.05)
-            / np.sqrt(np.abs(missing) + 0.1)
+            np.sqrt(batch.uncertainty + 0.05)
+            / np.sqrt(np.abs(residuals) + 0.1)
             / np.maximum(sizes / (3 * np.median(sizes) + 1e-20), 1)
         )
-        slopes.append(np.nan_to_num(rows * weights[:, None]))
-        errors.append(np.nan_to_num(missing * weights))
-    jacobian = np.concatenate(slopes)
+        jacobians.append(np.nan_to_num(rows * weights[:, None]))
+        errors.append(np.nan_to_num(residuals * weights))
+    jacobian = np.concatenate(jacobians)
     jacobian[np.abs(jacobian) < 1e-12] = 0
     return jacobian.T @ jacobian, jacobian.T @ np.concatenate(errors)
 
 
-def _moved(network: Network, places: _Places, step: Array) -> Network:
-    for (name, field), place in places.items():
+def _updated(network: Network, columns: _Columns, step: Array) -> Network:
+    for (name, field), span in columns.items():
         old = _values(network, name, field)
-        new = old + step[place].reshape(old.shape).astype(np.float32)
+        new = old + step[span].reshape(old.shape).astype(np.float32)
         change: dict[str, Any] = {field: new if field == "bias" else Weight(new)}
         network = network.swap(network[name], replace(network[name], **change))
     return network
@@ -84,20 +84,20 @@ def _moved(network: Network, places: _Places, step: Array) -> Network:
 
 def refit(network: Network, examples: Examples, error: Callable[[Network], float], enough: float) -> Network:
     """A round counts only if it lowers `error`, which should be on other texts. Stops at `enough`."""
-    places, damping, best = _places(network), _DAMPING, error(network)
+    columns, damping, best = _choose_parameters(network), _DAMPING, error(network)
     before = np.inf
-    for _ in range(_ROUNDS if places else 0):
-        if best <= enough or best > _LEAST_GAIN * before:
+    for _ in range(_ROUNDS if columns else 0):
+        if best <= enough or best > _MAX_ERROR_RATIO * before:
             break
         before = best
-        curvature, pull = _normal_equations(network, places, examples)
-        scales = np.diag(curvature).copy()
-        for place in places.values():
-            scales[place] += 0.1 * scales[place].mean() + 1e-12
+        hessian, gradient = _normal_equations(network, columns, examples)
+        scales = np.diag(hessian).copy()
+        for span in columns.values():
+            scales[span] += 0.1 * scales[span].mean() + 1e-12
         for _ in range(_TRIES):
-            step = np.linalg.solve(curvature + np.diag(damping * scales), pull)
-            if (found := error(moved := _moved(network, places, step))) < best:
-                network, best, damping = moved, found, damping / _DAMPING_STEP
+            step = np.linalg.solve(hessian + np.diag(damping * scales), gradient)
+            if (found := error(updated := _updated(network, columns, step))) < best:
+                network, best, damping = updated, found, damping / _DAMPING_STEP
                 break
             damping *= _DAMPING_STEP
     return network

@@ -1,4 +1,4 @@
-"""The cheapest network that a judge lets pass: paths to ever narrower ones, and a bisection along each."""
+"""The cheapest network that a checker lets pass: paths to ever narrower ones, and a bisection along each."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 from edgeclf.network import Network
 from edgeclf.network.layers import IDS, Recurrent
+from edgeclf.optimize.slim.checker import Checker
 from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.factoring import refold
-from edgeclf.optimize.slim.judge import Judge
-from edgeclf.optimize.slim.narrowing import Narrowing, Widths
+from edgeclf.optimize.slim.pruning import Pruner, Widths
 from edgeclf.optimize.slim.refit import refit
 from edgeclf.support.progress import Detail, Progress
 
-_WORTHWHILE = 0.9  # of the original's cost
+_MAX_COST = 0.9  # of the original's cost
 # As multiples of the disagreement that is allowed: an error that no refit mends, and one that needs none.
-_HOPELESS, _SMALL = 2.5, 0.25
+_MAX_ERROR, _SMALL_ERROR = 2.5, 0.25
 _LEFT_BY_REFIT = 0.35  # of the error of a narrowed recurrence; of other errors, most is left
-_LEAST_GAIN = 0.97  # from one candidate's cost to the next
+_MAX_COST_RATIO = 0.97  # from one candidate's cost to the next
 
 
 @dataclass(frozen=True)
@@ -27,36 +27,36 @@ class _Point:
     error: float
 
 
-def _ladder(width: int) -> list[int]:
+def _smaller_widths(width: int) -> list[int]:
     """Below `width`, falling: powers of two and the numbers halfway between, which fill vector registers."""
-    rungs = {factor << power for factor in (1, 3) for power in range(width.bit_length())}
-    return sorted((rung for rung in rungs if rung < width), reverse=True)
+    widths = {factor << power for factor in (1, 3) for power in range(width.bit_length())}
+    return sorted((each for each in widths if each < width), reverse=True)
 
 
-def _errors_alone(narrowing: Narrowing, group: str, judge: Judge) -> dict[int, float]:
+def _errors_by_width(pruner: Pruner, group: str, checker: Checker) -> dict[int, float]:
     """By width, for as long as there is hope."""
-    left = _LEFT_BY_REFIT if group != IDS and isinstance(narrowing.network[group], Recurrent) else 1
-    errors, hopeless = {narrowing.widths[group]: 0.0}, 0
-    for width in _ladder(narrowing.widths[group]):
-        error = left * judge.error(refold(narrowing.narrowed({group: width})))
-        if error <= _HOPELESS * judge.allowed:
+    left = _LEFT_BY_REFIT if group != IDS and isinstance(pruner.network[group], Recurrent) else 1
+    errors, failures = {pruner.widths[group]: 0.0}, 0
+    for width in _smaller_widths(pruner.widths[group]):
+        error = left * checker.error(refold(pruner.prune({group: width})))
+        if error <= _MAX_ERROR * checker.allowed:
             errors[width] = error
-        elif (hopeless := hopeless + 1) == 2:  # once can be a recurrence that happens to be unstable
+        elif (failures := failures + 1) == 2:  # once can be a recurrence that happens to be unstable
             break
     return errors
 
 
 def _path(
-    narrowing: Narrowing, errors: dict[str, dict[int, float]], start: Widths, judge: Judge
+    pruner: Pruner, errors: dict[str, dict[int, float]], start: Widths, checker: Checker
 ) -> Iterator[_Point]:
     """Each step is the one that saves most for the error that it adds. Errors add up as independent ones."""
 
     def point(widths: Widths) -> _Point:
         error = math.hypot(*(errors[group][width] for group, width in widths.items()))
-        return _Point(widths, judge.cost(refold(narrowing.narrowed(widths))), error)
+        return _Point(widths, checker.cost(refold(pruner.prune(widths))), error)
 
     def gain(step: _Point) -> float:
-        added = max(step.error**2 - here.error**2, 0) + (judge.allowed / 20) ** 2
+        added = max(step.error**2 - here.error**2, 0) + (checker.allowed / 20) ** 2
         return math.log(here.cost / step.cost) / added
 
     here = point(start)
@@ -68,7 +68,7 @@ def _path(
             if width < here.widths[group]
         ]
         steps = [
-            each for each in narrower if each.cost < here.cost and each.error <= _HOPELESS * judge.allowed
+            each for each in narrower if each.cost < here.cost and each.error <= _MAX_ERROR * checker.allowed
         ]
         if not steps:
             return
@@ -79,46 +79,48 @@ def _candidates(points: Iterable[_Point], ceiling: float) -> list[_Point]:
     """Without those that save next to nothing."""
     kept: list[_Point] = []
     for point in points:
-        if point.cost < (_LEAST_GAIN * kept[-1].cost if kept else ceiling):
+        if point.cost < (_MAX_COST_RATIO * kept[-1].cost if kept else ceiling):
             kept.append(point)
     return kept
 
 
 def search(
-    narrowing: Narrowing, examples: Examples, judge: Judge, trials: int, progress: Progress
+    pruner: Pruner, examples: Examples, checker: Checker, trials: int, progress: Progress
 ) -> tuple[Network, Widths] | None:
     """The network comes back folded. After `trials` candidates, no new path is begun."""
-    errors, groups = {}, narrowing.widths
+    errors, groups = {}, pruner.widths
     for number, group in enumerate(groups, 1):
         progress(
-            Detail(f"Slimming: narrowing {'the text' if group == IDS else group} ({number} of {len(groups)})")
+            Detail(f"Slimming: pruner {'the text' if group == IDS else group} ({number} of {len(groups)})")
         )
-        errors[group] = _errors_alone(narrowing, group, judge)
+        errors[group] = _errors_by_width(pruner, group, checker)
 
     widths: Widths = groups
-    best, ceiling = None, _WORTHWHILE
-    while trials > 0 and (path := _candidates(_path(narrowing, errors, widths, judge), ceiling)):
+    best, ceiling = None, _MAX_COST
+    while trials > 0 and (path := _candidates(_path(pruner, errors, widths, checker), ceiling)):
         low, high = 0, len(path)
         while low < high:
             # Refitting a wide network is slow and seldom needed, so those that are close enough come last.
-            close = [at for at in range(low, high) if path[at].error <= _SMALL * judge.allowed]
+            close = [at for at in range(low, high) if path[at].error <= _SMALL_ERROR * checker.allowed]
             middle = (max(close, default=low) + high) // 2
             if widths is not groups and not low:
                 middle = 0  # a later path starts near the limits
             point, trials = path[middle], trials - 1
             progress(Detail(f"Slimming: refitting and trying a candidate at {point.cost:.0%} of the cost"))
-            narrow = narrowing.narrowed(point.widths)
+            pruned = pruner.prune(point.widths)
             network = refold(
-                refit(narrow, examples, lambda each: judge.error(refold(each)), _SMALL * judge.allowed)
+                refit(
+                    pruned, examples, lambda each: checker.error(refold(each)), _SMALL_ERROR * checker.allowed
+                )
             )
-            if judge.passes(network, point.widths):
+            if checker.passes(network, point.widths):
                 best, low = (network, point.widths), middle + 1
             else:
                 high = middle
         if best is None or low == len(path):
             break
         # The step that failed is ruled out. Another layer may still have something to spare.
-        widths, ceiling = best[1], _LEAST_GAIN * judge.cost(best[0])
+        widths, ceiling = best[1], _MAX_COST_RATIO * checker.cost(best[0])
         for group, width in path[low].widths.items():
             if width < widths[group]:
                 errors[group] = {each: error for each, error in errors[group].items() if each > width}

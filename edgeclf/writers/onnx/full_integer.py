@@ -16,10 +16,12 @@ _BEFORE_THE_START = -(2**31)
 
 
 def write_onnx_integer(nodes: Sequence[Node]) -> bytes:
-    writer = _Writer(_WIDE_OPSET if any(each.grid and each.grid.bits == 16 for each in nodes) else OPSET)
+    writer = _Writer(
+        _WIDE_OPSET if any(each.qparams and each.qparams.bits == 16 for each in nodes) else OPSET
+    )
     for node in nodes:
         writer.write(node)
-    writer.graph.add_many("DequantizeLinear", writer.with_grid(nodes[-1]), [Value("scores", 2)])
+    writer.graph.add_many("DequantizeLinear", writer.with_qparams(nodes[-1]), [Value("scores", 2)])
     return writer.graph.to_bytes(
         helper.make_tensor_value_info("ids", TensorProto.INT32, nodes[0].shape),
         helper.make_tensor_value_info("scores", TensorProto.FLOAT, nodes[-1].shape),
@@ -32,24 +34,26 @@ class _Writer:
         self.opset, self.graph = opset, Graph()
         self._integers: dict[Node, Value] = {}
 
-    def _parameters(self, grid: QuantParams | None) -> list[Value]:
-        arrays = [np.array(grid.scale), np.array(grid.zero_point, grid.dtype)] if grid else []
+    def _parameters(self, qparams: QuantParams | None) -> list[Value]:
+        arrays = [np.array(qparams.scale), np.array(qparams.zero_point, qparams.dtype)] if qparams else []
         return list(map(self.graph.constant, arrays))
 
-    def with_grid(self, node: Node) -> list[Value]:
-        return [self._integers[node], *self._parameters(node.grid)]
+    def with_qparams(self, node: Node) -> list[Value]:
+        return [self._integers[node], *self._parameters(node.qparams)]
 
-    def _real(self, node: Node) -> Value:
+    def _dequantize(self, node: Node) -> Value:
         return (
-            self.graph.add("DequantizeLinear", *self.with_grid(node)) if node.grid else self._integers[node]
+            self.graph.add("DequantizeLinear", *self.with_qparams(node))
+            if node.qparams
+            else self._integers[node]
         )
 
-    def _rounded(self, x: Value, grid: QuantParams | None) -> Value:
-        return self.graph.add("QuantizeLinear", x, *self._parameters(grid)) if grid else x
+    def _quantize(self, x: Value, qparams: QuantParams | None) -> Value:
+        return self.graph.add("QuantizeLinear", x, *self._parameters(qparams)) if qparams else x
 
-    def _between(self, x: Value, grid: QuantParams | None) -> Value:
+    def _fake_quantize(self, x: Value, qparams: QuantParams | None) -> Value:
         """For a node that takes several operators."""
-        return self.graph.add("DequantizeLinear", self._rounded(x, grid), *self._parameters(grid))
+        return self.graph.add("DequantizeLinear", self._quantize(x, qparams), *self._parameters(qparams))
 
     def _weights(self, codes: Array, scales: Array) -> Value:
         """With one scale, or one for each index of axis 0."""
@@ -62,11 +66,13 @@ class _Writer:
         if node.kind == "ids":
             value = Value("ids", 2)
         elif node.kind == "constant":
-            value = graph.constant(node.grid.codes(settings["array"]) if node.grid else settings["array"])
+            value = graph.constant(
+                node.qparams.codes(settings["array"]) if node.qparams else settings["array"]
+            )
         elif node.kind == "lookup":
             value = graph.gather(graph.constant(settings["table"].stored), self._integers[node.inputs[0]])
         else:
-            value = self._rounded(self._operator(node, *map(self._real, node.inputs)), node.grid)
+            value = self._quantize(self._operator(node, *map(self._dequantize, node.inputs)), node.qparams)
         self._integers[node] = value
 
     def _operator(self, node: Node, x: Value, *others: Value) -> Value:
@@ -96,9 +102,9 @@ class _Writer:
             case "affine" if len(node.shape) == 2:
                 return self._product(node, x)
             case "affine" | "conv" | "pool":
-                x = self._between(graph.add("Transpose", x, perm=[0, 2, 1]), node.inputs[0].grid)
+                x = self._fake_quantize(graph.add("Transpose", x, perm=[0, 2, 1]), node.inputs[0].qparams)
                 x = self._pool(node, x) if node.kind == "pool" else self._product(node, x)
-                return graph.add("Transpose", self._between(x, node.grid), perm=[0, 2, 1])
+                return graph.add("Transpose", self._fake_quantize(x, node.qparams), perm=[0, 2, 1])
         return graph.add(_NAMES.get(node.kind, node.kind.title()), x, *others)
 
     def _pool(self, node: Node, x: Value) -> Value:

@@ -94,7 +94,7 @@ class Graph:
         batch = self.add("Shape", x, rank=1, start=axis, end=axis + 1)
         return self.add("ConstantOfShape", self.add("Concat", batch, self.ints(columns), axis=0), rank=2)
 
-    def real(self, weight: Weight) -> Value:
+    def dequantize(self, weight: Weight) -> Value:
         """A weight in float32. onnxruntime folds Cast and Mul at load, but not DequantizeLinear."""
         stored = self.constant(weight.stored)
         values = stored if weight.stored.dtype == np.float32 else self.cast(stored, "float32")

@@ -7,9 +7,9 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from edgeclf.network import Network
-from edgeclf.network.layers import Conv, Dense, Normalize, Pool, Recurrent, Reduction, Summary
+from edgeclf.network.layers import Aggregation, Conv, Dense, Normalize, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import Graph, Value
@@ -49,7 +49,7 @@ def _batch_would_matter(network: Network) -> bool:
         integer = any(weight.integer for weight in layer.weights().values())
         if integer and (summed or isinstance(layer, Recurrent)):
             return True
-        summed |= not integer and isinstance(layer, Recurrent | Dense | Summary | Normalize)
+        summed |= not integer and isinstance(layer, Recurrent | Dense | Aggregation | Normalize)
     return False
 
 
@@ -98,10 +98,10 @@ class OnnxOps(Ops[Value]):
     def flatten(self, x: Value) -> Value:
         return self.graph.add("Flatten", x, rank=2)
 
-    def as_factor(self, x: Value) -> Value:
+    def expand_to_float(self, x: Value) -> Value:
         return self.graph.unsqueeze(self.graph.cast(x, "float32"), -1)
 
-    def as_index(self, x: Value) -> Value:
+    def squeeze_to_int(self, x: Value) -> Value:
         return self.graph.cast(self.graph.squeeze(x, -1), "int32")
 
     def histogram(self, ids: Value, id_count: int) -> Value:
@@ -112,27 +112,27 @@ class OnnxOps(Ops[Value]):
     def lookup(self, table: Weight, ids: Value) -> Value:
         graph = self.graph
         if table.stored.size <= _EXPANDED_AT_LOAD or table.stored.dtype == np.float32:
-            rows = graph.gather(graph.real(table), ids)
+            rows = graph.gather(graph.dequantize(table), ids)
         else:
-            rows = graph.cast(self.choose(table.stored, ids), "float32")
+            rows = graph.cast(self.gather(table.stored, ids), "float32")
             if table.scale is not None:
                 rows = self.binary(
-                    "mul", rows, self.choose(table.scale, ids) if table.scale.size > 1 else table.scale
+                    "mul", rows, self.gather(table.scale, ids) if table.scale.size > 1 else table.scale
                 )
         return rows
 
-    def choose(self, table: Array, index: Value) -> Value:
+    def gather(self, table: Array, index: Value) -> Value:
         return self.graph.gather(self.graph.constant(table), index)
 
     def affine(self, x: Value, kernel: Weight, bias: "Array | None", relu: bool = False) -> Value:
         graph = self.graph
         if x.rank == 2 and bias is not None and not kernel.integer:
-            result = graph.add("Gemm", x, graph.real(kernel), graph.constant(bias))
+            result = graph.add("Gemm", x, graph.dequantize(kernel), graph.constant(bias))
         else:
             result = (
                 self._integer_product(x, kernel)
                 if kernel.integer
-                else graph.add("MatMul", x, graph.real(kernel))
+                else graph.add("MatMul", x, graph.dequantize(kernel))
             )
             result = result if bias is None else self.binary("add", result, bias)
         return self.unary("relu", result) if relu else result
@@ -155,9 +155,9 @@ class OnnxOps(Ops[Value]):
         graph, (words, channels) = self.graph, table.shape
         if kernel.integer or words * layer.size * len(layer.bias) > _EXPANDED_AT_LOAD:
             return super().lookup_conv(table, ids, kernel, layer, relu)
-        terms, rows = [], graph.real(table)
+        terms, rows = [], graph.dequantize(table)
         for tap, tap_ids in enumerate(self.taps(ids, layer)):
-            tap_kernel = graph.real(kernel.rows(slice(tap * channels, (tap + 1) * channels)))
+            tap_kernel = graph.dequantize(kernel.rows(slice(tap * channels, (tap + 1) * channels)))
             products = graph.add("MatMul", rows, tap_kernel)
             terms.append(
                 graph.gather(self.binary("add", products, layer.bias) if tap == 0 else products, tap_ids)
@@ -180,12 +180,12 @@ class OnnxOps(Ops[Value]):
         zeros, index = self.binary("sub", values, values), self.binary("sub", slots, np.array(1, np.int32))
         return self.graph.add("ScatterElements", zeros, index, values, axis=1, reduction="add")
 
-    def take(self, x: Value, index: Value) -> Value:
+    def gather_steps(self, x: Value, index: Value) -> Value:
         return self.graph.add(
             "GatherND", x, self.graph.unsqueeze(self.graph.cast(index, "int64"), -1), batch_dims=1
         )
 
-    def padding_run(self, ids: Value, at_end: bool) -> Value:
+    def padding_length(self, ids: Value, at_end: bool) -> Value:
         ordered = self.slice(ids, -1, None, -1) if at_end else ids
         # Left as int64: it is only compared and used as an index.
         return self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
@@ -193,10 +193,10 @@ class OnnxOps(Ops[Value]):
     def batch_min(self, x: Value) -> Value:
         return self.binary("min", x, self.graph.add("ReduceMin", x))
 
-    def recur(self, layer: Recurrent, steps: Steps[Value], run: Run[Value]) -> Value:
+    def recur(self, layer: Recurrent, steps: LazySequence[Value], run: StepRange[Value]) -> Value:
         return recur(self.graph, OnnxOps, layer, steps, run)
 
-    def below(
+    def if_less(
         self,
         x: Value,
         limit: int,

@@ -9,7 +9,7 @@ import numpy as np
 from edgeclf.network import cells
 from edgeclf.network.activations import KERAS2_HARD_SIGMOID
 from edgeclf.network.layers import Recurrent
-from edgeclf.network.ops import Ops, Run, Steps
+from edgeclf.network.ops import LazySequence, Ops, StepRange
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import CONTRIB_DOMAIN, Graph, Value, float_info
@@ -65,7 +65,7 @@ def _fused(graph: Graph, layer: Recurrent, x: Value, lengths: Value | None, stat
     result = graph.new_value(4 if layer.sequences else 3)
     outputs = [result] if layer.sequences else [None, result]
     if not layer.recurrent.integer:
-        weights = [graph.unsqueeze(graph.real(matrix.transposed()), 0) for matrix in matrices]
+        weights = [graph.unsqueeze(graph.dequantize(matrix.transposed()), 0) for matrix in matrices]
         graph.add_many(
             layer.cell.upper(), [x, *weights, bias, lengths, *state], outputs, **_attributes(layer)
         )
@@ -94,23 +94,25 @@ def _scanned(
         zero, one = (graph.constant(np.array(number, np.int64)) for number in (0, 1))
         scanned.append(graph.cast(graph.add("Range", zero, count, one, rank=1), "float32"))
         step_inputs.append(body.new_value(0))
-        real = body.add("Less", step_inputs[1], ops.as_factor(lengths))
+        real = body.add("Less", step_inputs[1], ops.expand_to_float(lengths))
         after = [body.add("Where", real, new, old) for new, old in zip(after, before, strict=True)]
-    shown = [body.add("Identity", after[0])] * layer.sequences
-    results = [graph.new_value(2) for _ in after] + [graph.new_value(3) for _ in shown]
+    emitted = [body.add("Identity", after[0])] * layer.sequences
+    results = [graph.new_value(2) for _ in after] + [graph.new_value(3) for _ in emitted]
     graph.add_many(
         "Scan",
         [*(state or [zeros] * layer.state_count), *scanned],
         results,
-        body=body.to_proto(list(map(float_info, before + step_inputs)), *map(float_info, after + shown)),
+        body=body.to_proto(list(map(float_info, before + step_inputs)), *map(float_info, after + emitted)),
         num_scan_inputs=len(scanned),
         scan_input_directions=[int(layer.backward)] * len(scanned),
-        scan_output_directions=[int(layer.backward)] if shown else None,
+        scan_output_directions=[int(layer.backward)] if emitted else None,
     )
     return results[-1 if layer.sequences else 0]
 
 
-def recur(graph: Graph, ops_for: _OpsFor, layer: Recurrent, steps: Steps[Value], run: Run[Value]) -> Value:
+def recur(
+    graph: Graph, ops_for: _OpsFor, layer: Recurrent, steps: LazySequence[Value], run: StepRange[Value]
+) -> Value:
     ops = ops_for(graph)
     # The batch runs from step `first` up to step `end`; None stands for the sequence's own ends.
     first = end = None

@@ -23,8 +23,8 @@ def _main(folder: Path) -> None:
 
 
 def _cause(error: Exception) -> str:
-    if lacking := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
-        return f"it has no built-in operator for {', '.join(lacking)}"
+    if missing := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
+        return f"it has no built-in operator for {', '.join(missing)}"
     return root_cause(error)
 
 

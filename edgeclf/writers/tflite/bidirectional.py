@@ -16,16 +16,16 @@ _MAX_UNITS = 64  # of both: half of the joined matrices is zeros
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Pair(Recurrent):
+class FusedDirections(Recurrent):
     """Each step reads its own input, and beside that the one as far from the text's other end."""
 
 
-def pair_directions(network: Network) -> Network:
+def fuse_directions(network: Network) -> Network:
     for merge in network.layers:
         if isinstance(merge, Merge) and merge.kind == "channels" and len(merge.inputs) == 2:
             forward, backward = (network[name] for name in merge.inputs)
             if all(network.readers(each) == [merge] for each in (forward, backward)) and (
-                pair := _joined(forward, backward)
+                pair := _fused(forward, backward)
             ):
                 network = network.swap(forward).swap(backward).swap(merge, replace(pair, name=merge.name))
     return network
@@ -39,10 +39,10 @@ def _settings(layer: Recurrent) -> tuple[object, ...]:
 
 def _is_plain(layer: Recurrent) -> bool:
     integer = any(weight.integer for weight in layer.weights().values())
-    return not (layer.sequences or layer.shortcut or integer)
+    return not (layer.sequences or layer.padding_states or integer)
 
 
-def _joined(forward: Layer, backward: Layer) -> Pair | None:
+def _fused(forward: Layer, backward: Layer) -> FusedDirections | None:
     if not isinstance(forward, Recurrent) or not isinstance(backward, Recurrent):
         return None
     if not (forward.kernel and backward.kernel and _is_plain(forward) and _is_plain(backward)):
@@ -69,7 +69,7 @@ def _joined(forward: Layer, backward: Layer) -> Pair | None:
         return Weight(stored, by_gate(*scales) if scales else None)
 
     biases = [each.recurrent_bias for each in (forward, backward) if each.recurrent_bias is not None]
-    return Pair(
+    return FusedDirections(
         name=forward.name,
         inputs=forward.inputs,
         cell=forward.cell,

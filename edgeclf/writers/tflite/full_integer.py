@@ -45,16 +45,16 @@ def has_wide_activations(content: bytes) -> bool:
 
 
 def _version(node: Node, narrow: int, wide: int) -> int:
-    return 1 if node.grid is None else narrow if node.grid.bits == 8 else wide
+    return 1 if node.qparams is None else narrow if node.qparams.bits == 8 else wide
 
 
-def _quantization(grid: QuantParams | None) -> Quantization | None:
-    return Quantization(np.array([grid.scale]), grid.zero_point) if grid else None
+def _quantization(qparams: QuantParams | None) -> Quantization | None:
+    return Quantization(np.array([qparams.scale]), qparams.zero_point) if qparams else None
 
 
 def _result(graph: Graph, node: Node, *shape: int) -> Tensor:
     return graph.tensor(
-        shape or node.shape, node.grid.dtype if node.grid else "int32", _quantization(node.grid)
+        shape or node.shape, node.qparams.dtype if node.qparams else "int32", _quantization(node.qparams)
     )
 
 
@@ -65,11 +65,15 @@ def _write(graph: Graph, node: Node, inputs: list[Tensor]) -> Tensor:
             return graph.input(Tensor(0, node.shape, "int32"))
         case "constant":
             array = settings["array"]
-            return graph.constant(node.grid.codes(array) if node.grid else array, _quantization(node.grid))
+            return graph.constant(
+                node.qparams.codes(array) if node.qparams else array, _quantization(node.qparams)
+            )
         case "nonzero":
             return graph.add("NOT_EQUAL", [*inputs, graph.ints([0])], [graph.tensor(node.shape, "bool")])
         case "lookup":
-            return graph.gather(graph.constant(settings["table"].stored, _quantization(node.grid)), inputs[0])
+            return graph.gather(
+                graph.constant(settings["table"].stored, _quantization(node.qparams)), inputs[0]
+            )
         case "reshape":
             return graph.reshape(inputs[0], *node.shape)
         case "slice":
@@ -79,7 +83,7 @@ def _write(graph: Graph, node: Node, inputs: list[Tensor]) -> Tensor:
             return graph.add("CONCATENATION", inputs, [_result(graph, node)], options, _version(node, 2, 3))
         case "pool":
             name = "MAX_POOL_2D" if settings["layer"].kind == "max" else "AVERAGE_POOL_2D"
-            return _as_image(graph, node, name, inputs, pool_options(settings["layer"]), _version(node, 2, 3))
+            return _add_2d(graph, node, name, inputs, pool_options(settings["layer"]), _version(node, 2, 3))
         case "affine" | "conv":
             return _product(graph, node, inputs[0])
         case "mean" | "sum":
@@ -97,9 +101,7 @@ def _slice(graph: Graph, node: Node, x: Tensor) -> Tensor:
     return graph.add("STRIDED_SLICE", inputs, [_result(graph, node)], options, _version(node, 2, 2))
 
 
-def _as_image(
-    graph: Graph, node: Node, name: str, inputs: list[Tensor], options: Any, version: int
-) -> Tensor:
+def _add_2d(graph: Graph, node: Node, name: str, inputs: list[Tensor], options: Any, version: int) -> Tensor:
     """For an operator that takes `[1, 1, steps, channels]`."""
     x, *others = inputs
     image = graph.reshape(x, *(1, 1, *x.shape)[-4:])
@@ -119,6 +121,6 @@ def _product(graph: Graph, node: Node, x: Tensor) -> Tensor:
         return graph.add("FULLY_CONNECTED", inputs, [_result(graph, node)], options, _version(node, 5, 7))
     # With a scale per channel, FULLY_CONNECTED would be too new for tflite-runtime 2.14.
     filters = graph.constant(by_output.reshape(len(codes), 1, -1, x.shape[-1]), Quantization(kernel.scale))
-    return _as_image(
+    return _add_2d(
         graph, node, "CONV_2D", [x, filters, bias], conv_options(layer, relu), _version(node, 3, 4)
     )

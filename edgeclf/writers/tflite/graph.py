@@ -84,8 +84,8 @@ class Model:
 
 
 def _description(tensor: Any) -> tuple[Any, ...]:
-    grid = tensor.quantization
-    return tensor.type, grid and (*grid.scale, *grid.zeroPoint), *tensor.shape
+    qparams = tensor.quantization
+    return tensor.type, qparams and (*qparams.scale, *qparams.zeroPoint), *tensor.shape
 
 
 def _name_ends(main: Any) -> None:
@@ -212,7 +212,7 @@ class Graph:
     def less(self, x: Tensor, y: Tensor) -> Tensor:
         return self.add("LESS", [x, y], [self.tensor(x.shape, "bool")])
 
-    def real(self, x: Tensor) -> Tensor:
+    def dequantize(self, x: Tensor) -> Tensor:
         """`x` in float32, if it is quantized or float16."""
         if x.quantization is None and x.dtype != "float16":
             return x

@@ -9,9 +9,9 @@ from edgeclf.support.profiles import Target
 _LARGE_CONV = 1_000_000  # products for one text; a quarter of that where the input is int8 already
 
 
-def _feeds_recurrence(network: Network, layer: Layer) -> bool:
+def _feeds_recurrent(network: Network, layer: Layer) -> bool:
     readers = network.readers(layer)
-    return any(isinstance(each, layers.Recurrent) or _feeds_recurrence(network, each) for each in readers)
+    return any(isinstance(each, layers.Recurrent) or _feeds_recurrent(network, each) for each in readers)
 
 
 def int8_plan(network: Network, target: Target) -> Plan:
@@ -20,14 +20,14 @@ def int8_plan(network: Network, target: Target) -> Plan:
         if isinstance(layer, layers.Conv):
             source = network[layer.inputs[0]]
             # An int8 result is faster still, but a recurrence would add its errors up.
-            throughout = (
+            int8_output = (
                 isinstance(source, layers.Embedding)
                 and has_even_channels(source.table, axis=1)
-                and not _feeds_recurrence(network, layer)
+                and not _feeds_recurrent(network, layer)
             )
-            if network.uses(layer) * weight.stored.size * (4 if throughout else 1) >= _LARGE_CONV:
+            if network.uses(layer) * weight.stored.size * (4 if int8_output else 1) >= _LARGE_CONV:
                 plan[layer.name, field] = WeightEncoding(integer=True)
-                if throughout:
+                if int8_output:
                     plan[source.name, "table"] = WeightEncoding(one_scale=True, integer=True)
         elif isinstance(layer, layers.Recurrent):
             # Over many steps, the loop multiplies several inputs at once, and int8 pays sooner.

@@ -11,11 +11,11 @@ from ai_edge_litert import schema_py_generated as schema
 from edgeclf.network import Network
 from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Ops, Run, Steps, Unary
+from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.tflite import weights
-from edgeclf.writers.tflite.bidirectional import pair_directions
+from edgeclf.writers.tflite.bidirectional import fuse_directions
 from edgeclf.writers.tflite.graph import Graph, Model, Tensor
 from edgeclf.writers.tflite.recurrence import recur
 
@@ -34,7 +34,7 @@ def write_tflite(network: Network) -> bytes:
     has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
     graph = Graph(Model(has_bodies))
     ids = graph.input(Tensor(0, (1, network.length), "int32"))
-    graph.set_outputs(Lowering(pair_directions(network), TFLiteOps(graph), ids).output)
+    graph.set_outputs(Lowering(fuse_directions(network), TFLiteOps(graph), ids).output)
     return graph.model.to_bytes()
 
 
@@ -45,25 +45,25 @@ class TFLiteOps(Ops[Tensor]):
         self.graph = graph
 
     def unary(self, kind: Unary, x: Tensor) -> Tensor:
-        x = self.graph.real(x)
+        x = self.graph.dequantize(x)
         name, version = _OPERATORS.get(kind, kind.upper()), 2 if kind == "sign" else 1
         return self.graph.add(name, [x], [self.graph.like(x)], _OPTIONS.get(kind), version)
 
     def binary(self, kind: Binary, x: Tensor, y: "Tensor | Array") -> Tensor:
         graph = self.graph
-        x, y = graph.real(x), graph.real(y) if isinstance(y, Tensor) else graph.constant(y)
+        x, y = graph.dequantize(x), graph.dequantize(y) if isinstance(y, Tensor) else graph.constant(y)
         result = graph.like(x, np.broadcast_shapes(x.shape, y.shape))
         return graph.add(_OPERATORS.get(kind, kind.upper()), [x, y], [result], _OPTIONS.get(kind))
 
     def reduce(self, kind: Reduction, x: Tensor) -> Tensor:
-        graph, x = self.graph, self.graph.real(x)
+        graph, x = self.graph, self.graph.dequantize(x)
         name = "REDUCE_MAX" if kind == "max" else kind.upper()
         return graph.add(
             name, [x, graph.ints([1])], [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT()
         )
 
     def channel_mean(self, x: Tensor) -> Tensor:
-        graph, x = self.graph, self.graph.real(x)
+        graph, x = self.graph, self.graph.dequantize(x)
         inputs, options = [x, graph.ints([len(x.shape) - 1])], schema.ReducerOptionsT(keepDims=True)
         return graph.add("MEAN", inputs, [graph.like(x, (*x.shape[:-1], 1))], options)
 
@@ -73,7 +73,7 @@ class TFLiteOps(Ops[Tensor]):
             return x
         if stride != 1:
             return graph.gather(x, graph.ints(kept), axis)
-        x, begin, shape = graph.real(x), [0] * len(x.shape), list(x.shape)
+        x, begin, shape = graph.dequantize(x), [0] * len(x.shape), list(x.shape)
         begin[axis], shape[axis] = kept.start, len(kept)
         return graph.add("SLICE", [x, graph.ints(begin), graph.ints(shape)], [graph.like(x, shape)])
 
@@ -83,7 +83,7 @@ class TFLiteOps(Ops[Tensor]):
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         if len(parts) == 1:
             return parts[0]
-        parts = [self.graph.real(part) for part in parts]
+        parts = [self.graph.dequantize(part) for part in parts]
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
         options = schema.ConcatenationOptionsT(axis=axis % len(shape))
@@ -96,12 +96,12 @@ class TFLiteOps(Ops[Tensor]):
         return self.concat([*edge(before), x, *edge(after)], 1)
 
     def flatten(self, x: Tensor) -> Tensor:
-        return self.graph.real(self.graph.reshape(x, 1, x.shape[1] * x.shape[2]))
+        return self.graph.dequantize(self.graph.reshape(x, 1, x.shape[1] * x.shape[2]))
 
-    def as_factor(self, x: Tensor) -> Tensor:
+    def expand_to_float(self, x: Tensor) -> Tensor:
         return self.graph.reshape(self.graph.cast(x, "float32"), *x.shape, 1)
 
-    def as_index(self, x: Tensor) -> Tensor:
+    def squeeze_to_int(self, x: Tensor) -> Tensor:
         return self.graph.cast(self.graph.reshape(x, *x.shape[:2]), "int32")
 
     def histogram(self, ids: Tensor, id_count: int) -> Tensor:
@@ -112,14 +112,14 @@ class TFLiteOps(Ops[Tensor]):
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         return weights.lookup(self, self.graph, table, ids)
 
-    def choose(self, table: Array, index: Tensor) -> Tensor:
+    def gather(self, table: Array, index: Tensor) -> Tensor:
         return self.graph.gather(self.graph.constant(table), index)
 
     def affine(self, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool = False) -> Tensor:
-        return weights.affine(self, self.graph, self.graph.real(x), kernel, bias, relu)
+        return weights.affine(self, self.graph, self.graph.dequantize(x), kernel, bias, relu)
 
     def conv(self, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
-        return weights.conv(self.graph, self.graph.real(x), kernel, layer, relu)
+        return weights.conv(self.graph, self.graph.dequantize(x), kernel, layer, relu)
 
     def lookup_conv(self, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
         if table.integer and kernel.integer:
@@ -128,7 +128,7 @@ class TFLiteOps(Ops[Tensor]):
 
     def pool(self, x: Tensor, layer: Pool) -> Tensor:
         graph = self.graph
-        x = x if layer.kind == "max" else graph.real(x)
+        x = x if layer.kind == "max" else graph.dequantize(x)
         _, steps, channels = x.shape
         count = (steps - layer.size) // layer.stride + 1
         pooled = graph.add(
@@ -151,10 +151,10 @@ class TFLiteOps(Ops[Tensor]):
         scattered = graph.add("SCATTER_ND", inputs, [graph.like(values, [count + 1])])
         return self.slice(graph.reshape(scattered, 1, count + 1), 1, None)
 
-    def take(self, x: Tensor, index: Tensor) -> Tensor:
+    def gather_steps(self, x: Tensor, index: Tensor) -> Tensor:
         return self.graph.gather(x, self.graph.reshape(index, index.shape[1]), 1)
 
-    def padding_run(self, ids: Tensor, at_end: bool) -> Tensor:
+    def padding_length(self, ids: Tensor, at_end: bool) -> Tensor:
         graph = self.graph
         if at_end:
             ids = graph.add("REVERSE_V2", [ids, graph.ints([1])], [graph.like(ids)])
@@ -165,10 +165,10 @@ class TFLiteOps(Ops[Tensor]):
     def batch_min(self, x: Tensor) -> Tensor:
         return x
 
-    def recur(self, layer: Recurrent, steps: Steps[Tensor], run: Run[Tensor]) -> Tensor:
+    def recur(self, layer: Recurrent, steps: LazySequence[Tensor], run: StepRange[Tensor]) -> Tensor:
         return recur(self.graph, TFLiteOps, layer, steps, run)
 
-    def below(
+    def if_less(
         self,
         x: Tensor,
         limit: int,

@@ -11,8 +11,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 from edgeclf.network import cells
 from edgeclf.network.layers import Recurrent
-from edgeclf.network.ops import Ops, Run, Steps
-from edgeclf.writers.tflite.bidirectional import Pair
+from edgeclf.network.ops import LazySequence, Ops, StepRange
+from edgeclf.writers.tflite.bidirectional import FusedDirections
 from edgeclf.writers.tflite.graph import Graph, Tensor
 
 # XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
@@ -25,11 +25,11 @@ _SEGMENT = 640
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
-    if layer.shortcut:
-        count -= int(layer.shortcut.entries.min()) * layer.shortcut.spacing
+    if layer.padding_states:
+        count -= int(layer.padding_states.entries.min()) * layer.padding_states.spacing
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
-    paying = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
-    return max((chunk for chunk in paying if chunk * size <= _CACHE_BYTES), default=1)
+    worthwhile = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
+    return max((chunk for chunk in worthwhile if chunk * size <= _CACHE_BYTES), default=1)
 
 
 def _int(value: int) -> "np.ndarray":
@@ -45,7 +45,7 @@ class _Loop:
 
     ops_for: Callable[[Graph], Ops[Tensor]]
     layer: Recurrent
-    steps: Steps[Tensor]
+    steps: LazySequence[Tensor]
     chunk: int
     segment: range  # the steps that it may take
 
@@ -88,7 +88,7 @@ class _Loop:
         span = steps.span(chunk)
         # SLICE at a computed place would make the shapes dynamic.
         index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
-        if isinstance(layer, Pair):
+        if isinstance(layer, FusedDirections):
             # The limit lies a chunk before the text's end. Both ends go through the same operators.
             last = ops.binary("sub", limit, position)
             mirrored = ops.binary("add", last, np.arange(chunk - 2, -2, -1, dtype=np.int32))
@@ -116,12 +116,12 @@ def recur(
     graph: Graph,
     ops_for: Callable[[Graph], Ops[Tensor]],
     layer: Recurrent,
-    steps: Steps[Tensor],
-    run: Run[Tensor],
+    steps: LazySequence[Tensor],
+    run: StepRange[Tensor],
 ) -> Tensor:
     ops = ops_for(graph)
-    if isinstance(layer, Pair) and (steps.stride, steps.width) != (1, 1):
-        steps = Steps(steps.all(ops), steps.count)
+    if isinstance(layer, FusedDirections) and (steps.stride, steps.width) != (1, 1):
+        steps = LazySequence(steps.materialize(ops), steps.count)
     state = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
     if layer.backward:
         end = run.lengths or graph.ints([steps.count])

@@ -47,12 +47,12 @@ def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
 def lookup(ops: Ops[Tensor], graph: Graph, table: Weight, ids: Tensor) -> Tensor:
     # A constant is dequantized once, but only in the main graph: bodies are prepared again at each call.
     if table.scale is None or (graph.index == 0 and table.stored.size <= _SMALL_TABLE):
-        return graph.gather(graph.real(_stored(graph, table)), ids)
+        return graph.gather(graph.dequantize(_stored(graph, table)), ids)
     if table.scale.size == 1:
-        return graph.real(graph.gather(_stored(graph, table), ids))
+        return graph.dequantize(graph.gather(_stored(graph, table), ids))
     # EMBEDDING_LOOKUP with a scale per row would return zeros on 2.14.
     codes = graph.gather(graph.constant(table.stored, Quantization(np.ones(1, np.float32))), ids)
-    return ops.binary("mul", codes, ops.choose(table.scale, ids))
+    return ops.binary("mul", codes, ops.gather(table.scale, ids))
 
 
 def affine(
@@ -64,7 +64,7 @@ def affine(
     if narrow and not kernel.integer and not graph.model.has_bodies:
         # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only with a single
         # graph: otherwise, XNNPACK in 2.14 gives MUL other values than the dequantized constant's.
-        terms = ops.binary("mul", graph.real(_stored(graph, by_output, outputs, inputs)), x)
+        terms = ops.binary("mul", graph.dequantize(_stored(graph, by_output, outputs, inputs)), x)
         sums = graph.add("SUM", [terms, graph.ints([1])], [graph.tensor([outputs])], schema.ReducerOptionsT())
         result = graph.reshape(sums, 1, outputs)
         result = result if bias is None else ops.binary("add", result, bias)
@@ -89,7 +89,7 @@ def affine(
         "FULLY_CONNECTED",
         [
             x,
-            weights if kernel.integer else graph.real(weights),
+            weights if kernel.integer else graph.dequantize(weights),
             None if bias is None else graph.constant(bias),
         ],
         [graph.tensor((*x.shape[:-1], outputs))],
@@ -136,7 +136,7 @@ def _filters(graph: Graph, kernel: Weight, layer: Conv) -> Tensor:
 
 def conv(graph: Graph, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
     filters = _filters(graph, kernel, layer)
-    filters = filters if kernel.integer else graph.real(filters)
+    filters = filters if kernel.integer else graph.dequantize(filters)
     return _conv_2d(graph, x, filters, graph.constant(layer.bias), layer, relu, None)
 
 

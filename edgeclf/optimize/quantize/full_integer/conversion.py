@@ -12,9 +12,9 @@ from edgeclf.runtime.arrays import Array
 
 MAX_STEPS = 2400  # of all recurrences together
 
-_CURVES = ("sigmoid", "tanh", "softmax", "silu", "tanh_shrink")
+_SMOOTH = ("sigmoid", "tanh", "softmax", "silu", "tanh_shrink")
 _PIECEWISE = ("linear", "relu", "relu6", "leaky_relu", "hard_tanh", "hard_silu", "soft_shrink")
-_ACTIVATIONS = {*_CURVES, *_PIECEWISE, "hard_sigmoid", KERAS2_HARD_SIGMOID, "sparse_sigmoid"}
+_ACTIVATIONS = {*_SMOOTH, *_PIECEWISE, "hard_sigmoid", KERAS2_HARD_SIGMOID, "sparse_sigmoid"}
 _KNOWN_LAYERS = (
     *(
         layers.Embedding,
@@ -57,7 +57,11 @@ def trace(network: Network, ids: Array, wide: Collection[str]) -> list[Node]:
     ops = Unroller(ids, {weight for layer, _, weight in network.weights() if layer.name in wide})
     output = Lowering(network, ops, ops.ids, UnrolledMask(ops)).output
     (logits,) = output.node.inputs
-    if (grid := logits.grid) and grid.bits == 8 and (logits.kind, output.node.kind) == ("affine", "sigmoid"):
+    if (
+        (qparams := logits.qparams)
+        and qparams.bits == 8
+        and (logits.kind, output.node.kind) == ("affine", "sigmoid")
+    ):
         # Close calls need the resolution that sure ones would waste.
-        grid.low, grid.high = max(grid.low, -_SATURATED), min(grid.high, _SATURATED)
+        qparams.low, qparams.high = max(qparams.low, -_SATURATED), min(qparams.high, _SATURATED)
     return live_operators(ops.nodes, [output.node], lambda node: (node.inputs, [node]))

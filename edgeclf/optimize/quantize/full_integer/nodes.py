@@ -19,7 +19,7 @@ class QuantParams:
     low: float = 0
     high: float = 0
 
-    def see(self, values: Array) -> None:
+    def observe(self, values: Array) -> None:
         self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
 
     @property
@@ -53,12 +53,12 @@ class Node:
     kind: str
     inputs: tuple["Node", ...] = field(repr=False)
     shape: tuple[int, ...]  # at batch size 1
-    grid: QuantParams | None  # None for ids and masks
+    qparams: QuantParams | None  # None for ids and masks
     settings: dict[str, Any]
 
     def bias(self, dtype: str) -> tuple[Array, Array]:
         """Of a product: the integers, and their scales."""
-        given, kernel = self.inputs[0].grid, self.settings["kernel"]
+        given, kernel = self.inputs[0].qparams, self.settings["kernel"]
         assert given
         scales, limit = (given.scale * kernel.scale).ravel(), np.iinfo(dtype).max // 2
         return np.clip(np.rint(self.settings["bias"] / scales.astype(np.float64)), -limit, limit).astype(

@@ -17,9 +17,9 @@ from edgeclf.optimize.quantize.full_integer.nodes import Node, QuantParams
 from edgeclf.runtime.arrays import Array
 
 _NUMPY = NumpyOps()
-_MAX_JOINED = 10  # tflite-micro's limit
+_MAX_CONCAT_INPUTS = 10  # tflite-micro's limit
 # The grids that TFLite prescribes for the results of these.
-_CURVES = {"sigmoid": (1 / 256, -128), "softmax": (1 / 256, -128), "tanh": (1 / 128, 0)}
+_FIXED_8 = {"sigmoid": (1 / 256, -128), "softmax": (1 / 256, -128), "tanh": (1 / 128, 0)}
 UNIT_16 = (1 / 32768, 0)
 
 
@@ -30,7 +30,7 @@ class Traced:
 
     @property
     def bits(self) -> int:
-        return self.node.grid.bits if self.node.grid else 0
+        return self.node.qparams.bits if self.node.qparams else 0
 
 
 class Tracer(Ops[Traced]):
@@ -44,111 +44,113 @@ class Tracer(Ops[Traced]):
         self.ids = self._add("ids", [], ids, None)
 
     @contextmanager
-    def step_of(self, layer: str) -> Iterator[None]:
+    def time_step(self, layer: str) -> Iterator[None]:
         """All steps of a recurrence share their grids, so that a state keeps its own."""
         self._step = self._steps[layer], count()
         yield
         self._step = None
 
-    def _grid(self, bits: int, values: Array, fixed: tuple[float, int] | None = None) -> QuantParams:
-        grid = QuantParams(bits, fixed)
+    def _qparams(self, bits: int, values: Array, fixed: tuple[float, int] | None = None) -> QuantParams:
+        qparams = QuantParams(bits, fixed)
         if self._step:
-            grid = self._step[0].setdefault(next(self._step[1]), grid)
-        grid.see(values)
-        return grid
+            qparams = self._step[0].setdefault(next(self._step[1]), qparams)
+        qparams.observe(values)
+        return qparams
 
     def _add(
-        self, kind: str, inputs: Sequence[Traced], values: Array, grid: QuantParams | None, **settings: Any
+        self, kind: str, inputs: Sequence[Traced], values: Array, qparams: QuantParams | None, **settings: Any
     ) -> Traced:
         self.nodes.append(
-            Node(kind, tuple(each.node for each in inputs), (1, *values.shape[1:]), grid, settings)
+            Node(kind, tuple(each.node for each in inputs), (1, *values.shape[1:]), qparams, settings)
         )
         return Traced(self.nodes[-1], values)
 
-    def constant(self, values: Array, grid: QuantParams | None) -> Traced:
+    def constant(self, values: Array, qparams: QuantParams | None) -> Traced:
         """`values` have a batch axis of size 1."""
         return self._add(
-            "constant", [], np.broadcast_to(values, (self._rows, *values.shape[1:])), grid, array=values
+            "constant", [], np.broadcast_to(values, (self._rows, *values.shape[1:])), qparams, array=values
         )
 
-    def _on(self, grid: QuantParams, x: Traced) -> Traced:
-        if x.node.grid is grid:
+    def _requantize(self, qparams: QuantParams, x: Traced) -> Traced:
+        if x.node.qparams is qparams:
             return x
         if x.node.kind == "constant":
-            return self.constant(x.values[:1], grid)
-        return self._add("requantize", [x], x.values, grid)
+            return self.constant(x.values[:1], qparams)
+        return self._add("requantize", [x], x.values, qparams)
 
     def widened(self, x: Traced, bits: int = 16) -> Traced:
-        return x if x.bits >= bits else self._on(self._grid(bits, x.values), x)
+        return x if x.bits >= bits else self._requantize(self._qparams(bits, x.values), x)
 
     def reshape(self, x: Traced, *shape: int) -> Traced:
-        return self._add("reshape", [x], x.values.reshape(self._rows, *shape), x.node.grid)
+        return self._add("reshape", [x], x.values.reshape(self._rows, *shape), x.node.qparams)
 
     def nonzero(self, ids: Traced) -> Traced:
         return self._add("nonzero", [ids], ids.values != 0, None)
 
     def select(self, condition: Traced, x: Traced, otherwise: Traced) -> Traced:
-        grid = x.node.grid
-        assert grid
+        qparams = x.node.qparams
+        assert qparams
         values = np.where(condition.values, x.values, otherwise.values)
-        return self._add("select", [condition, x, self._on(grid, otherwise)], values, grid)
+        return self._add("select", [condition, x, self._requantize(qparams, otherwise)], values, qparams)
 
     def unary(self, kind: Unary, x: Traced) -> Traced:
-        values, fixed = _NUMPY.unary(kind, x.values), _CURVES.get(kind)
+        values, fixed = _NUMPY.unary(kind, x.values), _FIXED_8.get(kind)
         return self._add(
-            kind, [x], values, self._grid(x.bits, values, UNIT_16 if fixed and x.bits == 16 else fixed)
+            kind, [x], values, self._qparams(x.bits, values, UNIT_16 if fixed and x.bits == 16 else fixed)
         )
 
     def binary(self, kind: Binary, x: Traced, y: "Traced | Array") -> Traced:
         if not isinstance(y, Traced):
-            y = self.constant(y.reshape((1,) * (x.values.ndim - y.ndim) + y.shape), self._grid(x.bits, y))
+            y = self.constant(y.reshape((1,) * (x.values.ndim - y.ndim) + y.shape), self._qparams(x.bits, y))
         values = _NUMPY.binary(kind, x.values, y.values)
-        grid = self._grid(max(x.bits, y.bits), values)
+        qparams = self._qparams(max(x.bits, y.bits), values)
         inputs = [
-            self._on(grid, each) if kind in ("max", "min") else self.widened(each, grid.bits)
+            self._requantize(qparams, each) if kind in ("max", "min") else self.widened(each, qparams.bits)
             for each in (x, y)
         ]
-        return self._add(kind, inputs, values, grid)
+        return self._add(kind, inputs, values, qparams)
 
     def reduce(self, kind: Reduction, x: Traced) -> Traced:
         if kind == "max":  # accelerators know it as pooling
             whole = Pool(name="", inputs=(), size=x.values.shape[1], kind="max")
             return self.flatten(self.pool(x, whole))
         values = _NUMPY.reduce(kind, x.values)
-        return self._add(kind, [x], values, self._grid(x.bits, values))
+        return self._add(kind, [x], values, self._qparams(x.bits, values))
 
     def slice(self, x: Traced, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> Traced:
         kept, axis = range(x.values.shape[axis])[start:stop:stride], axis % x.values.ndim
         if kept == range(x.values.shape[axis]):
             return x
         values = _NUMPY.slice(x.values, start, stop, stride, axis)
-        return self._add("slice", [x], values, x.node.grid, kept=kept, axis=axis)
+        return self._add("slice", [x], values, x.node.qparams, kept=kept, axis=axis)
 
-    def _joined(self, parts: Sequence[Traced], axis: int) -> Traced:
-        if len(parts) > _MAX_JOINED:
-            groups = [parts[at : at + _MAX_JOINED] for at in range(0, len(parts), _MAX_JOINED)]
-            return self._joined([self._joined(group, axis) for group in groups], axis)
+    def _concat(self, parts: Sequence[Traced], axis: int) -> Traced:
+        if len(parts) > _MAX_CONCAT_INPUTS:
+            groups = [parts[at : at + _MAX_CONCAT_INPUTS] for at in range(0, len(parts), _MAX_CONCAT_INPUTS)]
+            return self._concat([self._concat(group, axis) for group in groups], axis)
         values = np.concatenate([part.values for part in parts], axis)
         return (
             parts[0]
             if len(parts) == 1
-            else self._add("concat", parts, values, parts[0].node.grid, axis=axis % values.ndim)
+            else self._add("concat", parts, values, parts[0].node.qparams, axis=axis % values.ndim)
         )
 
     def concat(self, parts: Sequence[Traced], axis: int) -> Traced:
-        if len({part.node.grid for part in parts}) > 1:
+        if len({part.node.qparams for part in parts}) > 1:
             values = np.concatenate([part.values for part in parts], axis)
-            grid = self._grid(max(part.bits for part in parts), values)
-            parts = [self._on(grid, part) for part in parts]
-        return self._joined(parts, axis)
+            qparams = self._qparams(max(part.bits for part in parts), values)
+            parts = [self._requantize(qparams, part) for part in parts]
+        return self._concat(parts, axis)
 
     def pad(self, x: Traced, before: int, after: int, value: Array) -> Traced:
         def edge(steps: int) -> list[Traced]:
             return (
-                [self.constant(np.full((1, steps, *x.values.shape[2:]), value), x.node.grid)] if steps else []
+                [self.constant(np.full((1, steps, *x.values.shape[2:]), value), x.node.qparams)]
+                if steps
+                else []
             )
 
-        return self._joined([*edge(before), x, *edge(after)], 1)
+        return self._concat([*edge(before), x, *edge(after)], 1)
 
     def flatten(self, x: Traced) -> Traced:
         return self.reshape(x, -1)
@@ -162,7 +164,7 @@ class Tracer(Ops[Traced]):
 
     def _product(self, kind: str, x: Traced, values: Array, kernel: Weight, **settings: Any) -> Traced:
         x = self.widened(x) if kernel in self._wide else x
-        return self._add(kind, [x], values, self._grid(x.bits, values), kernel=kernel, **settings)
+        return self._add(kind, [x], values, self._qparams(x.bits, values), kernel=kernel, **settings)
 
     def affine(self, x: Traced, kernel: Weight, bias: "Array | None", relu: bool = False) -> Traced:
         bias = np.zeros(kernel.shape[1], np.float32) if bias is None else bias
@@ -175,10 +177,12 @@ class Tracer(Ops[Traced]):
         return self._product("conv", x, values, kernel, bias=layer.bias, relu=relu, layer=layer)
 
     def pool(self, x: Traced, layer: Pool) -> Traced:
-        return self._add("pool", [x], _NUMPY.pool(x.values, layer), x.node.grid, layer=layer)
+        return self._add("pool", [x], _NUMPY.pool(x.values, layer), x.node.qparams, layer=layer)
 
-    def _lacking(self, *arguments: Any, **named: Any) -> NoReturn:
+    def _unsupported(self, *arguments: Any, **named: Any) -> NoReturn:
         raise NotImplementedError("Only skipped padding and the layers that are refused take this primitive.")
 
-    channel_mean = as_factor = as_index = histogram = choose = cumsum = scatter = take = _lacking
-    padding_run = batch_min = below = recur = _lacking
+    channel_mean = expand_to_float = squeeze_to_int = histogram = gather = cumsum = scatter = gather_steps = (
+        _unsupported
+    )
+    padding_length = batch_min = if_less = recur = _unsupported

@@ -7,7 +7,7 @@ import numpy as np
 from edgeclf.network import cells
 from edgeclf.network.layers import Recurrent
 from edgeclf.network.masking import Mask
-from edgeclf.network.ops import Run, Steps
+from edgeclf.network.ops import LazySequence, StepRange
 from edgeclf.optimize.quantize.full_integer.nodes import QuantParams
 from edgeclf.optimize.quantize.full_integer.tracing import UNIT_16, Traced, Tracer
 
@@ -19,12 +19,12 @@ class Unroller(Tracer):
         """The operator that takes it may put it on another grid."""
         return self.constant(np.full((1, *shape), value, np.float32), QuantParams(16, UNIT_16))
 
-    def recur(self, layer: Recurrent, steps: Steps[Traced], run: Run[Traced]) -> Any:
-        inputs = self.widened(self.flatten(steps.all(self)))
+    def recur(self, layer: Recurrent, steps: LazySequence[Traced], run: StepRange[Traced]) -> Any:
+        inputs = self.widened(self.flatten(steps.materialize(self)))
         channels, zeros = inputs.values.shape[1] // steps.count, self.filled(0, layer.units)
         state, outputs = [zeros] * layer.state_count, {}
         for at in range(steps.count)[:: -1 if layer.backward else 1]:
-            with self.step_of(layer.name):
+            with self.time_step(layer.name):
                 projected = cells.project(self, layer, self.slice(inputs, at * channels, (at + 1) * channels))
                 following = cells.step(self, layer, projected, state)
             outputs[at] = following[0]
@@ -42,14 +42,14 @@ class UnrolledMask(Mask[Traced]):
     def __init__(self, ops: Unroller) -> None:
         self._unroller = ops
 
-    def recur(self, layer: Recurrent, steps: Steps[Traced]) -> Any:
-        return self._unroller.recur(layer, steps, Run())
+    def recur(self, layer: Recurrent, steps: LazySequence[Traced]) -> Any:
+        return self._unroller.recur(layer, steps, StepRange())
 
     def mean(self, x: Traced) -> Traced:
         """There is no integer division, but a softmax gives each real token its share."""
         ops = self._unroller
         real, length = ops.nonzero(ops.ids), x.values.shape[1]
-        heard = ops.constant(np.zeros((1, length), np.float32), QuantParams(16, low=_MASKED_LOGIT))
-        shares = ops.unary("softmax", ops.select(real, heard, ops.filled(_MASKED_LOGIT, length)))
+        zeros = ops.constant(np.zeros((1, length), np.float32), QuantParams(16, low=_MASKED_LOGIT))
+        shares = ops.unary("softmax", ops.select(real, zeros, ops.filled(_MASKED_LOGIT, length)))
         shares = ops.reshape(ops.select(real, shares, ops.filled(0, length)), length, 1)
         return ops.reduce("sum", ops.binary("mul", x, shares))

@@ -8,19 +8,19 @@ from edgeclf.metrics.classification import moved_probability
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.calibration import calibrate
 from edgeclf.optimize.quantize.plans import quantize
-from edgeclf.optimize.slim.acceptance import Trial, Verdict
+from edgeclf.optimize.slim.acceptance import Trial, TrialResult
 from edgeclf.optimize.slim.cost import Cost, typical_rows
-from edgeclf.optimize.slim.narrowing import Widths
+from edgeclf.optimize.slim.pruning import Widths
 from edgeclf.optimize.slim.record import Candidate
 from edgeclf.optimize.slim.task import FileFormat, SlimTask
 from edgeclf.runtime.arrays import Array
 
 _QUICK_ROWS = 1000
-_CAUTION = 1.3  # so that nine in ten of the candidates that only just pass the search are accepted
+_SAFETY_MARGIN = 1.3  # so that nine in ten of the candidates that only just pass the search are accepted
 
 
 @dataclass
-class Judge:
+class Checker:
     """Measures the cost and the error of folded networks, and keeps a record of the candidates."""
 
     task: SlimTask
@@ -42,21 +42,21 @@ class Judge:
         return typical_rows(self.calibration_ids)
 
     @cached_property
-    def _plain(self) -> Cost:
+    def _original(self) -> Cost:
         return self.task.cost(self.task.network, self._typical)
 
     def cost(self, network: Network) -> float:
         """Return the cost as a share of the original's."""
-        return self.task.cost(network, self._typical).beside(self._plain)
+        return self.task.cost(network, self._typical).relative_to(self._original)
 
     def percentages(self, network: Network) -> tuple[float, float]:
         """Of the plain export's work and size."""
         cost = self.task.cost(network, self._typical)
-        return 100 * cost.work / self._plain.work, 100 * cost.size / self._plain.size
+        return 100 * cost.work / self._original.work, 100 * cost.size / self._original.size
 
     def error(self, network: Network) -> float:
         """Return the mean share of the probability that moves: a quick, smooth stand-in for disagreement."""
-        rows = self.trial.traded[:_QUICK_ROWS]
+        rows = self.trial.shuffled[:_QUICK_ROWS]
         return moved_probability(rows.scores, self.task.float_scores(network, rows.ids))
 
     def quantized(self, network: Network, formats: Sequence[FileFormat]) -> list[Network]:
@@ -64,16 +64,16 @@ class Judge:
         plans = [format.plan(network, self.task.mode, self.task.target) for format in formats]
         return [quantize(network, plan, calibration) for plan in plans]
 
-    def verdict(
+    def run_trial(
         self, trial: Trial, network: Network, formats: Sequence[FileFormat], caution: float = 0
-    ) -> Verdict:
+    ) -> TrialResult:
         """Quantize the network for each format, and return the worst of their results on their runtimes."""
         files = zip(formats, self.quantized(network, formats), strict=True)
         verdicts = [trial.judge(format.run(format.write(each), trial.ids), caution) for format, each in files]
         return max(verdicts, key=lambda each: (len(each.misses), -each.proof.agreement_at_least))
 
     def passes(self, network: Network, widths: Widths) -> bool:
-        verdict = self.verdict(self.trial, network, self.task.formats, _CAUTION)
+        verdict = self.run_trial(self.trial, network, self.task.formats, _SAFETY_MARGIN)
         work, size = self.percentages(network)
         self.candidates.append(
             Candidate(

@@ -13,10 +13,10 @@ from edgeclf.network.layers import IDS
 from edgeclf.network.weight import Weight
 from edgeclf.optimize.fold import fold
 from edgeclf.optimize.slim import factoring
-from edgeclf.optimize.slim.examples import Examples, trade_rare_words
+from edgeclf.optimize.slim.examples import Examples, shuffle_rare_words
 from edgeclf.optimize.slim.factoring import FACTOR, refold, unfold
-from edgeclf.optimize.slim.gradients import contests, margin_gradients, margins
-from edgeclf.optimize.slim.narrowing import Narrowing
+from edgeclf.optimize.slim.gradients import margin_gradients, margin_signs, margins
+from edgeclf.optimize.slim.pruning import Pruner
 from edgeclf.optimize.slim.refit import refit
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.tokenizer import TextSpec
@@ -49,7 +49,7 @@ def error(network, examples):
 def test_gradients_equal_finite_differences(case):
     network, random = unfold(case.network), np.random.default_rng(0)
     examples = examples_for(network, 20)
-    signs = contests(examples.scores, examples.scores)
+    signs = margin_signs(examples.scores, examples.scores)
     products = list(margin_gradients(network, examples.ids, examples.scores)[1])
     assert {each.matrix for each in products} == {
         (layer.name, field) for layer, field, _ in network.weights() if field != "table"
@@ -75,15 +75,15 @@ def test_gradients_equal_finite_differences(case):
 def test_a_narrowed_network_is_smaller_and_runs_the_same_in_both_formats(case):
     network = case.network
     examples = examples_for(network, 60)
-    narrowing = Narrowing(unfold(network), examples)
-    assert error(refold(narrowing.narrowed(narrowing.widths)), examples) < 1e-5
-    widths = {group: max(width // 2, 1) for group, width in narrowing.widths.items()}
-    narrow = narrowing.narrowed(widths | {IDS: network.length})
-    sizes = [sum(weight.stored.size for *_, weight in each.weights()) for each in (narrow, unfold(network))]
+    pruner = Pruner(unfold(network), examples)
+    assert error(refold(pruner.prune(pruner.widths)), examples) < 1e-5
+    widths = {group: max(width // 2, 1) for group, width in pruner.widths.items()}
+    pruned = pruner.prune(widths | {IDS: network.length})
+    sizes = [sum(weight.stored.size for *_, weight in each.weights()) for each in (pruned, unfold(network))]
     assert sizes[0] < sizes[1] or not set(widths) - {IDS}
-    expected = evaluate(narrow, examples.ids)
+    expected = evaluate(pruned, examples.ids)
     for format in FORMATS:
-        np.testing.assert_allclose(scores_in(format, refold(narrow), examples.ids), expected, atol=2e-4)
+        np.testing.assert_allclose(scores_in(format, refold(pruned), examples.ids), expected, atol=2e-4)
 
 
 REDUNDANT = {
@@ -104,8 +104,8 @@ def test_units_that_copy_others_go_at_no_loss(kind):
     layer.set_weights([np.repeat(each[..., ::2], 2, axis=-1) for each in layer.get_weights()])
     network = network_of(model)
     examples = examples_for(network, 300)
-    narrowing = Narrowing(unfold(network), examples)
-    exact, too_narrow = (error(narrowing.narrowed({layer.name: width}), examples) for width in (4, 3))
+    pruner = Pruner(unfold(network), examples)
+    exact, too_narrow = (error(pruner.prune({layer.name: width}), examples) for width in (4, 3))
     assert exact < 2e-4
     assert too_narrow > 10 * exact
 
@@ -123,9 +123,9 @@ def test_a_table_and_a_dense_layer_shrink_to_their_rank(monkeypatch):
         )
     network = network_of(model)
     examples = examples_for(network, 300)
-    narrow = refold(Narrowing(unfold(network), examples).narrowed({table.name: 2, dense.name + FACTOR: 2}))
-    assert [weight.shape for *_, weight in narrow.weights()] == [(WORDS, 2), (24, 2), (2, 30), (30, 3)]
-    assert error(narrow, examples) < 2e-4
+    pruned = refold(Pruner(unfold(network), examples).prune({table.name: 2, dense.name + FACTOR: 2}))
+    assert [weight.shape for *_, weight in pruned.weights()] == [(WORDS, 2), (24, 2), (2, 30), (30, 3)]
+    assert error(pruned, examples) < 2e-4
 
 
 def test_a_refit_brings_a_narrowed_recurrence_closer_on_other_texts():
@@ -133,9 +133,9 @@ def test_a_refit_brings_a_narrowed_recurrence_closer_on_other_texts():
     network = network_of(model)
     examples = examples_for(network, 1500)
     fitted, watched, unseen = examples[:900], examples[900:1200], examples[1200:]
-    narrow = Narrowing(unfold(network), fitted).narrowed({model.layers[1].name: 4})
-    assert error(refit(narrow, fitted, lambda each: error(each, watched), 0), unseen) < 0.9 * error(
-        narrow, unseen
+    pruned = Pruner(unfold(network), fitted).prune({model.layers[1].name: 4})
+    assert error(refit(pruned, fitted, lambda each: error(each, watched), 0), unseen) < 0.9 * error(
+        pruned, unseen
     )
 
 
@@ -143,13 +143,13 @@ def test_a_refit_brings_a_narrowed_recurrence_closer_on_other_texts():
 def test_ids_that_are_not_read_count_as_padding(format):
     network = network_of(classifier(layers.GRU(8, "linear"), length=96))
     ids = np.random.default_rng(0).integers(1, WORDS, (20, 96), np.int32)
-    scores = scores_in(format, replace(network, ignored=88), ids)
+    scores = scores_in(format, replace(network, ignored_ids=88), ids)
     assert np.abs(scores - evaluate(network, ids)).max() > 1e-3
     np.testing.assert_allclose(scores, evaluate(network, ids * (np.arange(96) >= 88)), atol=1e-5)
 
 
 def test_trading_moves_only_rare_words():
     ids = np.array([[0, 1, 2, 10 + row] for row in range(50)])
-    traded = trade_rare_words(ids)
-    np.testing.assert_array_equal(traded[:, :3], ids[:, :3])
-    assert sorted(traded[:, 3]) == list(ids[:, 3]) != list(traded[:, 3])
+    shuffled = shuffle_rare_words(ids)
+    np.testing.assert_array_equal(shuffled[:, :3], ids[:, :3])
+    assert sorted(shuffled[:, 3]) == list(ids[:, 3]) != list(shuffled[:, 3])

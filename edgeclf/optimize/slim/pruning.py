@@ -13,14 +13,14 @@ from edgeclf.network.weight import Matrix, Weight
 from edgeclf.optimize.skip_padding import skip_padding
 from edgeclf.optimize.slim.channels import find_channels
 from edgeclf.optimize.slim.examples import Examples
-from edgeclf.optimize.slim.fitting import View, rank_channels, rank_mixtures, restore
+from edgeclf.optimize.slim.fitting import InputStats, principal_components, rank_channels, reconstruction
 from edgeclf.optimize.slim.gradients import margin_gradients
 from edgeclf.runtime.arrays import Array
 
 Widths = Mapping[str, int]  # by group of channels; for IDS, the ids that a recurrence reads at most
 
 
-def skipping_steps(network: Network) -> Network:
+def skip_recurrent_padding(network: Network) -> Network:
     """With the padding of recurrences skipped. Blocks would cut a matrix into pieces."""
     skipping = zip(network.layers, skip_padding(network).layers, strict=True)
     return replace(
@@ -32,31 +32,31 @@ def _source(layer: Layer, field: str) -> str:
     return layer.name if field == "recurrent" else layer.inputs[0]
 
 
-def _single(values: Array) -> Array:
+def _float32(values: Array) -> Array:
     return np.ascontiguousarray(values, np.float32)
 
 
-class Narrowing:
+class Pruner:
     """Looks at an unfolded network once. After that, a narrower one takes a few small matrix products."""
 
     def __init__(self, network: Network, examples: Examples) -> None:
         self.network = network
         self.channels = find_channels(network)
-        self.widths = {group: self.channels.widths[group] for group in self.channels.free}
-        if any(getattr(layer, "shortcut", None) for layer in skipping_steps(network).layers):
+        self.widths = {group: self.channels.widths[group] for group in self.channels.prunable}
+        if any(getattr(layer, "padding_states", None) for layer in skip_recurrent_padding(network).layers):
             self.widths[IDS] = network.length
         self._examples = examples
 
     @cached_property
-    def _views(self) -> dict[Matrix, View]:
+    def _input_stats(self) -> dict[Matrix, InputStats]:
         """What each matrix reads. A step of a text counts by how much the text's margin depends on it."""
-        network, groups, free = self.network, self.channels.groups, set(self.channels.free)
+        network, groups, prunable = self.network, self.channels.groups, set(self.channels.prunable)
         sums: dict[Matrix, list[Any]] = {
             (layer.name, field): [0, 0, 0, 0]
             for layer, field, _ in network.weights()
-            if free.intersection(groups[_source(layer, field)])
+            if prunable.intersection(groups[_source(layer, field)])
         }
-        skipping = skipping_steps(network)
+        skipping = skip_recurrent_padding(network)
         for batch in self._examples.batches(network):
             for product in margin_gradients(skipping, batch.ids, batch.scores)[1]:
                 if product.matrix not in sums:
@@ -77,24 +77,26 @@ class Narrowing:
                     total + term.astype(np.float64)
                     for total, term in zip(sums[product.matrix], terms, strict=True)
                 ]
-        views = {}
+        all_stats = {}
         for (name, field), (weight, first, second, metric) in sums.items():
             zeros = np.zeros([self.channels.width(_source(network[name], field))] * 2)
             mean = (zeros[0] + first / (weight + 1e-30)).ravel()
-            views[name, field] = View(mean, second / (weight + 1e-30) - np.outer(mean, mean), zeros + metric)
-        return views
+            all_stats[name, field] = InputStats(
+                mean, second / (weight + 1e-30) - np.outer(mean, mean), zeros + metric
+            )
+        return all_stats
 
     @cached_property
     def _rankings(self) -> dict[str, Array]:
         channels = self.channels
-        seen: dict[str, list[View]] = {group: [] for group in channels.widths}
-        for (name, field), view in self._views.items():
+        seen: dict[str, list[InputStats]] = {group: [] for group in channels.widths}
+        for (name, field), stats in self._input_stats.items():
             stop = 0
             for group in channels.groups[_source(self.network[name], field)]:
-                seen[group].append(view.part(slice(stop, stop := stop + channels.widths[group])))
+                seen[group].append(stats.part(slice(stop, stop := stop + channels.widths[group])))
         return {
-            group: (rank_mixtures if group in channels.mixable else rank_channels)(seen[group])
-            for group in channels.free
+            group: (principal_components if group in channels.linear else rank_channels)(seen[group])
+            for group in channels.prunable
         }
 
     def _basis(self, layer: str, widths: Widths) -> "Array | None":
@@ -110,19 +112,19 @@ class Narrowing:
             rows.append(np.pad(block, [(start - full[group], self.channels.width(layer) - start), (0, 0)]))
         return np.hstack(rows)
 
-    def narrowed(self, widths: Widths) -> Network:
+    def prune(self, widths: Widths) -> Network:
         network = self.network
-        narrow = tuple(self._narrow(layer, widths) for layer in network.layers)
-        return replace(network, layers=narrow, ignored=network.length - widths.get(IDS, network.length))
+        pruned = tuple(self._prune_layer(layer, widths) for layer in network.layers)
+        return replace(network, layers=pruned, ignored_ids=network.length - widths.get(IDS, network.length))
 
-    def _narrow(self, layer: Layer, widths: Widths) -> Layer:
+    def _prune_layer(self, layer: Layer, widths: Widths) -> Layer:
         basis = self._basis(layer.name, widths)
 
         def kept(values: Array) -> Array:
             """The last axis holds the channels, once for each gate."""
             if basis is None or values.size == 1:
-                return _single(values)
-            return _single((values.reshape(-1, len(basis)) @ basis).reshape(*values.shape[:-1], -1))
+                return _float32(values)
+            return _float32((values.reshape(-1, len(basis)) @ basis).reshape(*values.shape[:-1], -1))
 
         changes: dict[str, Any] = {
             field: value for field, value in vars(layer).items() if isinstance(value, np.ndarray)
@@ -130,9 +132,9 @@ class Narrowing:
         for field, weight in layer.weights().items():
             changes[field], read = weight.values, self._basis(_source(layer, field), widths)
             if read is not None:
-                matrix, offset = restore(self._views[layer.name, field], read)
+                matrix, offset = reconstruction(self._input_stats[layer.name, field], read)
                 by_position = weight.values.reshape(-1, len(read), weight.shape[1])
-                changes[field] = (_single(matrix) @ by_position).reshape(-1, weight.shape[1])
+                changes[field] = (_float32(matrix) @ by_position).reshape(-1, weight.shape[1])
                 bias = "recurrent_bias" if field == "recurrent" and "recurrent_bias" in changes else "bias"
                 changes[bias] = changes[bias] + offset @ by_position.sum(axis=0)
         changes = {field: kept(values) for field, values in changes.items()}
