@@ -1,4 +1,4 @@
-"""A model without any file format: its layers and shapes, their lowering to primitives, and an evaluator."""
+"""A format-independent model: its layers and shapes, their lowering to primitives, and a NumPy evaluator."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +11,13 @@ from edgeclf.network.weight import Weight
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Layers in running order, from int32 ids `[batch, length]` to the last layer's output."""
+    """Layers in execution order, from int32 token ids `[batch, length]` to the last layer's output."""
 
     layers: tuple[Layer, ...]
     length: int
-    padding: Literal["pre", "post"] = "pre"  # where padding is expected; any ids give the right result
-    ignored_ids: int = 0  # lossy: a recurrence that skips padding takes this many ids there for padding
+    padding: Literal["pre", "post"] = "pre"  # the side to optimize for; results are right for either
+    # Lossy, set by --slim: a recurrent layer that skips padding treats this many ids on that side as padding.
+    ignored_ids: int = 0
 
     def __getitem__(self, name: str) -> Layer:
         return next(layer for layer in self.layers if layer.name == name)
@@ -30,21 +31,23 @@ class Network:
         return shapes
 
     def check_layers(self, pass_name: str, known: tuple[type[Layer], ...]) -> None:
-        """Fail on a kind of layer that a pass does not know, since a guess could change the scores."""
+        """Reject any layer type that a pass does not know, since guessing could change the scores."""
         for layer in self.layers:
             if not isinstance(layer, known):
                 raise NotImplementedError(f"{pass_name} does not know {type(layer).__name__} layers.")
 
     def readers(self, layer: Layer) -> list[Layer]:
+        """Return the layers that have `layer` as an input."""
         return [reader for reader in self.layers if layer.name in reader.inputs]
 
     def weights(self) -> Iterator[tuple[Layer, str, Weight]]:
+        """Yield each weight matrix with its layer and the name of the field that holds it."""
         for layer in self.layers:
             for field, weight in layer.weights().items():
                 yield layer, field, weight
 
     def uses(self, layer: Layer) -> int:
-        """Return how often a full-length text is multiplied with each of the layer's matrices."""
+        """Return how many times each of the layer's matrices is applied to a full-length text."""
         match layer:
             case Embedding():
                 return 0
@@ -55,6 +58,6 @@ class Network:
         raise NotImplementedError(f"It is not known how {type(layer).__name__} layers use their weights.")
 
     def swap(self, old: Layer, *new: Layer) -> "Network":
-        """This network with `new`, any number of layers, in the place of `old`."""
+        """Return a copy in which `old` is replaced by the `new` layers, or removed if there are none."""
         layers = [kept for layer in self.layers for kept in (new if layer.name == old.name else [layer])]
         return replace(self, layers=tuple(layers))

@@ -1,4 +1,4 @@
-"""Keras's activation functions, from primitives."""
+"""Keras's activation functions, built from primitives."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 
 from edgeclf.network.ops import Binary, Ops, T, Unary
 
-KERAS2_HARD_SIGMOID = "hard_sigmoid of Keras 2"  # the same name, with another slope
+KERAS2_HARD_SIGMOID = "hard_sigmoid of Keras 2"  # Keras 2 and 3 use different slopes under one name
 
 
 def _chain(ops: Ops[T], x: T, *steps: tuple[Binary, float]) -> T:
+    """Apply a chain of binary operators to `x`, each with a scalar as its second operand."""
     for kind, number in steps:
         x = ops.binary(kind, x, np.array(number, np.float32))
     return x
@@ -21,14 +22,14 @@ def _hard_sigmoid(ops: Ops[T], x: T, slope: float = 1 / 6) -> T:
 
 
 def _elu(ops: Ops[T], x: T, alpha: float = 1.0) -> T:
-    below = _chain(ops, ops.unary("exp", _chain(ops, x, ("min", 0))), ("sub", 1), ("mul", alpha))
-    return ops.binary("add", ops.unary("relu", x), below)
+    negative = _chain(ops, ops.unary("exp", _chain(ops, x, ("min", 0))), ("sub", 1), ("mul", alpha))
+    return ops.binary("add", ops.unary("relu", x), negative)
 
 
 def _softplus(ops: Ops[T], x: T) -> T:
-    # In this form exp cannot overflow.
-    small = ops.unary("exp", _chain(ops, ops.unary("abs", x), ("mul", -1)))
-    return ops.binary("add", ops.unary("relu", x), ops.unary("log", _chain(ops, small, ("add", 1))))
+    # relu(x) + log(1 + exp(-|x|)), so that exp cannot overflow.
+    decay = ops.unary("exp", _chain(ops, ops.unary("abs", x), ("mul", -1)))
+    return ops.binary("add", ops.unary("relu", x), ops.unary("log", _chain(ops, decay, ("add", 1))))
 
 
 _PRIMITIVE: dict[str, Unary] = {
@@ -63,5 +64,6 @@ ACTIVATIONS = (*_PRIMITIVE, *_COMPOSED)
 
 
 def activate(ops: Ops[T], name: str, x: T) -> T:
+    """Apply the Keras activation `name` to `x`."""
     result: T = ops.unary(_PRIMITIVE[name], x) if name in _PRIMITIVE else _COMPOSED[name](ops, x)
     return result

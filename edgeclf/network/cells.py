@@ -1,4 +1,4 @@
-"""One step of each recurrent cell, from primitives."""
+"""One time step of an LSTM, GRU or SimpleRNN cell, built from primitives."""
 
 from collections.abc import Sequence
 
@@ -8,23 +8,22 @@ from edgeclf.network.ops import Ops, T
 
 
 def project(ops: Ops[T], layer: Recurrent, x: T) -> T:
-    """The input's share of the gates. It does not depend on the state, so many steps go at once."""
-    return (
-        ops.binary("add", x, layer.bias) if layer.kernel is None else ops.affine(x, layer.kernel, layer.bias)
-    )
+    """Return the input projection. It does not depend on the state, so it can cover many steps at once."""
+    if layer.kernel is None:
+        return ops.binary("add", x, layer.bias)
+    return ops.affine(x, layer.kernel, layer.bias)
 
 
 def step(ops: Ops[T], layer: Recurrent, projected: T, state: Sequence[T]) -> list[T]:
-    """The next state. Its first part is the output."""
+    """Run one time step and return the new state, whose first element is the output."""
     if layer.cell == "gru":
         return [_gru(ops, layer, projected, state[0])]
     gates = ops.binary("add", ops.affine(state[0], layer.recurrent, None), projected)
     if layer.cell == "rnn":
         return [activate(ops, layer.activation, gates)]
-    # One operator over all the gates costs less than one for each, though a quarter of its result is unused.
-    input_gate, forget_gate, _, output_gate = ops.split(
-        activate(ops, layer.gate_activation, gates), 4, layer.units
-    )
+    # One activation over all four gates is faster than three small ones, though a quarter of it is unused.
+    activated = activate(ops, layer.gate_activation, gates)
+    input_gate, forget_gate, _, output_gate = ops.split(activated, 4, layer.units)
     candidate = ops.slice(gates, 2 * layer.units, 3 * layer.units, axis=-1)
     update = ops.binary("mul", input_gate, activate(ops, layer.activation, candidate))
     cell_state = ops.binary("add", ops.binary("mul", forget_gate, state[1]), update)

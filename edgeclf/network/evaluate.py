@@ -1,4 +1,4 @@
-"""The primitives in NumPy: for padding constants, calibration and slimming."""
+"""The primitives in NumPy, used for padding constants, calibration and slimming."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edgeclf.network import Network, cells
 from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
@@ -42,7 +42,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
 
 
 class NumpyOps(Ops[Any]):
-    """Multiplies in float32, whatever arithmetic a weight asks for."""
+    """Evaluates the primitives in float32, even for weights that ask for integer arithmetic."""
 
     def unary(self, kind: Unary, x: Array) -> Array:
         return _FUNCTIONS[kind](x)
@@ -108,11 +108,10 @@ class NumpyOps(Ops[Any]):
     def batch_min(self, x: Array) -> Array:
         return np.full_like(x, x.min())
 
-    def if_less(
-        self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
-    ) -> Array:
-        return self.where(x[:, None] < limit, compute(self, source), otherwise)
+    def if_less(self, x: Array, limit: int, source: Array, then: Compute[Any], default: Array) -> Array:
+        return self.where(x[:, None] < limit, then(self, source), default)
 
+    # The next three methods are separate so that the autodiff tape can override them.
     def where(self, condition: Array, x: Array, otherwise: Array) -> Array:
         return np.where(condition, x, otherwise)
 
@@ -120,7 +119,7 @@ class NumpyOps(Ops[Any]):
         return x[:, position]
 
     def sequence_of(self, outputs: dict[int, Array], shape: tuple[int, int, int]) -> Array:
-        """By position, with zeros at the others."""
+        """Stack the outputs, keyed by time step, into a sequence. Missing steps are zero."""
         sequence = np.zeros(shape, np.float32)
         for position, output in outputs.items():
             sequence[:, position] = output
@@ -129,7 +128,7 @@ class NumpyOps(Ops[Any]):
     def states(
         self, layer: Recurrent, steps: LazySequence[Any], run: StepRange[Any]
     ) -> Iterator[tuple[int, list[Array]]]:
-        """Each position that is visited, with the state after it."""
+        """Yield each time step that the layer runs, with the state after that step."""
         projected = cells.project(self, layer, steps.materialize(self))
         state = list(run.state or np.zeros((layer.state_count, len(projected), layer.units), np.float32))
         positions = range(steps.count if run.lengths is None else run.lengths.max())
@@ -151,5 +150,6 @@ class NumpyOps(Ops[Any]):
 
 
 def evaluate(network: Network, ids: Array) -> Array:
+    """Return the network's output for a batch of token ids."""
     scores: Array = Lowering(network, NumpyOps(), ids).output
     return scores

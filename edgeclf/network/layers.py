@@ -12,7 +12,7 @@ IDS = "<ids>"  # the name of the network's input
 
 Padding = Literal["valid", "same", "causal"]
 Reduction = Literal["mean", "sum", "max"]
-# For n uses of a word: 1, n, 1 + ln n, or n over the text's length. The names are Tokenizer's.
+# The modes of Keras's Tokenizer. A token that occurs n times counts as 1, n, 1 + ln n, or n / text length.
 Counting = Literal["binary", "count", "tfidf", "freq"]
 
 
@@ -25,6 +25,8 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Layer:
+    """The base class of all layers. `inputs` holds the names of other layers, or `IDS`."""
+
     name: str
     inputs: tuple[str, ...]
 
@@ -33,7 +35,7 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} layers do not state their output shape.")
 
     def weights(self) -> dict[str, Weight]:
-        """The layer's matrices, by field."""
+        """Return the layer's weight matrices, by field name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Weight)}
 
@@ -48,9 +50,11 @@ class Pointwise(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Embedding(Layer):
+    """A lookup table with one row per token id."""
+
     table: Weight
-    zero_row: int | None = None  # an extra id whose row is zero: pads a convolution's edges
-    counting: Counting = "count"  # what the uses of an id in one text add up to, in rows
+    zero_row: int | None = None  # an extra id with an all-zero row, used to pad a convolution's input
+    counting: Counting = "count"  # how repeats of a token are weighted when the rows are summed
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(x.steps, self.table.shape[1])
@@ -58,7 +62,7 @@ class Embedding(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Bag(Layer):
-    """The ids as a vector, with a column for each from `first_id` on. Padding does not count."""
+    """A bag-of-words vector, with one entry per token id from `first_id` on. Padding is not counted."""
 
     id_count: int
     first_id: int
@@ -85,7 +89,7 @@ class Dense(Linear, Pointwise):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Window(Layer):
-    """A layer that slides along the sequence."""
+    """A layer that slides a window along the sequence: a convolution or pooling."""
 
     size: int
     stride: int = 1
@@ -94,10 +98,11 @@ class Window(Layer):
 
     @property
     def width(self) -> int:
+        """The number of input steps that one window spans, including dilation."""
         return (self.size - 1) * self.dilation + 1
 
     def edges(self, steps: int) -> tuple[int, int]:
-        """The positions added before and after an input of `steps`."""
+        """Return how many padding steps are added before and after an input of length `steps`."""
         if self.padding == "valid":
             return 0, 0
         if self.padding == "causal":
@@ -111,7 +116,7 @@ class Window(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Conv(Linear, Window):
-    """The kernel is `[size * channels, filters]`."""
+    """A 1D convolution. Its kernel has the shape `[size * channels, filters]`."""
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(self.output_steps(x.steps or 0), len(self.bias))
@@ -127,17 +132,17 @@ class Pool(Window):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A stretch of steps whose share of a result is a constant when it holds only padding."""
+    """A range of time steps whose contribution to an `Aggregation` is constant if they are all padding."""
 
     first: int
     count: int
-    min_padding: int | None = None  # the run of padding ids from which on `constant` holds
+    min_padding: int | None = None  # with at least this many padding ids, the contribution is `constant`
     constant: "Array | None" = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Aggregation(Layer):
-    """A layer that combines a whole sequence into a vector, and can do that block by block."""
+    """A layer that reduces a whole sequence to a vector, and can do so one block of steps at a time."""
 
     blocks: tuple[Block, ...] = ()
 
@@ -153,7 +158,7 @@ class GlobalPool(Aggregation):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FlatDense(Linear, Aggregation):
-    """Flatten, then Dense."""
+    """A Flatten layer fused with the Dense layer that follows it."""
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(None, len(self.bias))
@@ -167,11 +172,11 @@ class Flatten(Layer):
 
 @dataclass(frozen=True, eq=False)
 class PaddingStates:
-    """Where a recurrence may begin, given the run of padding ids that it would meet first."""
+    """Precomputed states of a recurrent layer on padding, which let it start near the first real token."""
 
-    entries: Array  # by length of that run: a row of `states`
-    spacing: int  # the steps between two rows
-    states: tuple[Array, ...]
+    entries: Array  # for each padding length, the row of `states` to start from
+    spacing: int  # time steps between two stored states
+    states: tuple[Array, ...]  # one table for the hidden state and, for an LSTM, one for the cell state
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -180,12 +185,12 @@ class Recurrent(Linear):
 
     cell: Literal["lstm", "gru", "rnn"]
     recurrent: Weight
-    recurrent_bias: "Array | None" = None  # marks a GRU with reset_after
+    recurrent_bias: "Array | None" = None  # set only for a GRU with reset_after
     gate_activation: str = "sigmoid"
     backward: bool = False
-    sequences: bool = False
-    masked: bool = False  # id 0 leaves the state as it is
-    zero_masked: bool = False  # and puts out zeros, not the latest output
+    sequences: bool = False  # Keras's return_sequences
+    masked: bool = False  # a step with id 0 leaves the state unchanged
+    zero_masked: bool = False  # a masked step outputs zeros instead of repeating the previous output
     padding_states: PaddingStates | None = None
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
@@ -201,7 +206,10 @@ class Recurrent(Linear):
 
     @cached_property
     def recurrent_parts(self) -> tuple[Weight, ...]:
-        """The products that a step takes. A GRU without reset_after has one for its candidate."""
+        """The recurrent matrix, split into the parts that a time step multiplies separately.
+
+        Only a GRU without reset_after has two parts: one for its gates and one for its candidate state.
+        """
         if self.cell != "gru" or self.recurrent_bias is not None:
             return (self.recurrent,)
         split = 2 * self.units
@@ -210,6 +218,8 @@ class Recurrent(Linear):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Merge(Layer):
+    """A concatenation or an elementwise combination of several inputs."""
+
     kind: Literal["channels", "steps", "add", "sub", "mul", "max", "min"]  # the first two concatenate
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
@@ -221,7 +231,7 @@ class Merge(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scale(Pointwise):
-    """Per channel, x * factor + shift."""
+    """A per-channel affine map, `x * factor + shift`."""
 
     factor: Array
     shift: Array
@@ -229,14 +239,14 @@ class Scale(Pointwise):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Normalize(Pointwise):
-    """The channels of each step, to mean 0 and variance 1."""
+    """Layer normalization without its scale and shift: each step's channels get mean 0 and variance 1."""
 
     epsilon: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reverse(Layer):
-    """The steps, last first."""
+    """The sequence with its time steps in reverse order."""
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return x
@@ -244,7 +254,7 @@ class Reverse(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Leaky(Pointwise):
-    """x where it is positive, else x * slope."""
+    """A leaky ReLU: `x` where it is positive, and `x * slope` elsewhere."""
 
     slope: Array
 
@@ -255,7 +265,7 @@ class Activation(Pointwise):
 
 
 def shortest_length(layers: Sequence[Layer]) -> int:
-    """The fewest ids that leave every sliding layer a step."""
+    """Return the shortest sequence length for which every convolution and pooling layer has an output."""
     needed: dict[str, int] = {}
     for layer in reversed(layers):
         steps = needed.get(layer.name, 1)

@@ -1,6 +1,5 @@
-"""Layers to primitives, once for the evaluator and both writers."""
+"""Lowers layers to primitives. The NumPy evaluator and both writers share this code."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Generic
@@ -11,14 +10,17 @@ from edgeclf.network import Network, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block, Layer
 from edgeclf.network.masking import Mask
-from edgeclf.network.ops import LazySequence, Ops, StepRange, T
+from edgeclf.network.ops import Compute, LazySequence, Ops, StepRange, T
 
 _LOWEST = np.array(np.finfo(np.float32).min, np.float32)
 _ZERO, _ONE = np.array(0, np.float32), np.array(1, np.float32)
 
 
 class Lowering(Generic[T]):
-    """Sequences stay `Steps` for as long as possible, so that a later layer can leave out the padding."""
+    """Applies a network to `ids` with the given primitives, and leaves the result in `output`.
+
+    Sequences stay lazy for as long as possible, so that a later layer can skip the padding.
+    """
 
     def __init__(self, network: Network, ops: Ops[T], ids: T, mask: Mask[T] | None = None) -> None:
         self.network = network
@@ -30,17 +32,15 @@ class Lowering(Generic[T]):
         for layer in network.layers:
             value = self._lower(layer, self.values[layer.inputs[0]])
             shared = len(network.readers(layer)) > 1 and not isinstance(layer, layers.Embedding)
-            self.values[layer.name] = (
-                self._computed(value) if shared and isinstance(value, LazySequence) else value
-            )
+            if shared and isinstance(value, LazySequence):  # compute it once, not once per reader
+                value = LazySequence(value.materialize(ops), value.count)
+            self.values[layer.name] = value
         self.output = self.tensor(network.layers[-1].name)
 
     def tensor(self, name: str) -> T:
+        """Return the output of the layer `name`, computing it if it is still lazy."""
         value = self.values[name]
         return value.materialize(self.ops) if isinstance(value, LazySequence) else value
-
-    def _computed(self, steps: LazySequence[T]) -> LazySequence[T]:
-        return LazySequence(steps.materialize(self.ops), steps.count)
 
     def _padding_length(self, at_end: bool) -> T:
         if at_end not in self._padding_lengths:
@@ -70,11 +70,8 @@ class Lowering(Generic[T]):
                 return self._aggregate(layer, x)
             case layers.Flatten(), LazySequence():
                 return self.ops.flatten(x.materialize(self.ops))
-        return (
-            _then(x, partial(_pointwise, layer))
-            if isinstance(x, LazySequence)
-            else _pointwise(layer, self.ops, x)
-        )
+        compute = partial(_pointwise, layer)
+        return _then(x, compute) if isinstance(x, LazySequence) else compute(self.ops, x)
 
     def _merge(self, layer: layers.Merge) -> T | LazySequence[T]:
         parts = [self.tensor(name) for name in layer.inputs]
@@ -99,11 +96,10 @@ class Lowering(Generic[T]):
         return ops.binary("add", present, ops.unary("log", ops.binary("max", counts, _ONE)))
 
     def _weighted_rows(self, layer: layers.Embedding, ids: LazySequence[T]) -> LazySequence[T]:
-        """Each use of an id carries its share of what all of them add up to."""
+        """Look up embedding rows, weighted so that a token's repeats sum to its binary or TF-IDF count."""
         ops = self.ops
-        repeats = ops.binary(
-            "max", ops.gather_steps(ops.histogram(self.ids, layer.table.shape[0]), self.ids), _ONE
-        )
+        histogram = ops.histogram(self.ids, layer.table.shape[0])
+        repeats = ops.binary("max", ops.gather_steps(histogram, self.ids), _ONE)
         if layer.counting == "tfidf":
             repeats = ops.binary("div", repeats, ops.binary("add", ops.unary("log", repeats), _ONE))
 
@@ -111,10 +107,11 @@ class Lowering(Generic[T]):
             index, divisor = ops.split(window, 2, 1)
             return ops.binary("div", ops.lookup(layer.table, ops.squeeze_to_int(index)), divisor)
 
-        # As one tensor, so that a block of padding can be left out of both.
+        # The ids and divisors share one tensor, so that skipping a block of padding slices both.
         return LazySequence(ops.concat([ops.expand_to_float(ids.source), repeats], -1), ids.count, compute)
 
-    def _padded(self, layer: layers.Window, x: LazySequence[T], value: "np.ndarray") -> LazySequence[T]:
+    def _padded(self, layer: layers.Window, x: LazySequence[T], value: np.ndarray) -> LazySequence[T]:
+        """Add the layer's edge padding. After an embedding with a zero row, pad the ids to stay lazy."""
         before, after = layer.edges(x.count)
         if not before + after:
             return x
@@ -135,9 +132,8 @@ class Lowering(Generic[T]):
             if layer.kernel is None:
                 products = ops.split(padded.compute(ops, window), layer.size, len(layer.bias))
                 taps = [ops.taps(product, layer)[tap] for tap, product in enumerate(products)]
-                return activate(
-                    ops, layer.activation, ops.binary("add", ops.combine("add", taps), layer.bias)
-                )
+                total = ops.binary("add", ops.combine("add", taps), layer.bias)
+                return activate(ops, layer.activation, total)
             if on_ids and isinstance(producer, layers.Embedding):
                 result = ops.lookup_conv(producer.table, window, layer.kernel, layer, relu)
             else:
@@ -151,7 +147,7 @@ class Lowering(Generic[T]):
         pooled = _slide(_then(padded, lambda ops, window: ops.pool(window, layer)), layer, x.count)
         if layer.kind == "max" or padded is x:
             return pooled
-        # Keras leaves the added positions out of an average.
+        # Keras excludes edge padding from an average.
         starts = np.arange(pooled.count) * layer.stride - layer.edges(x.count)[0]
         inside = np.minimum(starts + layer.size, x.count) - np.maximum(starts, 0)
         correction = (layer.size / inside).astype(np.float32)[:, None]
@@ -162,12 +158,10 @@ class Lowering(Generic[T]):
             return self.mask.recur(layer, x)
         if layer.padding_states is None:
             return self.ops.recur(layer, x, StepRange())
-        ops, padding_states = self.ops, layer.padding_states
-        entry = ops.gather(padding_states.entries, ops.batch_min(self._padding_length(at_end=layer.backward)))
-        skipped = ops.binary("mul", entry, np.array(padding_states.spacing, np.int32))
-        return ops.recur(
-            layer, x, StepRange(skipped, [ops.gather(table, entry) for table in padding_states.states])
-        )
+        ops, stored = self.ops, layer.padding_states
+        entry = ops.gather(stored.entries, ops.batch_min(self._padding_length(at_end=layer.backward)))
+        skipped = ops.binary("mul", entry, np.array(stored.spacing, np.int32))
+        return ops.recur(layer, x, StepRange(skipped, [ops.gather(table, entry) for table in stored.states]))
 
     def _aggregate(self, layer: layers.Aggregation, x: LazySequence[T]) -> T:
         ops = self.ops
@@ -180,16 +174,15 @@ class Lowering(Generic[T]):
             else:
                 padding = self._padding_length(at_end=self.network.padding == "post")
                 contributions.append(ops.if_less(padding, block.min_padding, window, compute, block.constant))
-        total = ops.combine(
-            "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add", contributions
-        )
+        is_max = isinstance(layer, layers.GlobalPool) and layer.kind == "max"
+        total = ops.combine("max" if is_max else "add", contributions)
         return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
 
 
 def block_contribution(
     layer: layers.Aggregation, x: LazySequence[T], block: Block, ops: Ops[T], window: T
 ) -> T:
-    """What one block adds to a summary of the sequence."""
+    """Return the contribution of one block of time steps to the layer's output."""
     part = x.compute(ops, window)
     if isinstance(layer, layers.GlobalPool):
         contribution = ops.reduce(layer.kind, part)
@@ -199,7 +192,7 @@ def block_contribution(
     assert isinstance(layer, layers.FlatDense) and layer.kernel is not None
     channels = layer.kernel.shape[0] // x.count
     rows = slice(block.first * channels, (block.first + block.count) * channels)
-    # Calibration and gradients know a whole matrix by its identity.
+    # Calibration and gradients look a matrix up by identity, so a whole one must not be copied.
     kernel = layer.kernel if block.count == x.count else layer.kernel.rows(rows)
     return ops.affine(ops.flatten(part), kernel, layer.bias if block.first == 0 else None)
 
@@ -213,17 +206,16 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
         case layers.Normalize():
             centred = ops.binary("sub", x, ops.channel_mean(x))
             variance = ops.channel_mean(ops.binary("mul", centred, centred))
-            spread = ops.unary("sqrt", ops.binary("add", variance, np.array(layer.epsilon, np.float32)))
-            return ops.binary("div", centred, spread)
+            deviation = ops.unary("sqrt", ops.binary("add", variance, np.array(layer.epsilon, np.float32)))
+            return ops.binary("div", centred, deviation)
         case layers.Leaky():
-            below = ops.binary("mul", ops.binary("min", x, _ZERO), layer.slope)
-            return ops.binary("add", ops.unary("relu", x), below)
+            negative = ops.binary("mul", ops.binary("min", x, _ZERO), layer.slope)
+            return ops.binary("add", ops.unary("relu", x), negative)
         case layers.Activation():
             return activate(ops, layer.activation, x)
         case layers.Dense() if layer.kernel is None:
-            return activate(
-                ops, layer.activation, ops.binary("add", x, layer.bias) if layer.bias.any() else x
-            )
+            result = ops.binary("add", x, layer.bias) if layer.bias.any() else x
+            return activate(ops, layer.activation, result)
         case layers.Dense() if layer.kernel is not None:
             relu = layer.activation == "relu"
             result = ops.affine(x, layer.kernel, layer.bias, relu)
@@ -231,11 +223,12 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
     raise NotImplementedError(f"Lowering does not know {type(layer).__name__} layers on this input.")
 
 
-def _then(x: LazySequence[T], function: Callable[[Ops[T], T], T]) -> LazySequence[T]:
+def _then(x: LazySequence[T], function: Compute[T]) -> LazySequence[T]:
+    """Return the lazy sequence `x` with `function` applied to each computed window."""
     return replace(x, compute=lambda ops, window: function(ops, x.compute(ops, window)))
 
 
 def _slide(x: LazySequence[T], layer: layers.Window, unpadded_count: int) -> LazySequence[T]:
-    """The geometry of `x` once `layer` has slid over it."""
+    """Return `x` with the length, stride and receptive field that it has after the sliding `layer`."""
     count = layer.output_steps(unpadded_count)
     return replace(x, count=count, stride=x.stride * layer.stride, width=x.span(layer.width))

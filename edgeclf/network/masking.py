@@ -1,4 +1,4 @@
-"""Masks. A masked recurrence is a plain one over the real tokens, packed to the front."""
+"""Masked layers. A masked recurrent layer runs unmasked on the real tokens, packed to the start."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +13,7 @@ _ZERO, _ONE = np.array(0, np.int32), np.array(1, np.int32)
 
 
 class Mask(Generic[T]):
-    """Which ids are not 0, wherever they stand. Each tensor is made once, on first use."""
+    """The mask of non-zero token ids, wherever they occur. Each derived tensor is built on first use."""
 
     def __init__(self, ops: Ops[T], ids: T, length: int) -> None:
         self._ops = ops
@@ -30,11 +30,12 @@ class Mask(Generic[T]):
 
     @cached_property
     def _running_count(self) -> T:
-        """The real tokens up to and including each position."""
+        """For each position, the number of real tokens up to and including it."""
         return self._ops.cumsum(self._real)
 
     @cached_property
     def _slots(self) -> T:
+        """For each position, its 1-based index in the packed sequence, or 0 for padding."""
         return self._ops.binary("mul", self._running_count, self._real)
 
     @cached_property
@@ -43,13 +44,13 @@ class Mask(Generic[T]):
 
     @cached_property
     def _order(self) -> T:
-        """The position of each real token."""
+        """For each step of the packed sequence, its original position."""
         positions = self._ops.binary("mul", self._real, np.arange(self._length, dtype=np.int32))
         return self._ops.scatter(positions, self._slots)
 
     @cached_property
     def _latest(self) -> T:
-        """For each position, the packed step of the latest real token, or 0."""
+        """For each position, the packed index of the most recent real token, or 0 if there is none."""
         return self._ops.binary("max", self._ops.binary("sub", self._running_count, _ONE), _ZERO)
 
     @cached_property
@@ -57,27 +58,26 @@ class Mask(Generic[T]):
         return self._ops.expand_to_float(self._real)
 
     def mean(self, x: T) -> T:
-        """Over the real tokens. Zero where there are none; Keras gives NaN."""
+        """Average `x` over the real tokens. An empty text gives zeros, where Keras gives NaN."""
         ops = self._ops
         total = ops.reduce("sum", ops.binary("mul", x, self._float_mask))
         return ops.binary("div", total, ops.expand_to_float(ops.binary("max", self._count, _ONE)))
 
     def recur(self, layer: Recurrent, steps: LazySequence[T]) -> T:
+        """Run a masked recurrent layer on the packed tokens, and unpack any output sequence."""
         ops = self._ops
-        source = (
-            self._packed_ids if steps.source is self._ids else ops.gather_steps(steps.source, self._order)
-        )
+        reads_ids = steps.source is self._ids
+        source = self._packed_ids if reads_ids else ops.gather_steps(steps.source, self._order)
         output = ops.recur(layer, replace(steps, source=source), StepRange(lengths=self._count))
         if not layer.sequences:
             return output
         if layer.zero_masked:
             return ops.binary("mul", ops.gather_steps(output, self._latest), self._float_mask)
-        # A masked step repeats the output of the real token that was met last, or is zero before the first.
+        # A masked step repeats the most recent real token's output, or is zero before the first real token.
         latest, seen = self._latest, self._running_count
         if layer.backward:
             before = ops.binary("sub", self._running_count, self._real)
             latest = ops.binary("min", before, np.array(self._length - 1, np.int32))
             seen = ops.binary("sub", ops.slice(self._running_count, self._length - 1, None), before)
-        return ops.binary(
-            "mul", ops.gather_steps(output, latest), ops.expand_to_float(ops.unary("sign", seen))
-        )
+        unpacked = ops.gather_steps(output, latest)
+        return ops.binary("mul", unpacked, ops.expand_to_float(ops.unary("sign", seen)))

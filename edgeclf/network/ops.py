@@ -10,152 +10,160 @@ from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
-T = TypeVar("T")  # an implementation's tensor
+T = TypeVar("T")  # the tensor type of an implementation
 
 Unary = Literal["sigmoid", "tanh", "relu", "softmax", "gelu", "exp", "log", "abs", "sign", "sqrt"]
 Binary = Literal["add", "sub", "mul", "div", "max", "min"]
+Compute = Callable[["Ops[T]", T], T]  # a function of one tensor that can be built in any graph or subgraph
 
 
 @dataclass(frozen=True)
 class LazySequence(Generic[T]):
-    """A sequence that is not computed yet, so that only the steps that are needed ever are.
+    """A sequence that is computed on demand, so that only the time steps that are needed cost anything.
 
-    Step i comes from `width` positions of `source` (ids or features), from position i * stride on.
+    Step i is `compute` applied to `width` positions of `source` (ids or features), starting at `i * stride`.
     """
 
     source: T
     count: int
-    compute: "Callable[[Ops[T], T], T]" = lambda ops, window: window
+    compute: Compute[T] = lambda ops, window: window
     stride: int = 1
     width: int = 1
 
     def span(self, count: int) -> int:
-        """The positions of `source` that `count` steps read."""
+        """Return how many positions of `source` are read by `count` consecutive steps."""
         return (count - 1) * self.stride + self.width
 
     def window(self, ops: "Ops[T]", first: int, count: int) -> T:
-        """What `compute` needs for some of the steps."""
+        """Return the slice of `source` that `compute` needs for `count` steps, starting at `first`."""
         start = first * self.stride
         return ops.slice(self.source, start, start + self.span(count))
 
     def materialize(self, ops: "Ops[T]") -> T:
+        """Compute the whole sequence."""
         return self.compute(ops, self.window(ops, 0, self.count))
 
 
 @dataclass(frozen=True)
 class StepRange(Generic[T]):
-    """The steps that a recurrence takes. By default all of them, from a zero state."""
+    """The time steps that a recurrent layer runs. The default is all of them, from a zero state."""
 
-    skipped: T | None = None  # [batch], the same in each row: the steps left out where it begins
-    state: Sequence[T] | None = None  # the state after those
-    lengths: T | None = None  # [batch]: each row has only this many steps, at the front
+    skipped: T | None = None  # [batch], equal in all rows: how many initial steps are skipped
+    state: Sequence[T] | None = None  # the state after the skipped steps
+    lengths: T | None = None  # [batch]: the number of real steps at the start of each row
 
 
 class Ops(ABC, Generic[T]):
-    """Axis 0 is the batch, axis 1 the steps. Integers are int32."""
+    """The primitive operators. Axis 0 is the batch and axis 1 is time. Integers are int32."""
 
     @abstractmethod
     def unary(self, kind: Unary, x: T) -> T: ...
 
     @abstractmethod
     def binary(self, kind: Binary, x: T, y: "T | Array") -> T:
-        """With broadcasting."""
+        """Apply an elementwise operator, with broadcasting."""
 
     @abstractmethod
     def reduce(self, kind: Reduction, x: T) -> T:
-        """Over the steps."""
+        """Reduce over the time axis."""
 
     @abstractmethod
     def slice(self, x: T, start: int, stop: int | None, stride: int = 1, axis: int = 1) -> T:
-        """As Python slices."""
+        """Return `x[start:stop:stride]` along `axis`."""
 
     @abstractmethod
     def channel_mean(self, x: T) -> T:
-        """Over the last axis, which stays with size 1."""
+        """Average over the last axis, keeping it with size 1."""
 
     @abstractmethod
     def concat(self, parts: Sequence[T], axis: int) -> T: ...
 
     @abstractmethod
     def pad(self, x: T, before: int, after: int, value: "Array") -> T:
-        """Add steps that hold the scalar `value`."""
+        """Add time steps filled with the scalar `value` before and after `x`."""
 
     @abstractmethod
     def flatten(self, x: T) -> T: ...
 
     @abstractmethod
     def expand_to_float(self, x: T) -> T:
-        """Integers as floats, with a last axis of size 1 added."""
+        """Cast integers to float, and append an axis of size 1."""
 
     @abstractmethod
     def squeeze_to_int(self, x: T) -> T:
-        """The inverse of `as_factor`, for a sequence."""
+        """Drop the last axis of a `[batch, steps, 1]` sequence, and cast it to integers."""
 
     @abstractmethod
     def histogram(self, ids: T, id_count: int) -> T:
-        """Floats `[batch, id_count, 1]`: how often each row holds each id. Id 0 does not count."""
+        """Count each id in each row, except id 0. Return floats `[batch, id_count, 1]`."""
 
     @abstractmethod
-    def lookup(self, table: Weight, ids: T) -> T: ...
+    def lookup(self, table: Weight, ids: T) -> T:
+        """Return the embedding of each token id."""
 
     @abstractmethod
     def gather(self, table: Array, index: T) -> T:
-        """`table[index]`."""
+        """Return `table[index]` for a constant table."""
 
     @abstractmethod
     def affine(self, x: T, kernel: Weight, bias: "Array | None", relu: bool = False) -> T:
-        """`x @ kernel + bias` on the last axis."""
+        """Return `x @ kernel + bias` over the last axis, optionally followed by a ReLU."""
 
     @abstractmethod
     def pool(self, x: T, layer: Pool) -> T:
-        """Without padding."""
+        """Apply the pooling layer to an input that is already padded."""
 
     @abstractmethod
     def cumsum(self, x: T) -> T:
-        """Of integers, over the steps."""
+        """Return the cumulative sum of integers over the time axis."""
 
     @abstractmethod
     def scatter(self, values: T, slots: T) -> T:
-        """Integers moved to step `slots - 1`, zeros elsewhere. Where the slot is 0, so is the value."""
+        """Move each integer to step `slot - 1`, and fill the rest with zeros.
+
+        Where a slot is 0, the value must be 0 too.
+        """
 
     @abstractmethod
     def gather_steps(self, x: T, index: T) -> T:
-        """For each row of a sequence, the steps in that row of `index`."""
+        """Gather, for each row of `x`, the time steps listed in the same row of `index`."""
 
     @abstractmethod
     def padding_length(self, ids: T, at_end: bool) -> T:
-        """`[batch]`: the zeros before the first other id, seen from that end. 0 if all are zero."""
+        """Count each row's leading zeros, or trailing zeros if `at_end`. An all-zero row gives 0."""
 
     @abstractmethod
     def batch_min(self, x: T) -> T:
-        """`[batch]`, each row replaced by the smallest."""
+        """Replace each element of a `[batch]` vector with the minimum over the batch."""
 
     @abstractmethod
     def recur(self, layer: Recurrent, steps: LazySequence[T], run: StepRange[T]) -> T:
-        """The last output, or the whole sequence with any finite values at the steps not taken."""
+        """Run a recurrent layer, and return its last output or its output sequence.
+
+        In a sequence, the steps that were not run may hold any finite values.
+        """
 
     @abstractmethod
-    def if_less(
-        self, x: T, limit: int, source: T, compute: "Callable[[Ops[T], T], T]", otherwise: Array
-    ) -> T:
-        """For rows with `x < limit`, `compute(source)`; for the others the vector `otherwise`."""
+    def if_less(self, x: T, limit: int, source: T, then: Compute[T], default: Array) -> T:
+        """Return `then(source)` for the rows where `x < limit`, and the vector `default` for the others."""
 
     def split(self, x: T, parts: int, size: int) -> list[T]:
-        """The last axis, in `parts` of `size`."""
+        """Split the last axis into `parts` slices of `size` channels."""
         return [self.slice(x, part * size, (part + 1) * size, axis=-1) for part in range(parts)]
 
     def taps(self, x: T, layer: Conv) -> list[T]:
-        """For each position in the kernel, the steps of `x` that it meets."""
+        """Return, for each kernel position, the time steps of `x` that it is multiplied with."""
         offsets = range(0, layer.width, layer.dilation)
         return [self.slice(x, offset, offset + 1 - layer.width or None, layer.stride) for offset in offsets]
 
     def conv(self, x: T, kernel: Weight, layer: Conv, relu: bool) -> T:
-        """Without padding."""
+        """Apply the convolution to an input that is already padded."""
         return self.affine(self.concat(self.taps(x, layer), -1), kernel, layer.bias, relu)
 
     def lookup_conv(self, table: Weight, ids: T, kernel: Weight, layer: Conv, relu: bool) -> T:
-        """A pair that each runtime has a faster way to do."""
+        """Apply an embedding lookup and then a convolution. Each writer has a faster, fused form."""
         return self.conv(self.lookup(table, ids), kernel, layer, relu)
 
     def combine(self, kind: Binary, parts: Sequence[T]) -> T:
+        """Reduce `parts` from left to right with a binary operator."""
         return reduce(lambda x, y: self.binary(kind, x, y), parts)

@@ -1,4 +1,4 @@
-"""A matrix as a model file stores it."""
+"""A weight matrix in the form that a model file stores."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,20 +7,20 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 
-Matrix = tuple[str, str]  # the name of a layer, and its field that holds the weight
+Matrix = tuple[str, str]  # identifies a weight by layer name and field name
 
 
 @dataclass(frozen=True, eq=False)
 class Weight:
-    """`[inputs, outputs]`, or `[ids, columns]` for an embedding table."""
+    """A matrix `[inputs, outputs]`, or an embedding table `[token ids, embedding dimensions]`."""
 
     stored: Array  # float32, float16 or int8
     scale: "Array | None" = None  # for int8: [1, 1], one per column [1, n], or one per row [n, 1]
-    integer: bool = False  # multiply in int8, rather than only store in it
+    integer: bool = False  # whether products use int8 arithmetic; otherwise int8 is only for storage
 
     @cached_property
     def values(self) -> Array:
-        """The float32 matrix that the stored one stands for."""
+        """The dequantized float32 matrix."""
         values = self.stored.astype(np.float32, copy=False)
         return values if self.scale is None else values * self.scale
 
@@ -29,8 +29,7 @@ class Weight:
         return tuple(self.stored.shape)
 
     def rows(self, index: "slice | Array") -> "Weight":
-        per_row = self.scale is not None and self.scale.shape[0] > 1
-        scale = self.scale[index] if per_row and self.scale is not None else self.scale
+        scale = self.scale if self.scale is None or len(self.scale) == 1 else self.scale[index]
         return replace(self, stored=self.stored[index], scale=scale)
 
     def columns(self, index: "slice | Array") -> "Weight":

@@ -1,4 +1,4 @@
-"""Each pattern of layers as a Network, with Keras's scores. A pattern is built once for all its tests."""
+"""Builds each layer pattern as a Network, with Keras's scores. A pattern is built once for all its tests."""
 
 import re
 import tempfile

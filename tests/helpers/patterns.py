@@ -1,4 +1,4 @@
-"""One small model for each pattern of operators. A new layer needs a row here."""
+"""One small Keras model for each pattern of layers. A new layer type needs an entry here."""
 
 from edgeclf.network.activations import ACTIVATIONS, KERAS2_HARD_SIGMOID
 from tests.helpers.models import classifier, keras, layers, randomize
@@ -11,11 +11,12 @@ ALL = {"return_sequences": True}
 
 
 def joined(*branches, axis=-1):
+    """Return a function that runs the branches on one input and concatenates their outputs."""
     return lambda x: layers.Concatenate(axis)([keras.Sequential(branch)(x) for branch in branches])
 
 
 def twice_masked(first, second):
-    """As in Keras before 3.16, where a sequence of states keeps its mask."""
+    """Chain two layers and pass the mask to both, as Keras before 3.16 does after a recurrent layer."""
 
     def both(x):
         mask = x._keras_mask
@@ -25,6 +26,7 @@ def twice_masked(first, second):
 
 
 def residual(merge, *branch):
+    """Return a function that merges its input with the branch's output, as in a residual connection."""
     return lambda x: merge([x, keras.Sequential(branch)(x)])
 
 
@@ -33,7 +35,8 @@ def bag(*body):
 
 
 BACK = {"go_backwards": True, **ALL}
-# A name that starts with a way of counting takes a bag of words. With "as rows", it counts as a large one.
+# A pattern whose name starts with a counting mode has a bag-of-words input. With "as rows" in the name,
+# `build_case` treats the bag as a large one, which is folded into a sum of embedding rows.
 PATTERNS = {
     "binary": lambda: bag(layers.Dropout(0.1), Dense(9, "relu")),
     "count, normalized": lambda: bag(layers.BatchNormalization(), Dense(9, "tanh")),
