@@ -1,1 +1,1 @@
-"""Passes from one Network to a cheaper one. They run in the order fold, slim, quantize, skip padding."""
+"""Passes that rewrite a Network into a cheaper one. Their order is fold, slim, quantize, skip padding."""

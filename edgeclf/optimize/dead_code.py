@@ -1,4 +1,4 @@
-"""Removes the operators of a graph whose results nothing reads."""
+"""Dead-code elimination for a list of graph operators."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -9,7 +9,10 @@ Operator = TypeVar("Operator")
 def live_operators(
     operators: Sequence[Operator], outputs: Iterable[Any], ends: Callable[[Operator], tuple[Any, Any]]
 ) -> list[Operator]:
-    """Return those that `outputs` depend on, in running order. `ends` gives one's inputs and outputs."""
+    """Return the operators that `outputs` depend on, in execution order.
+
+    `ends` returns an operator's inputs and outputs.
+    """
     needed, kept = set(outputs), []
     for operator in reversed(operators):
         reads, writes = ends(operator)

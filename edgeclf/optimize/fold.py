@@ -1,4 +1,4 @@
-"""Exact rewrites that merge layers, so that less runs per text."""
+"""Exact rewrites that merge layers to reduce the work per text."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,8 @@ from edgeclf.network.layers import Layer
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
-# Below either, the plain product measures faster than a sum of rows.
+# A bag of words stays a matrix product if it has fewer vocabulary entries per input position, or fewer
+# weights, than these. That measures faster than summing embedding rows.
 _VOCABULARY_PER_POSITION, _LARGE_BAG = 8, 1_000_000
 _KNOWN_LAYERS = (
     *(layers.Embedding, layers.Bag, layers.Pointwise, layers.Conv, layers.Pool, layers.GlobalPool),
@@ -19,7 +20,10 @@ _KNOWN_LAYERS = (
 
 
 def fold(network: Network, every_bag: bool = False) -> Network:
-    """With `every_bag`, even a small bag of words becomes a sum of rows."""
+    """Apply each rewrite until it no longer matches.
+
+    With `every_bag`, even a small bag of words becomes a sum of embedding rows.
+    """
     network.check_layers("fold", _KNOWN_LAYERS)
     for rewrite in (_absorb_reader, partial(_sum_rows, always=every_bag), _fold_embedding, _add_zero_row):
         while folded := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
@@ -28,7 +32,7 @@ def fold(network: Network, every_bag: bool = False) -> Network:
 
 
 def _absorb_reader(network: Network, layer: Layer) -> Network | None:
-    """Merge a layer with its only reader. The pair keeps the name of the one that has the weights."""
+    """Merge a layer with its only reader, if possible. The result is named after the one with the weights."""
     readers = network.readers(layer)
     if len(readers) != 1:
         return None
@@ -37,12 +41,9 @@ def _absorb_reader(network: Network, layer: Layer) -> Network | None:
         case layers.Flatten(), layers.Dense() as dense:
             merged = replace(layers.FlatDense(**vars(dense)), inputs=layer.inputs)
         case layers.Scale() as scale, layers.Dense(kernel=Weight() as kernel) as dense:
-            merged = replace(
-                dense,
-                inputs=layer.inputs,
-                kernel=Weight(kernel.values * scale.factor[:, None]),
-                bias=dense.bias + scale.shift @ kernel.values,
-            )
+            scaled = Weight(kernel.values * scale.factor[:, None])
+            bias = dense.bias + scale.shift @ kernel.values
+            merged = replace(dense, inputs=layer.inputs, kernel=scaled, bias=bias)
         case layers.Scale() as scale, layers.Scale() as second:
             shift = scale.shift * second.factor + second.shift
             merged = replace(second, inputs=layer.inputs, factor=scale.factor * second.factor, shift=shift)
@@ -65,7 +66,7 @@ def _absorb_reader(network: Network, layer: Layer) -> Network | None:
 
 
 def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
-    """Where a text has few of a bag's words, add up their rows instead of multiplying the whole matrix."""
+    """Replace a large, sparse bag of words and its Dense layer with a sum of embedding rows."""
     match layer, network.readers(layer):
         case layers.Bag() as bag, [layers.Dense(kernel=Weight() as kernel) as dense]:
             small = (
@@ -75,22 +76,18 @@ def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
                 return None
         case _:
             return None
-    table = np.pad(kernel.values[1 - bag.first_id :], [(1, 0), (0, 0)])
+    table = Weight(np.pad(kernel.values[1 - bag.first_id :], [(1, 0), (0, 0)]))
     mean, total = bag.counting == "freq", f"{dense.name}/sum"
-    rows = layers.Embedding(
-        name=f"{dense.name}/rows",
-        inputs=layer.inputs,
-        table=Weight(table),
-        counting="count" if mean else bag.counting,
-    )
+    counting = "count" if mean else bag.counting
+    rows = layers.Embedding(name=f"{dense.name}/rows", inputs=layer.inputs, table=table, counting=counting)
     pool = layers.GlobalPool(name=total, inputs=(rows.name,), kind="mean" if mean else "sum", masked=mean)
     return network.swap(layer, rows, pool).swap(dense, replace(dense, inputs=(total,), kernel=None))
 
 
 def _next_linear(network: Network, reader: Layer) -> tuple[layers.Linear, Array] | None:
-    """The layer that multiplies what `reader` gets from an embedding, and its matrix for one token."""
+    """Return the linear layer that an embedding feeds through `reader`, and its per-token matrix."""
     if isinstance(reader, layers.GlobalPool) and reader.kind != "max" and len(network.readers(reader)) == 1:
-        reader = network.readers(reader)[0]  # a sum over steps commutes with a matrix
+        reader = network.readers(reader)[0]  # a sum over steps commutes with a matrix product
     if not isinstance(reader, layers.Dense | layers.Conv | layers.Recurrent) or reader.kernel is None:
         return None
     taps = reader.size if isinstance(reader, layers.Conv) else 1
@@ -98,7 +95,7 @@ def _next_linear(network: Network, reader: Layer) -> tuple[layers.Linear, Array]
 
 
 def _fold_embedding(network: Network, layer: Layer) -> Network | None:
-    """Multiply the table with the matrices that read it, if the products are no larger."""
+    """Multiply an embedding table into the matrices that read it, if the table does not grow."""
     if not isinstance(layer, layers.Embedding):
         return None
     readers = network.readers(layer)
@@ -118,7 +115,7 @@ def _fold_embedding(network: Network, layer: Layer) -> Network | None:
 
 
 def _add_zero_row(network: Network, layer: Layer) -> Network | None:
-    """Let a convolution pad the ids instead of their rows, so that it can run on any part of them."""
+    """Append a zero row to an embedding, so that a convolution can pad the ids and run on any slice."""
     if not isinstance(layer, layers.Embedding) or layer.zero_row is not None:
         return None
     if not any(isinstance(each, layers.Conv) and each.padding != "valid" for each in network.readers(layer)):

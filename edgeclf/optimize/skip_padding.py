@@ -1,13 +1,13 @@
-"""The exact rewrite that replaces work on padding by stored constants.
+"""An exact rewrite that replaces the work on padding with stored constants.
 
-It comes last, after quantization: the constants are those of the weights that the file will hold.
-Masked layers need nothing stored; see network/masking.py.
+It runs last, after quantization, so that the constants match the weights in the file. Masked layers need no
+stored constants; see network/masking.py.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,53 +18,56 @@ from edgeclf.network.lowering import Lowering, block_contribution
 from edgeclf.network.ops import LazySequence, StepRange
 from edgeclf.runtime.arrays import Array
 
-_SPACING = 8  # steps between stored states
+_SPACING = 8  # time steps between stored states
 _MAX_STATES = 128
-# A branch costs about a tenth of this many weights read once, which bounds the loss on a full text.
+# In weights read once. A branch costs about a tenth of this, which limits the slowdown on a full-length text.
 _WORK_PER_BLOCK = 1_000_000
 _MAX_BLOCKS = 8
 _CONV_DISCOUNT = 4  # a convolution reuses its weights, so its products are this much cheaper
-_LOOKUP_COST = 24  # looking up, scaling and summing one entry of a table
-# Each of these has its case in `_reaches`.
+_LOOKUP_COST = 24  # the cost of looking up, scaling and summing one entry of an embedding table
+# `_receptive_fields` handles each of these.
 _KNOWN_LAYERS = (
     *(layers.Embedding, layers.Pointwise, layers.Conv, layers.Pool, layers.Reverse, layers.Recurrent),
     *(layers.Merge, layers.GlobalPool, layers.FlatDense, layers.Flatten, layers.Bag),
 )
 
 
-@dataclass(frozen=True)
-class _ReceptiveField:
-    """Per step, the first and last id position that must be 0 for it to have its all-padding value."""
+class _ReceptiveField(NamedTuple):
+    """For each time step, the first and last input position that it depends on.
+
+    If all ids in that range are 0, the step has the same value as on an all-padding input.
+    """
 
     first: Array
     last: Array
 
     def padding_needed(self, length: int, at_end: bool) -> Array:
-        """For n = 1, 2, ...: the run of padding that makes the n steps at that end constant."""
+        """Return, for n = 1, 2, ..., the padding length that makes n steps on the padded side constant."""
         return np.maximum.accumulate(length - self.first[::-1] if at_end else self.last + 1)
 
 
 def skip_padding(network: Network) -> Network:
+    """Return the network with the stored states and constant blocks that let it skip padding."""
     network.check_layers("skip_padding", _KNOWN_LAYERS)
-    values = Lowering[Any](network, NumpyOps(), np.zeros((1, network.length), np.int32))  # on padding alone
+    on_padding = Lowering[Any](network, NumpyOps(), np.zeros((1, network.length), np.int32))
     fields = _receptive_fields(network)
-    # From the last layer to the first, because a sequence can only skip steps that its readers skip.
+    # Go backward, because a layer that outputs a sequence can only skip the steps that its readers skip.
     for layer in reversed(network.layers):
-        steps = values.values[layer.inputs[0]]
+        steps = on_padding.values[layer.inputs[0]]
         if not isinstance(steps, LazySequence):
             continue
         needed = fields[layer.inputs[0]].padding_needed(network.length, network.padding == "post")
         if isinstance(layer, layers.Recurrent) and _can_skip(network, layer):
-            network = network.swap(
-                layer, replace(layer, padding_states=_padding_states(network, layer, steps, needed))
-            )
+            states = _padding_states(network, layer, steps, needed)
+            network = network.swap(layer, replace(layer, padding_states=states))
         elif isinstance(layer, layers.Aggregation) and not getattr(layer, "masked", False):
-            network = network.swap(layer, replace(layer, blocks=_blocks(layer, values, needed)))
+            blocks = _blocks(on_padding.network, layer, steps, needed)
+            network = network.swap(layer, replace(layer, blocks=blocks))
     return network
 
 
 def _receptive_fields(network: Network) -> dict[str, _ReceptiveField]:
-    """For every sequence in the network."""
+    """Return the receptive field of every sequence in the network, by layer name."""
     positions = np.arange(network.length)
     fields = {layers.IDS: _ReceptiveField(positions, positions)}
     for layer in network.layers:
@@ -88,7 +91,7 @@ def _receptive_fields(network: Network) -> dict[str, _ReceptiveField]:
                 first = np.minimum.accumulate(field.first[seen_so_far])[seen_so_far]
                 field = _ReceptiveField(first, np.maximum.accumulate(field.last[seen_so_far])[seen_so_far])
             case layers.Merge():
-                firsts, lasts = zip(*((fields[n].first, fields[n].last) for n in layer.inputs), strict=True)
+                firsts, lasts = zip(*(fields[name] for name in layer.inputs), strict=True)
                 if layer.kind == "steps":
                     field = _ReceptiveField(np.concatenate(firsts), np.concatenate(lasts))
                 else:
@@ -98,16 +101,16 @@ def _receptive_fields(network: Network) -> dict[str, _ReceptiveField]:
 
 
 def _can_skip(network: Network, layer: layers.Recurrent) -> bool:
+    """Return whether the layer sees the padding first, and nothing needs its outputs on that padding."""
     padding_first = layer.backward == (network.padding == "post")
-    readers_skip = all(
-        isinstance(each, layers.Recurrent) and each.padding_states for each in network.readers(layer)
-    )
+    readers_skip = all(getattr(reader, "padding_states", None) for reader in network.readers(layer))
     return padding_first and not layer.masked and (readers_skip or not layer.sequences)
 
 
 def _padding_states(
     network: Network, layer: layers.Recurrent, steps: LazySequence[Any], needed: Array
 ) -> layers.PaddingStates | None:
+    """Return the layer's states on padding at regular intervals, or None if no step can be skipped."""
     spacing = _SPACING * math.ceil(steps.count / (_SPACING * _MAX_STATES))
     padding_lengths = np.maximum(np.arange(network.length), network.ignored_ids)
     constant_steps = np.searchsorted(needed, padding_lengths, side="right")
@@ -132,8 +135,10 @@ def _work(layer: Layer, network: Network) -> float:
     return own + (_work(producer, network) if lazy and len(network.readers(producer)) == 1 else 0)
 
 
-def _blocks(layer: layers.Aggregation, values: Lowering[Any], needed: Array) -> tuple[Block, ...]:
-    network, steps = values.network, values.values[layer.inputs[0]]
+def _blocks(
+    network: Network, layer: layers.Aggregation, steps: LazySequence[Any], needed: Array
+) -> tuple[Block, ...]:
+    """Split an expensive layer's input into blocks, each with its constant result on padding."""
     count = int(min(_work(layer, network) // _WORK_PER_BLOCK, _MAX_BLOCKS, steps.count))
     if count < 2:
         return ()

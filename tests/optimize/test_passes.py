@@ -1,4 +1,4 @@
-"""That the rewrites happen. That they change no score is in writers/test_parity.py."""
+"""Tests that the rewrites are applied. writers/test_parity.py checks that they change no score."""
 
 from edgeclf.importers.models.keras_model import load_keras_model
 from edgeclf.network import Network
@@ -12,7 +12,7 @@ def network(tmp_path, *body, padding="pre", **settings):
     return fold(Network(model.layers, model.length, padding))
 
 
-def test_a_recurrence_starts_at_the_last_stored_state_before_the_text(tmp_path):
+def test_a_recurrent_layer_starts_at_the_last_stored_state_before_the_text(tmp_path):
     body = layers.Conv1D(8, 3, padding="same"), layers.MaxPooling1D(2), layers.LSTM(4, name="lstm")
     padding_states = skip_padding(network(tmp_path, *body, length=100))["lstm"].padding_states
     # Eight steps cover 16 ids, and the convolution sees one more.
@@ -25,11 +25,9 @@ def test_a_recurrence_starts_at_the_last_stored_state_before_the_text(tmp_path):
     ]
 
 
-def test_trailing_padding_without_a_mask_is_run(tmp_path):
-    assert (
-        skip_padding(network(tmp_path, layers.LSTM(4, name="lstm"), padding="post"))["lstm"].padding_states
-        is None
-    )
+def test_post_padding_without_a_mask_is_not_skipped(tmp_path):
+    post_padded = network(tmp_path, layers.LSTM(4, name="lstm"), padding="post")
+    assert skip_padding(post_padded)["lstm"].padding_states is None
 
 
 def test_a_large_flatten_and_dense_skips_blocks_of_padding(tmp_path):

@@ -1,4 +1,4 @@
-"""A new kind of layer must be taught to each pass. None may guess what it does."""
+"""Tests that every pass rejects a layer type that it does not know, instead of guessing what it does."""
 
 import numpy as np
 import pytest

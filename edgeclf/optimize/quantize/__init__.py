@@ -1,1 +1,1 @@
-"""Quantization: rounding a matrix, plans for a whole network, calibration, and full-integer graphs."""
+"""Quantization: weight rounding, per-network plans, calibration, and full-integer graphs."""

@@ -1,4 +1,4 @@
-"""Records how each matrix's inputs covary on real texts, so that rounding can compensate its errors."""
+"""Collects the Gram matrix of each weight's inputs on real texts, for error-compensated rounding."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from edgeclf.network.weight import Matrix, Weight
 from edgeclf.runtime.arrays import Array
 
 Calibration = dict[Matrix, "Array"]
-# Compensated rounding takes cubic time in a matrix's inputs, and wider sums average their errors anyway.
+# Compensated rounding is cubic in the number of inputs, and rounding errors average out in wide sums anyway.
 _MAX_COMPENSATED_INPUTS = 1024
 _CALIBRATION_IDS = 150_000
 _IDS_AT_ONCE = 50_000
@@ -31,7 +31,7 @@ class _Recorder(NumpyOps):
 
 
 def calibrate(network: Network, ids: Array) -> Calibration:
-    """How each matrix's inputs vary together, on the first rows of `ids`."""
+    """Return XᵀX of each weight matrix's inputs X, computed on the first rows of `ids`."""
     recorder = _Recorder(network)
     ids = ids[: _CALIBRATION_IDS // network.length + 1]
     for batch in np.array_split(ids, min(ids.size // _IDS_AT_ONCE + 1, len(ids))):

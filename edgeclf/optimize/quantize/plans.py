@@ -1,4 +1,4 @@
-"""A plan gives each matrix of a network its encoding, and `quantize` applies it."""
+"""Quantization plans. A plan assigns an encoding to each weight matrix, and `quantize` applies it."""
 
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -13,25 +13,24 @@ from edgeclf.optimize.quantize.rounding import WeightEncoding, encode
 Plan: TypeAlias = dict[Matrix, WeightEncoding]
 
 # int8 arithmetic has to quantize its input at every call. docs/internals.md has the measurements.
-LARGE_MATRIX = 16_384  # weights: from here on, that costs less than int8 saves
-MANY_STEPS = 48  # of a recurrent layer: from here on, the cost of starting its loop no longer matters
+LARGE_MATRIX = 16_384  # from this many weights on, int8 saves more than that costs
+MANY_STEPS = 48  # from this many time steps on, the cost of starting a recurrent loop is negligible
 
 
 def quantize(network: Network, plan: Plan, calibration: Calibration) -> Network:
+    """Return the network with each weight matrix encoded as the plan says."""
     for layer in network.layers:
         table = isinstance(layer, layers.Embedding)
-        encoded: dict[str, Any] = {
-            field: encode(
-                weight.values, plan[layer.name, field], table=table, gram=calibration.get((layer.name, field))
-            )
-            for field, weight in layer.weights().items()
-        }
+        encoded: dict[str, Any] = {}
+        for field, weight in layer.weights().items():
+            matrix = (layer.name, field)
+            encoded[field] = encode(weight.values, plan[matrix], table=table, gram=calibration.get(matrix))
         network = network.swap(layer, replace(layer, **encoded))
     return network
 
 
 def int8_percentages(network: Network) -> tuple[float, float]:
-    """Return the percentages of the weights that are stored in int8, and of the products done in it."""
+    """Return the percentage of weights stored in int8, and the percentage of multiplications done in int8."""
     weights = [(weight, network.uses(layer) * weight.stored.size) for layer, _, weight in network.weights()]
     stored = sum(weight.stored.size for weight, _ in weights if weight.scale is not None)
     integer = sum(products for weight, products in weights if weight.integer)
@@ -44,7 +43,7 @@ def uniform_plan(network: Network, encoding: WeightEncoding) -> Plan:
 
 
 def full_integer_plan(network: Network, bits: int) -> Plan:
-    """Embeddings and recurrent layers get one scale and 8 bits. The other matrices get `bits`."""
+    """Return the int8-full plan: 8 bits per tensor for embeddings and recurrent layers, else `bits`."""
     plan = {}
     for layer, field, weight in network.weights():
         special = isinstance(layer, layers.Embedding | layers.Recurrent)
@@ -54,13 +53,16 @@ def full_integer_plan(network: Network, bits: int) -> Plan:
 
 
 def has_even_channels(weight: Weight, axis: int = 0) -> bool:
-    """Whether one scale leaves the typical channel at least five of its eight bits."""
+    """Return whether a per-tensor scale leaves the median channel at least five of its eight bits."""
     peaks = np.abs(weight.values).max(axis=axis)
     return bool(np.median(peaks) * 8 >= peaks.max())
 
 
 def more_exact_plans(plan: Plan) -> dict[str, Plan]:
-    """For each layer, the plan with that layer one step more exact, as long as some int8 is left."""
+    """Return, by layer name, the plan that raises that layer's precision by one level.
+
+    The levels are per-channel int8 with float arithmetic, then float16. Plans without any int8 are left out.
+    """
     options = {}
     for layer in dict.fromkeys(name for (name, _), encoding in plan.items() if encoding.bits < 16):
         matrices = [matrix for matrix in plan if matrix[0] == layer]

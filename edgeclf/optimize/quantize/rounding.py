@@ -1,4 +1,4 @@
-"""A float matrix to int8 or float16."""
+"""Rounds a float matrix to int8 or float16."""
 
 from dataclasses import dataclass
 
@@ -7,19 +7,25 @@ import numpy as np
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
-_DAMPING = 0.01  # of the mean input energy: keeps compensation from trusting rare directions
+_DAMPING = 0.01  # regularizes the Gram matrix, as a fraction of its mean diagonal
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True)
 class WeightEncoding:
+    """How one weight matrix is stored and multiplied."""
+
     bits: int = 8  # 7 and 8 are stored as int8, 16 as float16
-    one_scale: bool = False  # else one per output channel, or per row of a table
-    integer: bool = False
+    one_scale: bool = False  # one scale per tensor; otherwise one per output channel or embedding row
+    integer: bool = False  # whether products use int8 arithmetic
 
 
 def encode(values: Array, encoding: WeightEncoding, *, table: bool, gram: "Array | None" = None) -> Weight:
-    """`gram` is XᵀX of the matrix's inputs on calibration texts."""
+    """Quantize a matrix, or an embedding table if `table` is set.
+
+    If `gram` is given, it is XᵀX of the matrix's inputs on calibration texts, and rounding errors are
+    compensated.
+    """
     if encoding.bits == 16:
         return Weight(values.astype(np.float16) if np.abs(values).max() <= _FLOAT16_MAX else values)
     max_code = 2 ** (encoding.bits - 1) - 1
@@ -32,9 +38,9 @@ def encode(values: Array, encoding: WeightEncoding, *, table: bool, gram: "Array
 
 
 def _round_compensated(scaled: Array, gram: Array, max_code: int) -> Array:
-    """Round one input's row at a time, and let the rows still to come make up for its error.
+    """Round one input row at a time, and adjust the remaining rows to compensate for its error.
 
-    Inputs are correlated, so another row can undo most of it (Frantar et al., GPTQ, 2022).
+    Inputs are correlated, so the other rows can cancel most of it (Frantar et al., GPTQ, 2022).
     """
     diagonal = np.diag(gram)
     order = np.argsort(-diagonal, kind="stable")

@@ -1,1 +1,1 @@
-"""Smaller layers that give the same labels, by least squares on calibration texts."""
+"""Structured pruning: smaller layers that predict the same labels, fitted by least squares."""

@@ -1,4 +1,7 @@
-"""The limits for a slimmed model. It was chosen for passing, so a bound must keep them, not just a figure."""
+"""Checks a slimmed model against the accuracy limits.
+
+The model was selected for passing, so confidence bounds must meet the limits, not only point estimates.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,21 +15,23 @@ from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.record import ConfidenceBounds
 from edgeclf.runtime.arrays import Array
 
-JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; the fit has the rest
+JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; fitting uses the rest
 
 
 @dataclass(frozen=True)
 class TrialResult:
+    """A model's results in one trial. `misses` describes each limit that it fails."""
+
     agreement: float
-    traded_agreement: float
+    shuffled_agreement: float
     accuracy: float | None
-    proof: ConfidenceBounds
+    bounds: ConfidenceBounds
     misses: list[str]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The same texts twice: as they are, and with their rare words traded."""
+    """A set of texts to check a model on, both unchanged and with their rare words shuffled."""
 
     reference: Reference
     shuffled: Examples
@@ -37,43 +42,32 @@ class Trial:
         return np.concatenate([self.reference.ids, self.shuffled.ids])
 
     def judge(self, scores: Array, caution: float = 0) -> TrialResult:
-        """`caution` leaves room for as many other texts to differ, in standard deviations."""
+        """Check a model's `scores` on `self.ids` against the limits.
+
+        `caution` adds a safety margin, in standard deviations, for a later check on as many other texts.
+        """
         reference, limits, rows = self.reference, self.limits, len(self.shuffled)
-        scores, on_traded = np.split(scores, 2)
-        result, shuffled = (
-            compare(reference.scores, scores, reference.truth),
-            compare(self.shuffled.scores, on_traded, None),
-        )
-        changed, most = (
-            (100 - each) / 100 * rows
-            for each in (result.agreement, min(result.agreement, shuffled.agreement))
-        )
-        agreement = 100 - 100 * share_at_most(most + caution * math.sqrt(2 * most), rows)
+        scores, shuffled_scores = np.split(scores, 2)
+        result = compare(reference.scores, scores, reference.truth)
+        shuffled_agreement = compare(self.shuffled.scores, shuffled_scores, None).agreement
+        changed = (100 - result.agreement) / 100 * rows
+        most_changed = max(changed, (100 - shuffled_agreement) / 100 * rows)
+        agreement = 100 - 100 * share_at_most(most_changed + caution * math.sqrt(2 * most_changed), rows)
         misses, drop = [], None
-        if agreement < limits.min_agreement:
-            misses.append(
-                f"agreement may be only {agreement:.2f}% (--min-agreement {limits.min_agreement:g})"
-            )
-        expected = reference.scores.argmax(axis=1)
+        if agreement < (required := limits.min_agreement):
+            misses.append(f"agreement may be only {agreement:.2f}% (--min-agreement {required:g})")
         if reference.truth is not None:
-            before, after = expected == reference.truth, scores.argmax(axis=1) == reference.truth
-            drop = (
-                paired_drop(before, after, Z95_ONE_SIDED).high + 100 * caution * math.sqrt(2 * changed) / rows
-            )
-            if drop > limits.max_drop:
-                misses.append(
-                    f"the drop may be {drop:.2f} points, where --max-drop leaves {limits.max_drop:.2f}"
-                )
-        # Without labels, the original's own stand in: a rare class must not vanish unseen.
-        by_class = replace(reference, truth=expected) if reference.truth is None else reference
-        misses += by_class.misses(scores, Limits(math.inf, limits.max_class_drop, 0))
-        return TrialResult(
-            result.agreement,
-            shuffled.agreement,
-            result.accuracy,
-            ConfidenceBounds(rows, agreement, drop),
-            misses,
-        )
+            before, after = (each.argmax(axis=1) == reference.truth for each in (reference.scores, scores))
+            safety_margin = 100 * caution * math.sqrt(2 * changed) / rows
+            drop = paired_drop(before, after, Z95_ONE_SIDED).high + safety_margin
+            if drop > (allowed := limits.max_drop):
+                misses.append(f"the drop may be {drop:.2f} points, and --max-drop allows {allowed:.2f}")
+        else:
+            # Use the original model's predictions as labels, so that the loss of a rare class is noticed.
+            reference = replace(reference, truth=reference.scores.argmax(axis=1))
+        misses += reference.misses(scores, Limits(math.inf, limits.max_class_drop, 0))
+        bounds = ConfidenceBounds(rows, agreement, drop)
+        return TrialResult(result.agreement, shuffled_agreement, result.accuracy, bounds, misses)
 
 
 def texts_needed(limits: Limits, labelled: bool) -> float:

@@ -1,40 +1,30 @@
-"""Whose channels each layer puts out. Pooling, for one, hands on those of the convolution before it."""
+"""Finds the groups of channels that must be pruned together.
+
+For example, a pooling layer outputs the channels of the convolution before it.
+"""
 
 from dataclasses import dataclass
 
 from edgeclf.network import Network, layers
 from edgeclf.network.layers import Layer
 
-_MAX_WIDTH = 2048  # covariances take cubic time
-_KNOWN_LAYERS = (
-    *(
-        layers.Dense,
-        layers.FlatDense,
-        layers.Conv,
-        layers.Recurrent,
-        layers.Embedding,
-        layers.Bag,
-    ),  # new channels
-    *(
-        layers.Scale,
-        layers.Leaky,
-        layers.Activation,
-        layers.Pool,
-        layers.GlobalPool,
-        layers.Reverse,
-    ),  # the same
-    *(layers.Normalize, layers.Flatten, layers.Merge),
-)
+_MAX_WIDTH = 2048  # solving with a covariance matrix is cubic in its width
+_NEW_CHANNELS = (layers.Dense, layers.FlatDense, layers.Conv, layers.Recurrent, layers.Embedding, layers.Bag)
+_PER_CHANNEL = (layers.Scale, layers.Leaky, layers.Activation, layers.Pool, layers.GlobalPool, layers.Reverse)
+_KNOWN_LAYERS = (*_NEW_CHANNELS, *_PER_CHANNEL, layers.Normalize, layers.Flatten, layers.Merge)
 
 
 @dataclass(frozen=True)
 class Channels:
-    """A group of channels has the name of the layer that makes it. Groups that are added up count as one."""
+    """A network's channel groups, each named after the layer that produces it.
 
-    groups: dict[str, tuple[str, ...]]  # by layer: the groups in its output, side by side
+    Groups that are merged elementwise count as one.
+    """
+
+    groups: dict[str, tuple[str, ...]]  # by layer: the groups that are concatenated in its output
     widths: dict[str, int]  # by group
-    prunable: tuple[str, ...]  # the groups that can lose channels
-    linear: frozenset[str]  # only linear maps touch these, so mixtures can stand for their channels
+    prunable: tuple[str, ...]  # the groups that can be pruned
+    linear: frozenset[str]  # the groups that pass only through linear maps, so that PCA can reduce them
 
     def width(self, layer: str) -> int:
         return sum(self.widths[group] for group in self.groups[layer])
@@ -54,6 +44,7 @@ def _is_linear(layer: Layer) -> bool:
 
 
 def find_channels(network: Network) -> Channels:
+    """Group the network's channels, and work out which groups can be pruned and how."""
     network.check_layers("slim", _KNOWN_LAYERS)
     groups: dict[str, tuple[str, ...]] = {layers.IDS: ()}
     widths: dict[str, int] = {}

@@ -1,7 +1,6 @@
-"""What a network costs on a device, counted from its graph. No clock is read, so the count repeats."""
+"""Estimates a network's cost on a device from its graph. Nothing is timed, so the result is repeatable."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,34 +10,34 @@ from edgeclf.network import Network, cells
 from edgeclf.network.evaluate import NumpyOps
 from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.optimize.quantize.plans import Plan, quantize
 from edgeclf.optimize.skip_padding import skip_padding
 from edgeclf.runtime.arrays import Array
 from edgeclf.support.profiles import Target
 
-# In multiplications: calling the model, starting an operator, and one value of a result.
+# Costs in float multiplications: of a model call, of starting an operator, and per element of a result.
 _CALL, _OPERATOR, _VALUE, _NONLINEAR, _LOOKUP = 100_000, 1000, 3, 10, 20
-_WITH_DOT_PRODUCT, _WITHOUT_DOT_PRODUCT = 0.4, 0.8  # an int8 multiplication
+# The cost of an int8 multiplication, with and without a dot-product instruction.
+_WITH_DOT_PRODUCT, _WITHOUT_DOT_PRODUCT = 0.4, 0.8
 _TYPICAL_TEXTS = 10
 _SIZE_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
 class Cost:
-    work: float  # for the mean text
+    work: float  # multiplications per text, on average
     size: int  # bytes of weights
 
     def relative_to(self, other: "Cost") -> float:
-        """Mostly the share of the work. Halving the size is worth 16% more of that."""
-        return float(
-            (self.work / other.work) ** (1 - _SIZE_WEIGHT) * (self.size / other.size) ** _SIZE_WEIGHT
-        )
+        """Return a weighted geometric mean of the two ratios. Half the size offsets 19% more work."""
+        work, size = self.work / other.work, self.size / other.size
+        return float(work ** (1 - _SIZE_WEIGHT) * size**_SIZE_WEIGHT)
 
 
 class _WorkCounter(NumpyOps):
-    """For one text at a time. Its results have the right shapes, and no meaning."""
+    """Adds up the work for one text. Its results have the right shapes, but meaningless values."""
 
     def __init__(self, target: Target) -> None:
         self.work = float(_CALL)
@@ -69,15 +68,12 @@ class _WorkCounter(NumpyOps):
 
     def affine(self, x: Array, kernel: Weight, bias: "Array | None", relu: bool = False) -> Array:
         outputs = kernel.shape[1]
-        self._count(
-            x, math.ceil(outputs / self._lanes) * self._lanes * (self._integer if kernel.integer else 1)
-        )
+        padded_outputs = math.ceil(outputs / self._lanes) * self._lanes
+        self._count(x, padded_outputs * (self._integer if kernel.integer else 1))
         return np.zeros((*x.shape[:-1], outputs), np.float32)
 
-    def if_less(
-        self, x: Array, limit: int, source: Array, compute: Callable[[Ops[Any], Any], Any], otherwise: Array
-    ) -> Any:
-        return compute(self, source) if x[0] < limit else otherwise[None]
+    def if_less(self, x: Array, limit: int, source: Array, then: Compute[Any], default: Array) -> Any:
+        return then(self, source) if x[0] < limit else default[None]
 
     def recur(self, layer: Recurrent, steps: LazySequence[Any], run: StepRange[Any]) -> Array:
         count = steps.count if run.lengths is None else run.lengths[0]
@@ -90,13 +86,14 @@ class _WorkCounter(NumpyOps):
 
 
 def typical_rows(ids: Array, count: int = _TYPICAL_TEXTS) -> Array:
-    """The middle text of each of `count` shares by length, so that their mean is close to that of all."""
+    """Return the median text of each of `count` length quantiles, as a small representative sample."""
     order = np.argsort(np.count_nonzero(ids, axis=1), kind="stable")
     rows: Array = ids[[part[len(part) // 2] for part in np.array_split(order, count)]]
     return rows
 
 
 def count_cost(network: Network, plan: Plan, rows: Array, target: Target) -> Cost:
+    """Return the mean cost on `rows` of the network, once it is quantized and skips padding."""
     network = skip_padding(quantize(network, plan, {}))
     counters = [_WorkCounter(target) for _ in rows]
     with np.errstate(all="ignore"):

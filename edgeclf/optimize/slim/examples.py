@@ -1,4 +1,4 @@
-"""The texts that slimming learns from, with the original's scores."""
+"""The texts that slimming fits on, with the original model's scores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ _TEXTS_AT_ONCE = 256
 
 
 def shuffle_rare_words(ids: Array, seed: int = 0) -> Array:
-    """The same texts with their rare words shuffled among them.
+    """Return the texts with their rare tokens shuffled among them.
 
-    A model knows its training texts by their rare words, so it is too sure of them, and any copy of it
-    agrees too well. Without that help they are about as hard as texts that it never saw.
+    A model memorizes its training texts by their rare tokens, so it is overconfident on them, and any
+    approximation of it agrees too well. After shuffling, they are about as hard as unseen texts.
     """
     uses = np.bincount(ids.ravel())
     uses[0] = 0
@@ -32,6 +32,8 @@ def shuffle_rare_words(ids: Array, seed: int = 0) -> Array:
 
 @dataclass(frozen=True)
 class Examples:
+    """Token ids with the original model's scores for them."""
+
     ids: Array
     scores: Array
 
@@ -43,21 +45,24 @@ class Examples:
 
     @property
     def uncertainty(self) -> Array:
-        """From 1 where two labels tie, down to 0 where the label is certain."""
+        """For each text, a value from 1 if the top two labels tie down to 0 if the label is certain."""
         second, first = np.sort(self.scores, axis=1)[:, -2:].T
         result: Array = 2 * np.sqrt(first * second) / (first + second + 1e-30)
         return result
 
     def sample_uncertain(self, count: int) -> "Examples":
-        """Drawn by their closeness, since only those can change their label. Any start is such a draw too."""
+        """Sample texts in proportion to their uncertainty, since only uncertain labels can flip.
+
+        Any prefix of the result is such a sample too.
+        """
         labels = self.scores.argmax(axis=1)
-        # A rare class gets more than its share, or the channels that only it needs would look idle.
+        # Oversample rare classes, or the channels that only they need would look unused.
         chances = (self.uncertainty + 1e-3) / np.sqrt(np.bincount(labels)[labels])
         keys = np.random.default_rng(0).exponential(size=len(self)) / chances
         return self[np.argsort(keys, kind="stable")[:count]]
 
     def batches(self, network: Network) -> Iterator["Examples"]:
-        """Of similar length, and small enough to keep every value of `network` in memory."""
+        """Return batches of texts of similar length, small enough to keep all activations in memory."""
         values = sum(network.uses(layer) * sum(weight.shape) for layer, _, weight in network.weights())
         size = int(np.clip(_VALUES_AT_ONCE // values, 1, _TEXTS_AT_ONCE))
         order = np.argsort(np.count_nonzero(self.ids, axis=1), kind="stable")

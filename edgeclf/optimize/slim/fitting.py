@@ -1,4 +1,4 @@
-"""Least squares on covariances: which channels to keep, and how the others follow from them."""
+"""Least squares on covariances: which channels to keep, and how to predict the others from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,21 +7,20 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 
-_RIDGE = 1e-4  # of a channel's mean variance
+_RIDGE = 1e-4  # ridge regularization, as a fraction of the mean channel variance
 
 
 @dataclass(frozen=True)
 class InputStats:
-    """Some channels, as one matrix reads them."""
+    """Statistics of the input channels of one weight matrix."""
 
     mean: Array
     covariance: Array
-    metric: Array  # an error in the channels costs `error @ metric @ error`
+    metric: Array  # the loss from an error in the channels is `error @ metric @ error`
 
     def part(self, channels: slice) -> "InputStats":
-        return InputStats(
-            self.mean[channels], self.covariance[channels, channels], self.metric[channels, channels]
-        )
+        block = (channels, channels)
+        return InputStats(self.mean[channels], self.covariance[block], self.metric[block])
 
 
 def _ridge(covariance: Array) -> float:
@@ -29,40 +28,41 @@ def _ridge(covariance: Array) -> float:
 
 
 def reconstruction(stats: InputStats, basis: Array) -> tuple[Array, Array]:
-    """The matrix and offset that best give back `channels` from `channels @ basis`."""
+    """Return the matrix and offset that best reconstruct `channels` from `channels @ basis`."""
     shared = basis.T @ (stats.covariance + _ridge(stats.covariance) * np.eye(len(basis)))
     matrix = np.linalg.solve(shared @ basis, shared)
     return matrix, stats.mean - stats.mean @ basis @ matrix
 
 
 def rank_channels(all_stats: Sequence[InputStats]) -> Array:
-    """Columns of the identity. Each is the channel that explains most of what those before it leave."""
-    left = [
-        (stats.covariance.copy(), stats.covariance @ stats.metric, _ridge(stats.covariance))
-        for stats in all_stats
-    ]
+    """Return a permutation matrix whose columns select the channels in order of importance.
+
+    The order is greedy: each channel explains the most of the residual that the earlier ones leave.
+    """
+    residuals = [stats.covariance.copy() for stats in all_stats]
+    losses = [stats.covariance @ stats.metric for stats in all_stats]
+    terms = list(zip(residuals, losses, [_ridge(stats.covariance) for stats in all_stats], strict=True))
     order: list[int] = []
     for _ in all_stats[0].mean:
-        gains = np.sum(
-            [np.einsum("ij,ij->i", cost, spread) / (np.diag(spread) + floor) for spread, cost, floor in left],
-            0,
-        )
+        gains = np.zeros(len(all_stats[0].mean))
+        for residual, loss, ridge in terms:
+            gains += np.einsum("ij,ij->i", loss, residual) / (np.diag(residual) + ridge)
         gains[order] = -np.inf
         order.append(best := int(np.argmax(gains)))
-        for spread, cost, floor in left:
-            share = spread[:, best] / (spread[best, best] + floor)
-            cost -= np.outer(share, cost[best])
-            spread -= np.outer(share, spread[best])
+        for residual, loss, ridge in terms:
+            coefficients = residual[:, best] / (residual[best, best] + ridge)
+            loss -= np.outer(coefficients, loss[best])
+            residual -= np.outer(coefficients, residual[best])
     return np.eye(len(order))[:, order]
 
 
 def principal_components(all_stats: Sequence[InputStats]) -> Array:
-    """Columns that mix the channels, the one that explains most first. All mixtures vary alike."""
+    """Return whitened principal components as columns, ordered by how much of the loss each explains."""
     weights = [np.sum(stats.covariance * stats.metric) + 1e-30 for stats in all_stats]
     covariance = np.average([stats.covariance for stats in all_stats], 0, weights)
     values, vectors = np.linalg.eigh(covariance)
     roots = np.sqrt(np.maximum(values, 0) + _ridge(covariance))
     root, metric = vectors * roots, np.sum([stats.metric for stats in all_stats], 0)
     basis: Array = vectors / roots @ np.linalg.eigh(root.T @ metric @ root)[1][:, ::-1]
-    # The sign of an eigenvector is up to the library.
+    # Fix the signs, because those of eigenvectors depend on the linear algebra library.
     return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(len(basis))])  # type: ignore[no-any-return]

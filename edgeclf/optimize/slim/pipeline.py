@@ -1,4 +1,4 @@
-"""The steps of `--slim`: fit on one part of the texts, search on another, and accept once on the last."""
+"""The steps of `--slim`: fit on one split of the texts, search on a second, and accept once on a third."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.metrics.classification import compare
 from edgeclf.metrics.reference import Reference
 from edgeclf.network import Network, layers
 from edgeclf.optimize.slim.acceptance import JUDGED_SHARE, Trial, texts_needed
@@ -21,15 +20,15 @@ from edgeclf.optimize.slim.task import FileFormat, SlimTask
 from edgeclf.runtime.arrays import Array
 from edgeclf.support.progress import Progress
 
-_ROWS = (5000, 25_000)  # for the costliest models, and at most
-_WORK = 9e11  # for running the original on them
-_TRIALS = 8
+_MIN_ROWS, _MAX_ROWS = 5000, 25_000  # texts to draw; more expensive models get fewer
+_WORK = 9e11  # the budget of multiplications for running the original model on those texts
+_TRIALS = 8  # candidates to try for the cheapest models
 _STATISTICS_ROWS, _REFITTED_ROWS = 800, 4000
 
 
 @dataclass(frozen=True)
 class Slimmed:
-    """The fields after the record are set only if a smaller network was accepted."""
+    """The result of slimming. `networks` and `reference` are set only if a smaller network was accepted."""
 
     record: SlimRecord
     networks: Sequence[Network] = ()  # quantized for each format that was asked for
@@ -37,7 +36,7 @@ class Slimmed:
 
 
 def _names(network: Network, group: str) -> tuple[str, Dimension]:
-    """The layer, and what it loses."""
+    """Return the layer name and the pruned dimension that the record shows for a channel group."""
     if group == layers.IDS:
         return "(input)", "last ids read" if network.padding == "pre" else "first ids read"
     if group.endswith(FACTOR):
@@ -47,6 +46,7 @@ def _names(network: Network, group: str) -> tuple[str, Dimension]:
 
 
 def _changes(pruner: Pruner, widths: Widths, checker: Checker) -> tuple[LayerChange, ...]:
+    """Return what pruning each group saves, applying the groups one after another."""
     found, so_far, before = [], {}, (100.0, 100.0)
     final = {layer.name for layer in refold(pruner.prune(widths)).layers}
     for group, width in widths.items():
@@ -61,18 +61,20 @@ def _changes(pruner: Pruner, widths: Widths, checker: Checker) -> tuple[LayerCha
 
 
 def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> Slimmed:
+    """Find the cheapest network that meets the limits, or record why there is none."""
     work = task.cost(task.network, typical_rows(task.reference.ids)).work
     needed = texts_needed(task.limits, task.reference.truth is not None)
-    count = int(np.clip(max(_WORK / work, 4 * needed), *_ROWS))
-    effort = count / _ROWS[1]  # a costly model gets less of everything
+    count = int(np.clip(max(_WORK / work, 4 * needed), _MIN_ROWS, _MAX_ROWS))
+    effort = count / _MAX_ROWS  # an expensive model also gets fewer refit rows and trials
     ids, truth = task.draw_texts(count)
-    if needed > _ROWS[1]:
-        return Slimmed(SlimRecord("no sample can show that a changed model keeps such narrow limits."))
+    if needed > _MAX_ROWS:
+        flags = "--min-agreement" if truth is None else "--min-agreement or --max-drop"
+        return Slimmed(SlimRecord(f"no sample of texts can confirm such narrow limits. Loosen {flags}."))
     if len(ids) < needed:
         refusal = f"these limits need {needed:,.0f} different texts in --data, and it has {len(ids):,}."
         return Slimmed(SlimRecord(refusal))
 
-    progress(f"Slimming: running the original on {len(ids):,} texts")
+    progress(f"Slimming: running the original model on {len(ids):,} texts")
     shuffled = shuffle_rare_words(ids)
     held_out, searched, fitted = np.split(np.arange(len(ids)), int(JUDGED_SHARE * len(ids)) * np.arange(1, 3))
 
@@ -80,34 +82,31 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
         return Examples(rows, task.float_scores(task.network, rows))
 
     def trial(rows: Array, scores: Array) -> Trial:
-        reference = Reference(
-            ids[rows], scores, None if truth is None else truth[rows], task.reference.labels, True
-        )
+        known = None if truth is None else truth[rows]
+        reference = Reference(ids[rows], scores, known, task.reference.labels, real_text=True)
         return Trial(reference, examples(shuffled[rows]), task.limits)
 
-    # Few texts are stretched with other trades of their rare words.
+    # Augment a small fitting split with further shuffles of its rare words.
     versions = range(1, min(3 * _REFITTED_ROWS // len(fitted), 6) + 1)
     pool = np.concatenate([shuffle_rare_words(ids, seed)[fitted] for seed in versions])
-    sample_uncertain = examples(pool).sample_uncertain(int(effort * _REFITTED_ROWS))
+    uncertain = examples(pool).sample_uncertain(int(effort * _REFITTED_ROWS))
     checker = Checker(task, ids[fitted], trial(searched, examples(ids[searched]).scores))
-    pruner = Pruner(unfold(task.network), sample_uncertain[:_STATISTICS_ROWS])
-    found = search(pruner, sample_uncertain, checker, math.ceil(effort**2 * _TRIALS), progress)
-    seen = checker.trial.reference
-    record = SlimRecord(
-        None, (), tuple(checker.candidates), compare(seen.scores, seen.scores, seen.truth).accuracy
-    )
+    pruner = Pruner(unfold(task.network), uncertain[:_STATISTICS_ROWS])
+    found = search(pruner, uncertain, checker, math.ceil(effort**2 * _TRIALS), progress)
+    original_accuracy = checker.trial.reference.accuracy
+    record = SlimRecord(candidates=tuple(checker.candidates), original_accuracy=original_accuracy)
     if found is None:
-        closest = f" For the closest, {checker.last_misses[0]}." if checker.last_misses else ""
-        refusal = (
-            f"no network that saves a tenth of the cost keeps the limits on {len(searched):,} texts.{closest}"
-        )
+        refusal = f"no network that saves a tenth of the cost meets the limits on {len(searched):,} texts."
+        if checker.last_misses:
+            refusal += f" For the closest candidate, {checker.last_misses[0]}."
         return Slimmed(replace(record, refusal=refusal))
 
-    progress(f"Slimming: checking the choice on {len(held_out):,} other texts")
-    (network, widths), last = found, trial(held_out, task.keras_scores(ids[held_out]))
-    verdict = checker.run_trial(last, network, formats)
-    if verdict.misses:
-        refusal = f"the search's choice failed on {len(held_out):,} other texts: {verdict.misses[0]}."
+    progress(f"Slimming: checking the chosen model on {len(held_out):,} held-out texts")
+    network, widths = found
+    final_trial = trial(held_out, task.keras_scores(ids[held_out]))
+    result = checker.run_trial(final_trial, network, formats)
+    if result.misses:
+        refusal = f"the chosen model failed on {len(held_out):,} other texts: {result.misses[0]}."
         return Slimmed(replace(record, refusal=refusal))
-    record = replace(record, layers=_changes(pruner, widths, checker), proof=verdict.proof)
-    return Slimmed(record, checker.quantized(network, formats), last.reference)
+    record = replace(record, layers=_changes(pruner, widths, checker), proof=result.bounds)
+    return Slimmed(record, checker.quantized(network, formats), final_trial.reference)

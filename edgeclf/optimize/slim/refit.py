@@ -1,6 +1,6 @@
-"""The rewrite that refits the weights that are left, so that the margins are the original's again.
+"""Refits the weights of a pruned network, so that its margins match the original model's again.
 
-Levenberg-Marquardt: a few rounds of damped least squares on how each text's margin responds to each weight.
+It runs a few rounds of Levenberg-Marquardt: damped least squares on the Jacobian of the texts' margins.
 """
 
 from collections.abc import Callable
@@ -17,11 +17,11 @@ from edgeclf.optimize.slim.gradients import margin_gradients
 from edgeclf.optimize.slim.pruning import skip_recurrent_padding
 from edgeclf.runtime.arrays import Array
 
-_MAX_WEIGHTS = 4000  # solving takes cubic time
-_ROUNDS, _MAX_ERROR_RATIO = 6, 0.95  # a round that leaves more of the error is the last
+_MAX_WEIGHTS = 4000  # solving is cubic in the number of weights
+_ROUNDS, _MAX_ERROR_RATIO = 6, 0.95  # stop after a round that leaves more than this fraction of the error
 _DAMPING, _DAMPING_STEP, _TRIES = 0.1, 5, 4
 
-_Columns = dict[tuple[str, str], slice]  # by layer and field: its columns in the least squares
+_Columns = dict[tuple[str, str], slice]  # by layer and field: the parameter's columns in the Jacobian
 
 
 def _values(network: Network, name: str, field: str) -> Array:
@@ -31,7 +31,10 @@ def _values(network: Network, name: str, field: str) -> Array:
 
 
 def _choose_parameters(network: Network) -> _Columns:
-    """The smallest first. Not the last layer: a sigmoid's two columns must stay each other's opposite."""
+    """Choose the parameters to refit, smallest first, and assign their columns in the Jacobian.
+
+    The last layer is excluded, because a sigmoid head's two columns must remain each other's negation.
+    """
     fields = [
         (layer.name, field)
         for layer in network.layers[:-1]
@@ -46,6 +49,7 @@ def _choose_parameters(network: Network) -> _Columns:
 
 
 def _normal_equations(network: Network, columns: _Columns, examples: Examples) -> tuple[Array, Array]:
+    """Return JᵀJ and Jᵀr for the weighted Jacobian J and the residuals r of the margins."""
     count, skipping = max(span.stop for span in columns.values()), skip_recurrent_padding(network)
     jacobians, errors = [], []
     for batch in examples.batches(network):
@@ -59,13 +63,10 @@ def _normal_equations(network: Network, columns: _Columns, examples: Examples) -
                 rows[:, columns[name, field]].reshape(shape)[..., product.columns] = found
             if field == "kernel" and (name, "bias") in columns:
                 rows[:, columns[name, "bias"]] = product.gradients.sum(axis=1)
-        # A text that is far off, or whose margin hangs on a thread, must not decide for the others.
-        sizes = np.linalg.norm(rows, axis=1)
-        weights = (
-            np.sqrt(batch.uncertainty + 0.05)
-            / np.sqrt(np.abs(residuals) + 0.1)
-            / np.maximum(sizes / (3 * np.median(sizes) + 1e-20), 1)
-        )
+        # Give less weight to outliers: texts with a large residual or an unusually large gradient.
+        norms = np.linalg.norm(rows, axis=1)
+        excess = np.maximum(norms / (3 * np.median(norms) + 1e-20), 1)
+        weights = np.sqrt(batch.uncertainty + 0.05) / np.sqrt(np.abs(residuals) + 0.1) / excess
         jacobians.append(np.nan_to_num(rows * weights[:, None]))
         errors.append(np.nan_to_num(residuals * weights))
     jacobian = np.concatenate(jacobians)
@@ -74,6 +75,7 @@ def _normal_equations(network: Network, columns: _Columns, examples: Examples) -
 
 
 def _updated(network: Network, columns: _Columns, step: Array) -> Network:
+    """Return the network with `step` added to the refitted parameters."""
     for (name, field), span in columns.items():
         old = _values(network, name, field)
         new = old + step[span].reshape(old.shape).astype(np.float32)
@@ -83,7 +85,10 @@ def _updated(network: Network, columns: _Columns, step: Array) -> Network:
 
 
 def refit(network: Network, examples: Examples, error: Callable[[Network], float], enough: float) -> Network:
-    """A round counts only if it lowers `error`, which should be on other texts. Stops at `enough`."""
+    """Return the refitted network, stopping once `error` is at most `enough`.
+
+    A round is kept only if it lowers `error`, which should be measured on texts other than `examples`.
+    """
     columns, damping, best = _choose_parameters(network), _DAMPING, error(network)
     before = np.inf
     for _ in range(_ROUNDS if columns else 0):

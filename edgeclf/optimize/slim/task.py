@@ -1,4 +1,4 @@
-"""What slimming is asked to do. It knows the file formats only through this."""
+"""The inputs of slimming, including its only interface to the file formats."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,22 +28,24 @@ class FileFormat(Protocol):
 
 @dataclass(frozen=True)
 class SlimTask:
+    """A network to slim, with its limits, its target and the source of its texts."""
+
     network: Network
-    reference: Reference  # the texts of the plain export's check
+    reference: Reference  # the texts that the unslimmed export is checked on
     limits: Limits
     mode: QuantizationMode
     target: Target
     formats: Sequence[FileFormat]  # all of them, so that --format does not change the network
     keras_scores: Callable[[Array], Array]
-    draw_texts: Callable[
-        [int], tuple[Array, "Array | None"]
-    ]  # up to that many different ones: ids and labels
+    # Returns the token ids and any labels of up to that many distinct texts.
+    draw_texts: Callable[[int], tuple[Array, "Array | None"]]
 
     def cost(self, network: Network, ids: Array) -> Cost:
+        """Return the network's mean cost on `ids`, with the first format's int8 plan."""
         plan = self.formats[0].plan(network, QuantizationMode.INT8, self.target)
         return count_cost(network, plan, ids, self.target)
 
     def float_scores(self, network: Network, ids: Array) -> Array:
-        """Return a network's scores from a format that takes batches, which is far quicker than NumPy."""
+        """Return a network's scores from a format that accepts batches, which is much faster than NumPy."""
         format = next(each for each in self.formats if each.takes_batches)
         return format.run(format.write(network), ids)

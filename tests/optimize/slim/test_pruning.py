@@ -1,4 +1,4 @@
-"""The parts of slimming, on every pattern of layers."""
+"""Tests of the gradients, pruning and refitting behind --slim, on every layer pattern."""
 
 from dataclasses import replace
 
@@ -66,13 +66,13 @@ def test_gradients_equal_finite_differences(case):
             for each in (values + step, values - step)
         )
         predicted = ((product.inputs @ step[:, product.columns]) * product.gradients).sum(axis=(1, 2))
-        # The median, since a step can cross a kink.
+        # Use the median, since a finite step can cross a point where the function is not differentiable.
         assert np.median(np.abs((up - down) / 2 - predicted)) < 0.05 * np.median(np.abs(predicted)) + 2e-6
 
 
 @pytest.mark.slow
 @each_pattern(without=["lstm, long"])
-def test_a_narrowed_network_is_smaller_and_runs_the_same_in_both_formats(case):
+def test_a_pruned_network_is_smaller_and_runs_the_same_in_both_formats(case):
     network = case.network
     examples = examples_for(network, 60)
     pruner = Pruner(unfold(network), examples)
@@ -97,10 +97,10 @@ REDUNDANT = {
 
 
 @pytest.mark.parametrize("kind", REDUNDANT)
-def test_units_that_copy_others_go_at_no_loss(kind):
+def test_duplicate_units_are_pruned_without_loss(kind):
     model = classifier(*REDUNDANT[kind](), length=12)
     layer = model.layers[1]
-    # Units 0 and 1 are the same, and so on: keeping the first four would not do.
+    # The units come in equal pairs (0 and 1, 2 and 3, ...), so keeping the first four would lose accuracy.
     layer.set_weights([np.repeat(each[..., ::2], 2, axis=-1) for each in layer.get_weights()])
     network = network_of(model)
     examples = examples_for(network, 300)
@@ -112,10 +112,8 @@ def test_units_that_copy_others_go_at_no_loss(kind):
 
 def test_a_table_and_a_dense_layer_shrink_to_their_rank(monkeypatch):
     monkeypatch.setattr(factoring, "_LARGE", 0)
-    model, random = (
-        classifier(layers.Flatten(), layers.Dense(30, "relu"), length=12),
-        np.random.default_rng(0),
-    )
+    model = classifier(layers.Flatten(), layers.Dense(30, "relu"), length=12)
+    random = np.random.default_rng(0)
     table, dense = model.layers[0], model.layers[2]
     for variable in (table.embeddings, dense.kernel):
         variable.assign(
@@ -128,15 +126,14 @@ def test_a_table_and_a_dense_layer_shrink_to_their_rank(monkeypatch):
     assert error(pruned, examples) < 2e-4
 
 
-def test_a_refit_brings_a_narrowed_recurrence_closer_on_other_texts():
+def test_a_refit_lowers_the_error_of_a_pruned_lstm_on_unseen_texts():
     model = classifier(layers.LSTM(12), length=12)
     network = network_of(model)
     examples = examples_for(network, 1500)
     fitted, watched, unseen = examples[:900], examples[900:1200], examples[1200:]
     pruned = Pruner(unfold(network), fitted).prune({model.layers[1].name: 4})
-    assert error(refit(pruned, fitted, lambda each: error(each, watched), 0), unseen) < 0.9 * error(
-        pruned, unseen
-    )
+    refitted = refit(pruned, fitted, lambda each: error(each, watched), 0)
+    assert error(refitted, unseen) < 0.9 * error(pruned, unseen)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -148,7 +145,7 @@ def test_ids_that_are_not_read_count_as_padding(format):
     np.testing.assert_allclose(scores, evaluate(network, ids * (np.arange(96) >= 88)), atol=1e-5)
 
 
-def test_trading_moves_only_rare_words():
+def test_shuffling_moves_only_rare_words():
     ids = np.array([[0, 1, 2, 10 + row] for row in range(50)])
     shuffled = shuffle_rare_words(ids)
     np.testing.assert_array_equal(shuffled[:, :3], ids[:, :3])

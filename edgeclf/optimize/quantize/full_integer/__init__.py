@@ -1,1 +1,1 @@
-"""Full-integer networks: a straight line of operators on quantized tensors, for both writers."""
+"""Full-integer networks: operators on quantized tensors, without control flow, for both writers."""

@@ -7,15 +7,15 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 
-_HEADROOM = 1.5  # 16 bits can spare room for texts beyond those of the calibration
+_HEADROOM = 1.5  # 16 bits leave room for values outside the calibrated range
 
 
 @dataclass(eq=False)
 class QuantParams:
-    """The numbers that a tensor's integers stand for. It widens with each value that it sees."""
+    """A tensor's scale and zero point, derived from the range of the values observed so far."""
 
     bits: int  # 8, or 16 with a zero point of 0
-    fixed: tuple[float, int] | None = None  # where the operator or a table dictates scale and zero point
+    fixed: tuple[float, int] | None = None  # scale and zero point, if an operator or table dictates them
     low: float = 0
     high: float = 0
 
@@ -41,6 +41,7 @@ class QuantParams:
         return 0 if self.bits == 16 else round(-self.low / float(self.scale)) - 128
 
     def codes(self, values: Array) -> Array:
+        """Quantize `values` to integers."""
         limits = np.iinfo(self.dtype)
         codes = np.rint(values.astype(np.float64) / float(self.scale)) + self.zero_point
         return np.asarray(np.clip(codes, limits.min, limits.max), self.dtype)
@@ -48,7 +49,10 @@ class QuantParams:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """Its kind is a primitive's, or: ids, constant, nonzero, select, reshape, requantize."""
+    """One integer operator.
+
+    `kind` is the name of a primitive, or one of: ids, constant, nonzero, select, reshape, requantize.
+    """
 
     kind: str
     inputs: tuple["Node", ...] = field(repr=False)
@@ -57,10 +61,9 @@ class Node:
     settings: dict[str, Any]
 
     def bias(self, dtype: str) -> tuple[Array, Array]:
-        """Of a product: the integers, and their scales."""
-        given, kernel = self.inputs[0].qparams, self.settings["kernel"]
-        assert given
-        scales, limit = (given.scale * kernel.scale).ravel(), np.iinfo(dtype).max // 2
-        return np.clip(np.rint(self.settings["bias"] / scales.astype(np.float64)), -limit, limit).astype(
-            dtype
-        ), scales
+        """Return the quantized bias of an affine or conv node, and its scales."""
+        input_qparams = self.inputs[0].qparams
+        assert input_qparams
+        scales = (input_qparams.scale * self.settings["kernel"].scale).ravel()
+        codes, limit = np.rint(self.settings["bias"] / scales.astype(np.float64)), np.iinfo(dtype).max // 2
+        return np.clip(codes, -limit, limit).astype(dtype), scales

@@ -1,4 +1,4 @@
-"""Recurrences and masks without control flow. Every step is written out, in 16 bits."""
+"""Recurrent layers and masks without control flow. Every time step is unrolled, in 16 bits."""
 
 from typing import Any
 
@@ -11,12 +11,14 @@ from edgeclf.network.ops import LazySequence, StepRange
 from edgeclf.optimize.quantize.full_integer.nodes import QuantParams
 from edgeclf.optimize.quantize.full_integer.tracing import UNIT_16, Traced, Tracer
 
-_MASKED_LOGIT = -16.0  # its exponential is below the last of 16 bits
+_MASKED_LOGIT = -16.0  # its exponential rounds to zero in 16 bits
 
 
 class Unroller(Tracer):
+    """A Tracer that also supports recurrent layers, by unrolling them."""
+
     def filled(self, value: float, *shape: int) -> Traced:
-        """The operator that takes it may put it on another grid."""
+        """Add a 16-bit constant filled with `value`. The operator that reads it may requantize it."""
         return self.constant(np.full((1, *shape), value, np.float32), QuantParams(16, UNIT_16))
 
     def recur(self, layer: Recurrent, steps: LazySequence[Traced], run: StepRange[Traced]) -> Any:
@@ -39,6 +41,8 @@ class Unroller(Tracer):
 
 
 class UnrolledMask(Mask[Traced]):
+    """A mask that selects between old and new values at each step, instead of packing the tokens."""
+
     def __init__(self, ops: Unroller) -> None:
         self._unroller = ops
 
@@ -46,7 +50,7 @@ class UnrolledMask(Mask[Traced]):
         return self._unroller.recur(layer, steps, StepRange())
 
     def mean(self, x: Traced) -> Traced:
-        """There is no integer division, but a softmax gives each real token its share."""
+        """Average over the real tokens. There is no integer division, so a masked softmax supplies 1/n."""
         ops = self._unroller
         real, length = ops.nonzero(ops.ids), x.values.shape[1]
         zeros = ops.constant(np.zeros((1, length), np.float32), QuantParams(16, low=_MASKED_LOGIT))
