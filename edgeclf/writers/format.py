@@ -25,7 +25,7 @@ class StockConverter:
     """The converter that the general route uses for a format."""
 
     name: str
-    # From a frozen GraphDef and the names of its input and output, a file for each quantization mode.
+    # Given a frozen GraphDef and the names of its input and output, yields one file per quantization mode.
     convert: Callable[[Any, list[str], Sequence[QuantizationMode]], Iterator[bytes]]
     weight_counts: Callable[[bytes], Counter[QuantizationMode]]
     is_fastest: Callable[[bytes], bool] = lambda content: False
@@ -34,16 +34,18 @@ class StockConverter:
 
 @dataclass(frozen=True)
 class Format:
-    name: str  # for --format, the file's suffix, and the runtime's backend
+    """The functions that write, quantize and describe the files of one format."""
+
+    name: str  # the value of --format, the file suffix, and the name of the runtime backend
     takes_batches: bool
     write_graph: Callable[[Network], bytes]
     int8_plan: Callable[[Network, Target], Plan]
     write_full_integer: Callable[[Sequence[Node]], bytes]
-    full_integer_bits: int  # of the weights of its 8-bit products
+    full_integer_bits: int  # the weight bits of int8-full's Dense and convolution layers
     stock: StockConverter
     is_fastest: Callable[[Network, Target], bool] = lambda network, target: False
     full_integer_notes: Callable[[bytes], list[str]] = lambda content: []
-    contrib_operators: Callable[[bytes], list[str]] = lambda content: []  # those outside its standard
+    contrib_operators: Callable[[bytes], list[str]] = lambda content: []  # operators outside the standard
 
     def plan(self, network: Network, mode: QuantizationMode, target: Target) -> Plan:
         """Return the first plan to try for a mode other than `none`."""
@@ -54,12 +56,12 @@ class Format:
         return uniform_plan(network, WeightEncoding(bits=16))
 
     def write(self, network: Network) -> bytes:
+        """Return the model file for a network, with padding skipped."""
         return self.write_graph(skip_padding(network))
 
     def run(self, content: bytes, ids: Array) -> Array:
         """Return a file's scores on its real runtime, using all cores."""
         with silenced():
             backend = open_backend(self.name, content)
-        return backend.run_in_threads(
-            ids, min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
-        )
+        threads = min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
+        return backend.run_in_threads(ids, threads)

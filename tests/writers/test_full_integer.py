@@ -1,4 +1,4 @@
-"""Full-integer files of every pattern: on tflite-micro, LiteRT, tflite-runtime 2.14 and onnxruntime."""
+"""Tests every pattern's full-integer files on tflite-micro, LiteRT, tflite-runtime 2.14 and onnxruntime."""
 
 from functools import cache
 
@@ -35,7 +35,7 @@ REFUSED = (
 
 
 def assert_near(scores, case, name):
-    """Far closer to Keras than any constant is."""
+    """Assert that the scores are much closer to Keras's than a constant prediction is."""
     known = np.isfinite(case.keras_scores).all(axis=1)
     expected = case.keras_scores[known]
     error, spread = (np.abs(expected - each).mean() for each in (scores[known], expected.mean(axis=0)))
@@ -49,7 +49,7 @@ def files(name, format):
     network = fold(case.network, every_bag=True)
     network = quantize(network, writer.plan(network, QuantizationMode.INT8_FULL, find_target("any")), {})
     widths = {"narrow": []}
-    if not any(isinstance(each, Recurrent) for each in network.layers):  # which would widen them anyway
+    if not any(isinstance(each, Recurrent) for each in network.layers):  # those always use 16 bits
         widths["wide"] = [each.name for each in network.layers]
     return {
         width: writer.write_full_integer(trace(network, case.ids, wide)) for width, wide in widths.items()
@@ -91,7 +91,7 @@ def test_on_onnxruntime(case):
 @each_pattern(without=REFUSED)
 def test_on_tflite_runtime_2_14_where_all_activations_have_8_bits(case, old_runtime):
     narrow = [content for content in files(case.name, "tflite").values() if not has_wide_activations(content)]
-    if not narrow:  # such layers need 16 bits
+    if not narrow:  # only recurrent and masked layers force 16 bits
         assert any(
             isinstance(each, Recurrent) or getattr(each, "masked", False) for each in case.network.layers
         )

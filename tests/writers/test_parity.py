@@ -1,4 +1,4 @@
-"""Every pattern, in every encoding, on the real runtimes against real Keras."""
+"""Compares every pattern, in every encoding, on the real runtimes with Keras."""
 
 from dataclasses import replace
 
@@ -23,12 +23,15 @@ from tests.helpers.cases import each_pattern
 
 pytestmark = each_pattern()
 
-# Against the same weights in NumPy, which leaves only the rounding of inputs in integer arithmetic.
+# Compared with the same weights in NumPy, so the only difference is integer arithmetic rounding its inputs.
 TOLERANCE = {"float32": 1e-4, "fp16": 1e-4, "int8": 1e-4, "integer": 0.04, "integer, uneven": 0.04}
 
 
 def variants(case, format):
-    """Each encoding and padding side. Lowered thresholds send small models down the paths of large ones."""
+    """Yield a name, a file, its expected scores and their tolerance for each encoding and padding side.
+
+    The thresholds are lowered, so that small models use the code paths of large ones.
+    """
     plans = {"tflite": tflite_plan, "onnx": onnx_plan}[format]
     for padding in ("pre", "post"):
         for name in TOLERANCE:

@@ -1,7 +1,6 @@
 """Integer operators in ONNX's QDQ form: a float operator between DequantizeLinear and QuantizeLinear."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -10,15 +9,15 @@ from edgeclf.optimize.quantize.full_integer.nodes import Node, QuantParams
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import OPSET, Graph, Value
 
-_WIDE_OPSET = 21  # the first with 16-bit integers
-_NAMES = {"select": "Where"}  # the others: capitalized
-_BEFORE_THE_START = -(2**31)
+_WIDE_OPSET = 21  # the first opset that can quantize to 16 bits
+_NAMES = {"select": "Where"}  # other operators are named by capitalizing the kind
+_BEFORE_THE_START = -(2**31)  # the stop of a reversed slice that includes index 0
 
 
 def write_onnx_integer(nodes: Sequence[Node]) -> bytes:
-    writer = _Writer(
-        _WIDE_OPSET if any(each.qparams and each.qparams.bits == 16 for each in nodes) else OPSET
-    )
+    """Return the ONNX file of a full-integer network, with a fixed batch size of 1."""
+    has_16_bits = any(node.qparams and node.qparams.bits == 16 for node in nodes)
+    writer = _Writer(_WIDE_OPSET if has_16_bits else OPSET)
     for node in nodes:
         writer.write(node)
     writer.graph.add_many("DequantizeLinear", writer.with_qparams(nodes[-1]), [Value("scores", 2)])
@@ -39,24 +38,22 @@ class _Writer:
         return list(map(self.graph.constant, arrays))
 
     def with_qparams(self, node: Node) -> list[Value]:
+        """Return a node's integer output, followed by its scale and zero point if it has them."""
         return [self._integers[node], *self._parameters(node.qparams)]
 
     def _dequantize(self, node: Node) -> Value:
-        return (
-            self.graph.add("DequantizeLinear", *self.with_qparams(node))
-            if node.qparams
-            else self._integers[node]
-        )
+        inputs = self.with_qparams(node)
+        return self.graph.add("DequantizeLinear", *inputs) if node.qparams else inputs[0]
 
     def _quantize(self, x: Value, qparams: QuantParams | None) -> Value:
         return self.graph.add("QuantizeLinear", x, *self._parameters(qparams)) if qparams else x
 
     def _fake_quantize(self, x: Value, qparams: QuantParams | None) -> Value:
-        """For a node that takes several operators."""
+        """Quantize and dequantize `x`. Use it between the ONNX operators that make up a single node."""
         return self.graph.add("DequantizeLinear", self._quantize(x, qparams), *self._parameters(qparams))
 
     def _weights(self, codes: Array, scales: Array) -> Value:
-        """With one scale, or one for each index of axis 0."""
+        """Dequantize a constant that has one scale, or one scale per index of axis 0."""
         scales = scales.reshape(-1 if scales.size > 1 else ())
         arrays = (codes, scales, np.zeros(scales.shape, codes.dtype))
         return self.graph.add("DequantizeLinear", *map(self.graph.constant, arrays), axis=0)
@@ -66,9 +63,8 @@ class _Writer:
         if node.kind == "ids":
             value = Value("ids", 2)
         elif node.kind == "constant":
-            value = graph.constant(
-                node.qparams.codes(settings["array"]) if node.qparams else settings["array"]
-            )
+            array = settings["array"]
+            value = graph.constant(node.qparams.codes(array) if node.qparams else array)
         elif node.kind == "lookup":
             value = graph.gather(graph.constant(settings["table"].stored), self._integers[node.inputs[0]])
         else:
@@ -88,12 +84,8 @@ class _Writer:
                 return graph.add("Concat", x, *others, axis=settings["axis"])
             case "slice":
                 kept = settings["kept"]
-                bounds = (
-                    kept.start,
-                    kept.stop if kept.stop >= 0 else _BEFORE_THE_START,
-                    settings["axis"],
-                    kept.step,
-                )
+                stop = kept.stop if kept.stop >= 0 else _BEFORE_THE_START
+                bounds = (kept.start, stop, settings["axis"], kept.step)
                 return graph.add("Slice", x, *map(graph.ints, bounds))
             case "mean" if self.opset == OPSET:
                 return graph.add("ReduceMean", x, axes=[1], keepdims=0)
@@ -113,18 +105,14 @@ class _Writer:
         return self.graph.add(name, x, kernel_shape=[layer.size], strides=[layer.stride])
 
     def _product(self, node: Node, x: Value) -> Value:
-        """Of a vector, or of a sequence with its channels first."""
-        kernel, layer, bias = (
-            node.settings["kernel"],
-            node.settings.get("layer"),
-            self._weights(*node.bias("int32")),
-        )
+        """Write a Gemm for a vector, or a Conv for a channels-first sequence."""
+        kernel, layer = node.settings["kernel"], node.settings.get("layer")
+        bias = self._weights(*node.bias("int32"))
         if len(node.shape) == 2:
             result = self.graph.add("Gemm", x, self._weights(kernel.stored.T, kernel.scale), bias, transB=1)
         else:
             filters = kernel.stored.T.reshape(kernel.shape[1], -1, node.inputs[0].shape[-1]).swapaxes(1, 2)
-            geometry: dict[str, Any] = (
-                {"strides": [layer.stride], "dilations": [layer.dilation]} if layer else {}
-            )
-            result = self.graph.add("Conv", x, self._weights(filters, kernel.scale), bias, **geometry)
+            strides, dilations = ([layer.stride], [layer.dilation]) if layer else (None, None)
+            weights = self._weights(filters, kernel.scale)
+            result = self.graph.add("Conv", x, weights, bias, strides=strides, dilations=dilations)
         return self.graph.add("Relu", result) if node.settings["relu"] else result

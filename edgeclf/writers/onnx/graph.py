@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import ValueInfoProto, helper, numpy_helper
 
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
@@ -18,18 +18,23 @@ CONTRIB_DOMAIN = "com.microsoft"
 
 @dataclass(frozen=True, eq=False)
 class Value:
+    """A named tensor in a graph."""
+
     name: str
     rank: int
-    steps: int | None = None  # the size of axis 1, where a full slice is worth leaving out
+    steps: int | None = None  # the size of axis 1 if known, so that a slice of the whole axis can be omitted
     constant: bool = False
 
 
-def float_info(value: Value) -> onnx.ValueInfoProto:
+_Values = Sequence[Value | None]  # None marks an omitted optional input or output
+
+
+def float_info(value: Value) -> ValueInfoProto:
     return helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, None)
 
 
 class Graph:
-    """The main graph, or the body of a branch or scan. A body sees the values of the graphs around it."""
+    """The main graph, or the body of an If or Scan. A body can read the values of its enclosing graphs."""
 
     def __init__(self, parent: "Graph | None" = None) -> None:
         self._numbers: Iterator[int] = parent._numbers if parent else count()
@@ -43,7 +48,7 @@ class Graph:
         return Value(f"v{next(self._numbers)}", rank)
 
     def constant(self, array: Array) -> Value:
-        """Stored once, in the main graph."""
+        """Return a constant. Equal constants are stored once, in the main graph."""
         key = (array.tobytes(), array.shape, array.dtype)
         initializers = self._root._initializers
         if key not in initializers:
@@ -53,24 +58,19 @@ class Graph:
     def ints(self, *values: int) -> Value:
         return self.constant(np.array(values, np.int64))
 
-    def add_many(
-        self,
-        operator: str,
-        inputs: Sequence[Value | None],
-        outputs: Sequence[Value | None],
-        **attributes: Any,
-    ) -> None:
+    def add_many(self, operator: str, inputs: _Values, outputs: _Values, **attributes: Any) -> None:
+        """Append a node with the given outputs."""
         reads, writes = [[value.name if value else "" for value in values] for values in (inputs, outputs)]
         self._nodes.append(helper.make_node(operator, reads, writes, **attributes))
         self._root._contrib |= attributes.get("domain") == CONTRIB_DOMAIN
 
     def add(self, operator: str, *inputs: Value | None, rank: int | None = None, **attributes: Any) -> Value:
-        """Append a node with one output, by default of its inputs' highest rank."""
+        """Append a node and return its single output, whose rank defaults to the highest input rank."""
         result = self.new_value(max(value.rank for value in inputs if value) if rank is None else rank)
         if operator == "Identity" or not all(value and value.constant for value in inputs):
             self.add_many(operator, inputs, [result], **attributes)
             return result
-        # onnxruntime computes this at load. In the main graph, all bodies share that one copy.
+        # onnxruntime folds this node at load. It goes in the main graph, so that all bodies share one copy.
         key, folded = repr((operator, inputs, attributes)), self._root._folded
         if key not in folded:
             self._root.add_many(operator, inputs, [result], **attributes)
@@ -90,39 +90,34 @@ class Graph:
         return self.add("Gather", table, index, rank=table.rank + index.rank - 1)
 
     def zeros(self, x: Value, columns: int, axis: int = 0) -> Value:
-        """Floats `[batch, columns]`, where the batch is that `axis` of `x`."""
+        """Return float zeros `[batch, columns]`, taking the batch size from `axis` of `x`."""
         batch = self.add("Shape", x, rank=1, start=axis, end=axis + 1)
         return self.add("ConstantOfShape", self.add("Concat", batch, self.ints(columns), axis=0), rank=2)
 
     def dequantize(self, weight: Weight) -> Value:
-        """A weight in float32. onnxruntime folds Cast and Mul at load, but not DequantizeLinear."""
+        """Return a weight as float32. onnxruntime folds Cast and Mul at load, but not DequantizeLinear."""
         stored = self.constant(weight.stored)
         values = stored if weight.stored.dtype == np.float32 else self.cast(stored, "float32")
         return values if weight.scale is None else self.add("Mul", values, self.constant(weight.scale))
 
-    def to_proto(
-        self, inputs: Sequence[onnx.ValueInfoProto], *outputs: onnx.ValueInfoProto
-    ) -> onnx.GraphProto:
+    def to_proto(self, inputs: Sequence[ValueInfoProto], *outputs: ValueInfoProto) -> onnx.GraphProto:
         name = self.new_value(0).name
         return helper.make_graph(self._nodes, name, inputs, outputs, list(self._initializers.values()))
 
-    def to_body(self, output: Value, *inputs: onnx.ValueInfoProto) -> onnx.GraphProto:
+    def to_body(self, output: Value, *inputs: ValueInfoProto) -> onnx.GraphProto:
         return self.to_proto(inputs, float_info(output))
 
-    def to_bytes(self, input: onnx.ValueInfoProto, output: onnx.ValueInfoProto, opset: int = OPSET) -> bytes:
+    def to_bytes(self, input: ValueInfoProto, output: ValueInfoProto, opset: int = OPSET) -> bytes:
         opsets = [helper.make_opsetid("", opset)] + [helper.make_opsetid(CONTRIB_DOMAIN, 1)] * self._contrib
-        model = helper.make_model(
-            self.to_proto([input], output),
-            opset_imports=opsets,
-            ir_version=max(IR_VERSION, helper.find_min_ir_version_for(opsets[:1])),
-            producer_name="edgeclf",
-        )
+        ir_version = max(IR_VERSION, helper.find_min_ir_version_for(opsets[:1]))
+        graph = self.to_proto([input], output)
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version, producer_name="edgeclf")
         content: bytes = model.SerializeToString()
         return content
 
 
 def every_graph(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
-    """It, and the bodies of its branches and loops."""
+    """Yield the graph and, recursively, the bodies of its branches and loops."""
     yield graph
     for node in graph.node:
         for attribute in node.attribute:
@@ -131,6 +126,6 @@ def every_graph(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
 
 
 def contrib_operators(model: bytes) -> list[str]:
-    """The operators in a file that only onnxruntime has."""
+    """Return the names of the file's operators that only onnxruntime supports."""
     nodes = (node for graph in every_graph(onnx.load_from_string(model).graph) for node in graph.node)
     return sorted({f"{node.domain}.{node.op_type}" for node in nodes if node.domain == CONTRIB_DOMAIN})

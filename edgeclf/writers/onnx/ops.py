@@ -1,6 +1,6 @@
 """The primitives as ONNX operators, for any batch size. A row's result never depends on the other rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +9,18 @@ from onnx import TensorProto, helper
 from edgeclf.network import Network
 from edgeclf.network.layers import Aggregation, Conv, Dense, Normalize, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import Graph, Value
 from edgeclf.writers.onnx.recurrence import recur
 
 _END = 2**31 - 1
-_EXPANDED_AT_LOAD = 1_000_000  # entries: the largest table that is kept in memory as float32
+_EXPANDED_AT_LOAD = 1_000_000  # elements of the largest table that is expanded to float32 in memory
 
 
 def write_onnx(network: Network) -> bytes:
+    """Return the ONNX file of a network, with a dynamic batch size."""
     graph, ids = Graph(), Value("ids", 2, network.length)
     if _batch_would_matter(network):
         body = Graph(graph)
@@ -39,10 +40,10 @@ def write_onnx(network: Network) -> bytes:
 
 
 def _batch_would_matter(network: Network) -> bool:
-    """Whether the graph must take one row at a time to give each the same result in any batch.
+    """Return whether rows must run one at a time to get the same result in any batch.
 
-    The integer LSTM has one scale for its whole batch. And float sums over a text differ in their last
-    bit with the batch size, which a later rounding to int8 can magnify.
+    The integer LSTM uses one scale for its whole batch. Also, the last bit of a float sum varies with the
+    batch size, and a later rounding to int8 can magnify that.
     """
     summed = False
     for layer in network.layers:
@@ -65,9 +66,8 @@ class OnnxOps(Ops[Value]):
         if kind != "gelu":
             return self.graph.add(kind.title(), x)
         error_function = self.graph.add("Erf", self.binary("div", x, _float(2**0.5)))
-        return self.binary(
-            "mul", self.binary("mul", x, self.binary("add", error_function, _float(1))), _float(0.5)
-        )
+        doubled = self.binary("mul", x, self.binary("add", error_function, _float(1)))
+        return self.binary("mul", doubled, _float(0.5))
 
     def binary(self, kind: Binary, x: Value, y: "Value | Array") -> Value:
         return self.graph.add(kind.title(), x, y if isinstance(y, Value) else self.graph.constant(y))
@@ -91,9 +91,8 @@ class OnnxOps(Ops[Value]):
 
     def pad(self, x: Value, before: int, after: int, value: Array) -> Value:
         rest = [0] * (x.rank - 2)
-        return self.graph.add(
-            "Pad", x, self.graph.ints(0, before, *rest, 0, after, *rest), self.graph.constant(value)
-        )
+        pads = self.graph.ints(0, before, *rest, 0, after, *rest)
+        return self.graph.add("Pad", x, pads, self.graph.constant(value))
 
     def flatten(self, x: Value) -> Value:
         return self.graph.add("Flatten", x, rank=2)
@@ -112,14 +111,12 @@ class OnnxOps(Ops[Value]):
     def lookup(self, table: Weight, ids: Value) -> Value:
         graph = self.graph
         if table.stored.size <= _EXPANDED_AT_LOAD or table.stored.dtype == np.float32:
-            rows = graph.gather(graph.dequantize(table), ids)
-        else:
-            rows = graph.cast(self.gather(table.stored, ids), "float32")
-            if table.scale is not None:
-                rows = self.binary(
-                    "mul", rows, self.gather(table.scale, ids) if table.scale.size > 1 else table.scale
-                )
-        return rows
+            return graph.gather(graph.dequantize(table), ids)
+        rows = graph.cast(self.gather(table.stored, ids), "float32")
+        if table.scale is None:
+            return rows
+        scale = self.gather(table.scale, ids) if table.scale.size > 1 else table.scale
+        return self.binary("mul", rows, scale)
 
     def gather(self, table: Array, index: Value) -> Value:
         return self.graph.gather(self.graph.constant(table), index)
@@ -129,29 +126,26 @@ class OnnxOps(Ops[Value]):
         if x.rank == 2 and bias is not None and not kernel.integer:
             result = graph.add("Gemm", x, graph.dequantize(kernel), graph.constant(bias))
         else:
-            result = (
-                self._integer_product(x, kernel)
-                if kernel.integer
-                else graph.add("MatMul", x, graph.dequantize(kernel))
-            )
+            result = self._matmul(x, kernel)
             result = result if bias is None else self.binary("add", result, bias)
         return self.unary("relu", result) if relu else result
 
-    def _integer_product(self, x: Value, kernel: Weight) -> Value:
-        """DynamicQuantizeLinear would take one scale for the whole batch; this takes one per row."""
+    def _matmul(self, x: Value, kernel: Weight) -> Value:
+        graph = self.graph
+        if not kernel.integer:
+            return graph.add("MatMul", x, graph.dequantize(kernel))
+        # Quantize each row with its own scale. DynamicQuantizeLinear would use one for the whole batch.
         assert kernel.scale is not None
-        graph, zero_point = self.graph, self.graph.constant(np.array(128, np.uint8))
+        zero_point = graph.constant(np.array(128, np.uint8))
         peak = self.binary("max", graph.add("ReduceMax", self.unary("abs", x), axes=[-1]), _float(1e-20))
-        codes = graph.add(
-            "QuantizeLinear", self.binary("div", x, peak), graph.constant(_float(1 / 127)), zero_point
-        )
-        sums = graph.cast(
-            graph.add("MatMulInteger", codes, graph.constant(kernel.stored), zero_point), "float32"
-        )
-        return self.binary("mul", self.binary("mul", sums, peak), kernel.scale[0] / np.float32(127))
+        normalized = self.binary("div", x, peak)
+        codes = graph.add("QuantizeLinear", normalized, graph.constant(_float(1 / 127)), zero_point)
+        sums = graph.add("MatMulInteger", codes, graph.constant(kernel.stored), zero_point)
+        rescaled = self.binary("mul", graph.cast(sums, "float32"), peak)
+        return self.binary("mul", rescaled, kernel.scale[0] / np.float32(127))
 
     def lookup_conv(self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool) -> Value:
-        """A table per kernel position, multiplied out at load: the convolution becomes a sum of lookups."""
+        """Write the convolution as a sum of lookups, in one table per kernel position built at load."""
         graph, (words, channels) = self.graph, table.shape
         if kernel.integer or words * layer.size * len(layer.bias) > _EXPANDED_AT_LOAD:
             return super().lookup_conv(table, ids, kernel, layer, relu)
@@ -159,14 +153,13 @@ class OnnxOps(Ops[Value]):
         for tap, tap_ids in enumerate(self.taps(ids, layer)):
             tap_kernel = graph.dequantize(kernel.rows(slice(tap * channels, (tap + 1) * channels)))
             products = graph.add("MatMul", rows, tap_kernel)
-            terms.append(
-                graph.gather(self.binary("add", products, layer.bias) if tap == 0 else products, tap_ids)
-            )
+            products = self.binary("add", products, layer.bias) if tap == 0 else products
+            terms.append(graph.gather(products, tap_ids))
         total = self.combine("add", terms)
         return self.unary("relu", total) if relu else total
 
     def pool(self, x: Value, layer: Pool) -> Value:
-        # As a one-channel image of steps by channels, which needs no transposes.
+        # Treat the input as a one-channel image of steps by channels, which needs no transposes.
         operator = "MaxPool" if layer.kind == "max" else "AveragePool"
         image = self.graph.unsqueeze(x, 1)
         pooled = self.graph.add(operator, image, kernel_shape=[layer.size, 1], strides=[layer.stride, 1])
@@ -181,13 +174,12 @@ class OnnxOps(Ops[Value]):
         return self.graph.add("ScatterElements", zeros, index, values, axis=1, reduction="add")
 
     def gather_steps(self, x: Value, index: Value) -> Value:
-        return self.graph.add(
-            "GatherND", x, self.graph.unsqueeze(self.graph.cast(index, "int64"), -1), batch_dims=1
-        )
+        indices = self.graph.unsqueeze(self.graph.cast(index, "int64"), -1)
+        return self.graph.add("GatherND", x, indices, batch_dims=1)
 
     def padding_length(self, ids: Value, at_end: bool) -> Value:
         ordered = self.slice(ids, -1, None, -1) if at_end else ids
-        # Left as int64: it is only compared and used as an index.
+        # The result stays int64, since it is only compared and used as an index.
         return self.graph.add("ArgMax", self.unary("sign", ordered), rank=1, axis=1, keepdims=0)
 
     def batch_min(self, x: Value) -> Value:
@@ -196,21 +188,11 @@ class OnnxOps(Ops[Value]):
     def recur(self, layer: Recurrent, steps: LazySequence[Value], run: StepRange[Value]) -> Value:
         return recur(self.graph, OnnxOps, layer, steps, run)
 
-    def if_less(
-        self,
-        x: Value,
-        limit: int,
-        source: Value,
-        compute: Callable[[Ops[Value], Value], Value],
-        otherwise: Array,
-    ) -> Value:
-        graph, then, other = self.graph, Graph(self.graph), Graph(self.graph)
-        bound, constant = graph.constant(np.array(limit, np.int64)), graph.constant(otherwise[None])
-        result = graph.add(
-            "If",
-            graph.add("Less", graph.add("ReduceMin", x), bound),
-            rank=2,
-            then_branch=then.to_body(compute(OnnxOps(then), source)),
-            else_branch=other.to_body(other.add("Identity", constant)),
-        )
+    def if_less(self, x: Value, limit: int, source: Value, then: Compute[Value], default: Array) -> Value:
+        graph, if_true, if_false = self.graph, Graph(self.graph), Graph(self.graph)
+        bound, constant = graph.constant(np.array(limit, np.int64)), graph.constant(default[None])
+        any_row = graph.add("Less", graph.add("ReduceMin", x), bound)
+        then_branch = if_true.to_body(then(OnnxOps(if_true), source))
+        else_branch = if_false.to_body(if_false.add("Identity", constant))
+        result = graph.add("If", any_row, rank=2, then_branch=then_branch, else_branch=else_branch)
         return graph.add("Where", graph.add("Less", graph.unsqueeze(x, 1), bound), result, constant)

@@ -1,4 +1,4 @@
-"""A recurrence in ONNX: the fused LSTM, GRU or RNN operator on a slice of the steps, or else a Scan."""
+"""Recurrent layers in ONNX: the fused LSTM, GRU or RNN operator on a slice of the steps, or else a Scan."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,7 +26,7 @@ _ACTIVATIONS: dict[str, tuple[str, tuple[float, float] | None]] = {
     "hard_sigmoid": ("HardSigmoid", (1 / 6, 0.5)),
     KERAS2_HARD_SIGMOID: ("HardSigmoid", (0.2, 0.5)),
 }
-# For each of ONNX's gates, its place in Keras's order.
+# For each gate in ONNX's order, its index in Keras's order.
 _GATES = {"lstm": [0, 3, 1, 2], "gru": [0, 1, 2], "rnn": [0]}
 
 
@@ -35,6 +35,7 @@ def _int(value: int) -> Array:
 
 
 def has_operator(layer: Recurrent) -> bool:
+    """Return whether ONNX's fused recurrent operators support the layer's activations."""
     return layer.activation in _ACTIVATIONS and layer.gate_activation in _ACTIVATIONS
 
 
@@ -54,21 +55,20 @@ def _attributes(layer: Recurrent) -> dict[str, Any]:
 
 
 def _fused(graph: Graph, layer: Recurrent, x: Value, lengths: Value | None, state: list[Value]) -> Value:
-    """`x` is `[steps, batch, channels]`. Gives `[steps, batch, units]` or `[batch, units]`."""
+    """Run the fused operator on time-major `x`. Return `[steps, batch, units]` or `[batch, units]`."""
     state = [graph.unsqueeze(part, 0) for part in state]
     order = np.arange(len(layer.bias)).reshape(-1, layer.units)[_GATES[layer.cell]].ravel()
     recurrent_bias = np.zeros_like(layer.bias) if layer.recurrent_bias is None else layer.recurrent_bias
     bias = graph.constant(np.concatenate([layer.bias[order], recurrent_bias[order]])[None])
-    # The operator insists on an input matrix, even where the embedding table has absorbed it.
+    # The operator requires an input matrix, so use the identity if it was folded into the embedding table.
     kernel = layer.kernel or Weight(np.eye(len(order), dtype=np.int8))
     matrices = [kernel.columns(order), layer.recurrent.columns(order)]
     result = graph.new_value(4 if layer.sequences else 3)
     outputs = [result] if layer.sequences else [None, result]
     if not layer.recurrent.integer:
         weights = [graph.unsqueeze(graph.dequantize(matrix.transposed()), 0) for matrix in matrices]
-        graph.add_many(
-            layer.cell.upper(), [x, *weights, bias, lengths, *state], outputs, **_attributes(layer)
-        )
+        inputs = [x, *weights, bias, lengths, *state]
+        graph.add_many(layer.cell.upper(), inputs, outputs, **_attributes(layer))
         return graph.squeeze(result, int(layer.sequences))
     inputs = [x, *(graph.constant(matrix.stored[None]) for matrix in matrices), bias, lengths]
     inputs += [*state, None, None, None][:3]  # the two states, and no peepholes
@@ -83,7 +83,7 @@ def _fused(graph: Graph, layer: Recurrent, x: Value, lengths: Value | None, stat
 def _scanned(
     graph: Graph, ops_for: _OpsFor, layer: Recurrent, x: Value, lengths: Value | None, state: list[Value]
 ) -> Value:
-    """As `_fused`, one step at a time."""
+    """Compute the same as `_fused` with a Scan over the time steps, for any activation."""
     ops, body = ops_for(graph), Graph(graph)
     zeros = graph.zeros(x, layer.units, axis=1)
     scanned, before = [cells.project(ops, layer, x)], [body.new_value(2) for _ in range(layer.state_count)]
@@ -113,8 +113,9 @@ def _scanned(
 def recur(
     graph: Graph, ops_for: _OpsFor, layer: Recurrent, steps: LazySequence[Value], run: StepRange[Value]
 ) -> Value:
+    """Write a recurrent layer that runs only the time steps needed by at least one row of the batch."""
     ops = ops_for(graph)
-    # The batch runs from step `first` up to step `end`; None stands for the sequence's own ends.
+    # The batch runs from step `first` up to step `end`. None means the start or end of the sequence.
     first = end = None
     if run.lengths:
         end = ops.binary("max", graph.add("ReduceMax", run.lengths), _int(1))
@@ -141,8 +142,6 @@ def recur(
     sequence = graph.add("Transpose", result, perm=[1, 0, 2])
     if first or end:
         missing = graph.cast(first or graph.add("Sub", graph.constant(_int(steps.count)), end), "int64")
-        pads = graph.add(
-            "Mul", missing, graph.ints(0, 1, 0, 0, 0, 0) if first else graph.ints(0, 0, 0, 0, 1, 0)
-        )
-        sequence = graph.add("Pad", sequence, pads)
+        side = graph.ints(0, 1, 0, 0, 0, 0) if first else graph.ints(0, 0, 0, 0, 1, 0)
+        sequence = graph.add("Pad", sequence, graph.add("Mul", missing, side))
     return replace(sequence, steps=steps.count)

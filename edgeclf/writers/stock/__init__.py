@@ -1,1 +1,1 @@
-"""The stock converters, TFLiteConverter and tf2onnx, for models that a Network cannot hold."""
+"""The stock converters, TFLiteConverter and tf2onnx, for models that a Network cannot represent."""

@@ -1,4 +1,4 @@
-"""The child process of the general route. It converts the graph in a folder, and tries each file once."""
+"""The child process of the general route. It converts the graph in a folder, and runs each file once."""
 
 import json
 import re
@@ -23,6 +23,7 @@ def _main(folder: Path) -> None:
 
 
 def _cause(error: Exception) -> str:
+    """Return a short reason for a failed conversion, naming any missing operators."""
     if missing := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
         return f"it has no built-in operator for {', '.join(missing)}"
     return root_cause(error)

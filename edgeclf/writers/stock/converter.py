@@ -1,4 +1,4 @@
-"""TFLiteConverter and tf2onnx on a whole model. They run in a child process, because they can crash."""
+"""Runs TFLiteConverter or tf2onnx on a whole model, in a child process because they can crash."""
 
 import json
 import subprocess
@@ -37,6 +37,6 @@ def convert(frozen: Any, format: Format, mode: QuantizationMode, name: str) -> d
             other = ",".join(each for each in FORMAT_NAMES if each != format.name)
             raise EdgeclfError(
                 f"{format.stock.name} cannot convert {name}: {problem}.\n"
-                f"Nothing was written. --format {other} may work."
+                f"Nothing was written. Try --format {other}."
             )
         return {each: (folder / each.value).read_bytes() for each in modes}

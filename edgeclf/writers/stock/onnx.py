@@ -1,6 +1,6 @@
-"""tf2onnx's files, given the interface of every bundle and smaller weights.
+"""Converts with tf2onnx, then gives the file the bundle's interface and smaller weights.
 
-Not onnxruntime's quantizer: it takes one scale for a whole batch, and breaks graphs that have loops.
+onnxruntime's quantizer is not used: it picks one scale for a whole batch, and breaks graphs with loops.
 """
 
 import math
@@ -17,7 +17,7 @@ from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.writers.format import StockConverter
 from edgeclf.writers.onnx.graph import IR_VERSION, OPSET, every_graph
 
-_SMALLEST_QUANTIZED = 256  # entries
+_SMALLEST_QUANTIZED = 256  # elements
 _WEIGHT_TYPES = {
     TensorProto.INT8: QuantizationMode.INT8,
     TensorProto.FLOAT16: QuantizationMode.FP16,
@@ -28,10 +28,9 @@ _WEIGHT_TYPES = {
 def _convert(graph: Any, tensors: list[str], modes: Sequence[QuantizationMode]) -> Iterator[bytes]:
     import tf2onnx
 
-    model, _ = tf2onnx.convert.from_graph_def(
-        graph, input_names=tensors[:1], output_names=tensors[1:], opset=OPSET
-    )
-    # TensorFlow's ScatterNd adds up what meets in one place. tf2onnx's overwrites it.
+    inputs, outputs = tensors[:1], tensors[1:]
+    model, _ = tf2onnx.convert.from_graph_def(graph, input_names=inputs, output_names=outputs, opset=OPSET)
+    # TensorFlow's ScatterNd sums the updates to a repeated index, but tf2onnx's version overwrites them.
     adding = {node.name for node in graph.node if node.op == "ScatterNd"}
     for node in model.graph.node:
         if node.op_type == "ScatterND" and node.name in adding:
@@ -40,6 +39,7 @@ def _convert(graph: Any, tensors: list[str], modes: Sequence[QuantizationMode]) 
 
 
 def _finished(converted: onnx.ModelProto, mode: QuantizationMode) -> bytes:
+    """Return the file with the standard input and output names, and its weights stored as `mode` asks."""
     model = deepcopy(converted)
     model.ir_version, model.producer_name = IR_VERSION, "edgeclf"
     model.ClearField("opset_import")
@@ -62,7 +62,7 @@ def _finished(converted: onnx.ModelProto, mode: QuantizationMode) -> bytes:
 
 
 def _replace_erfc(graph: onnx.GraphProto) -> None:
-    """TensorFlow's GELU uses it, and neither ONNX nor tf2onnx has it."""
+    """Rewrite Erfc as 1 - Erf. TensorFlow's GELU uses Erfc, which neither ONNX nor tf2onnx has."""
     for at, node in reversed(list(enumerate(graph.node))):
         if node.op_type == "Erfc":
             result, erf, one = node.output[0], f"{node.output[0]}/erf", f"{node.output[0]}/one"
@@ -72,9 +72,9 @@ def _replace_erfc(graph: onnx.GraphProto) -> None:
 
 
 def _shrink_weights(graph: onnx.GraphProto, encoding: WeightEncoding) -> None:
-    """onnxruntime turns them back into float32 as it loads."""
+    """Store the large matrices in int8 or float16. onnxruntime converts them back to float32 at load."""
     tables = {node.input[0] for node in graph.node if node.op_type == "Gather"}
-    # These have their output channels before their inputs.
+    # These operators' weights start with the output channels. The value is how many axes those span.
     leading = {
         name: 1 if node.op_type == "Conv" else 2
         for node in graph.node
@@ -90,7 +90,7 @@ def _shrink_weights(graph: onnx.GraphProto, encoding: WeightEncoding) -> None:
         by_row = name in tables or name in leading
         axes = leading.get(name, 1) if by_row else len(shape) - 1
         values = numpy_helper.to_array(tensor).reshape(math.prod(shape[:axes]), -1)
-        if abs(values).max() > 1e4:  # no weights, but a mask that is added to scores
+        if abs(values).max() > 1e4:  # this is an additive attention mask, not a weight
             continue
         weight = encode(values, encoding, table=by_row)
         tensor.CopyFrom(numpy_helper.from_array(weight.stored.reshape(shape), f"{name}/stored"))
@@ -109,7 +109,7 @@ def _has_fused_recurrence(content: bytes) -> bool:
 
 
 def _weight_counts(content: bytes) -> Counter[QuantizationMode]:
-    """The entries of its matrices, by how they are stored."""
+    """Count the elements of the file's matrices, by storage type."""
     counts: Counter[QuantizationMode] = Counter()
     for graph in every_graph(onnx.load_from_string(content).graph):
         for tensor in graph.initializer:

@@ -1,4 +1,4 @@
-"""TFLiteConverter's files, given the interface of every bundle."""
+"""Converts with TFLiteConverter, then gives the file the bundle's interface."""
 
 import math
 import re
@@ -28,7 +28,7 @@ def _convert(graph: Any, tensors: list[str], modes: Sequence[QuantizationMode]) 
         imported = tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(graph, name=""), [])
         function = imported.prune(*map(imported.graph.as_graph_element, tensors))
         converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
-        # With scales per channel, FULLY_CONNECTED is version 12, which tflite-runtime 2.14 lacks.
+        # With per-channel scales, FULLY_CONNECTED is version 12, which tflite-runtime 2.14 lacks.
         converter._experimental_disable_per_channel_quantization_for_dense_layers = True
         if mode is not QuantizationMode.NONE:
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
@@ -38,6 +38,7 @@ def _convert(graph: Any, tensors: list[str], modes: Sequence[QuantizationMode]) 
 
 
 def _with_standard_interface(content: bytes) -> bytes:
+    """Return the file with the standard input and output names. Reject one that is stateful."""
     model = schema.ModelT.InitFromPackedBuf(content, 0)
     if any(tensor.isVariable for graph in model.subgraphs for tensor in graph.tensors):
         raise ValueError("the file would keep state between calls")
@@ -49,46 +50,37 @@ def _with_standard_interface(content: bytes) -> bytes:
 
 
 def _widen_operands(model: Any, graph: Any, buffers: list[bytes]) -> None:
-    """Beside a loop, 2.14 gets an elementwise operator on a float16 constant wrong. These become float32."""
+    """Store the float16 constants that elementwise operators read as float32.
+
+    In a file with a loop, tflite-runtime 2.14 computes wrong results from such constants.
+    """
     codes = [max(code.builtinCode, code.deprecatedBuiltinCode) for code in model.operatorCodes]
-    operands = {
-        index
-        for each in graph.operators or ()
-        if codes[each.opcodeIndex] not in _HOLD_WEIGHTS
-        for index in each.inputs
-    }
-    for operator in list(graph.operators or ()):
-        if (
-            codes[operator.opcodeIndex] == schema.BuiltinOperator.DEQUANTIZE
-            and operator.outputs[0] in operands
-        ):
+    operators = [(each, codes[each.opcodeIndex]) for each in graph.operators or ()]
+    operands = {index for each, code in operators if code not in _HOLD_WEIGHTS for index in each.inputs}
+    for operator, code in operators:
+        if code == schema.BuiltinOperator.DEQUANTIZE and operator.outputs[0] in operands:
             stored = graph.tensors[operator.inputs[0]]
             if stored.type == schema.TensorType.FLOAT16 and stored.buffer and buffers[stored.buffer - 1]:
-                buffers.append(
-                    np.frombuffer(buffers[stored.buffer - 1], np.float16).astype(np.float32).tobytes()
-                )
+                values = np.frombuffer(buffers[stored.buffer - 1], np.float16)
+                buffers.append(values.astype(np.float32).tobytes())
                 graph.tensors[operator.outputs[0]].buffer = len(buffers)
                 graph.operators.remove(operator)
 
 
-def _compatibility_notes(content: bytes) -> list[str]:
-    """The converter records the first version of TensorFlow Lite that has all of the file's operators."""
+def _version_notes(content: bytes) -> list[str]:
+    """Return a note if the minimum runtime version that the converter recorded is above 2.14."""
     model = schema.ModelT.InitFromPackedBuf(content, 0)
-    records = [
-        model.buffers[each.buffer].data
-        for each in model.metadata or ()
-        if each.name == b"min_runtime_version"
-    ]
-    version = [int(number) for record in records for number in re.findall(rb"\d+", record.tobytes())[:2]]
+    buffers = [each.buffer for each in model.metadata or () if each.name == b"min_runtime_version"]
+    recorded = b" ".join(model.buffers[index].data.tobytes() for index in buffers)
+    version = [int(number) for number in re.findall(rb"\d+", recorded)[:2]]
     if version <= [2, 14]:
         return []
-    return [
-        f"model.tflite needs TensorFlow Lite {version[0]}.{version[1]}, so tflite-runtime 2.14 cannot run it."
-    ]
+    major, minor = version
+    return [f"model.tflite needs TensorFlow Lite {major}.{minor}, so tflite-runtime 2.14 cannot run it."]
 
 
 def _weight_counts(content: bytes) -> Counter[QuantizationMode]:
-    """The entries of its matrices, by how they are stored."""
+    """Count the elements of the file's matrices, by storage type."""
     model = schema.ModelT.InitFromPackedBuf(content, 0)
     stored = {
         tensor.buffer: tensor
@@ -103,6 +95,4 @@ def _weight_counts(content: bytes) -> Counter[QuantizationMode]:
     return counts
 
 
-CONVERTER = StockConverter(
-    "TFLiteConverter", _convert, _weight_counts, compatibility_notes=_compatibility_notes
-)
+CONVERTER = StockConverter("TFLiteConverter", _convert, _weight_counts, compatibility_notes=_version_notes)

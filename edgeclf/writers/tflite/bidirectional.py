@@ -1,9 +1,10 @@
-"""The two directions of a small Bidirectional layer as one recurrence.
+"""Fuses the two directions of a small Bidirectional layer into one recurrent layer.
 
-A small cell costs by the operator in TFLite, so one step of twice the units is much quicker than two steps.
+In TFLite a small cell's cost is mostly per-operator overhead, so one step with twice the units is much faster
+than two steps.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -12,26 +13,27 @@ from edgeclf.network.layers import Layer, Merge, Recurrent
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
-_MAX_UNITS = 64  # of both: half of the joined matrices is zeros
+_MAX_UNITS = 64  # of both directions together; the fused matrices are half zeros
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FusedDirections(Recurrent):
-    """Each step reads its own input, and beside that the one as far from the text's other end."""
+    """Both directions as one layer. Each step reads its own input and the one at the mirrored position."""
 
 
 def fuse_directions(network: Network) -> Network:
+    """Return the network with each small, concatenated pair of directions fused."""
     for merge in network.layers:
         if isinstance(merge, Merge) and merge.kind == "channels" and len(merge.inputs) == 2:
             forward, backward = (network[name] for name in merge.inputs)
-            if all(network.readers(each) == [merge] for each in (forward, backward)) and (
-                pair := _fused(forward, backward)
-            ):
+            unshared = network.readers(forward) == network.readers(backward) == [merge]
+            if unshared and (pair := _fused(forward, backward)):
                 network = network.swap(forward).swap(backward).swap(merge, replace(pair, name=merge.name))
     return network
 
 
 def _settings(layer: Recurrent) -> tuple[object, ...]:
+    """Return the properties that the two directions must have in common."""
     kinds = [weight.stored.dtype for weight in layer.weights().values()]
     functions = (layer.cell, layer.activation, layer.gate_activation, layer.recurrent_bias is None)
     return layer.inputs, layer.masked, *functions, *kinds
@@ -43,16 +45,14 @@ def _is_plain(layer: Recurrent) -> bool:
 
 
 def _fused(forward: Layer, backward: Layer) -> FusedDirections | None:
+    """Return the fused layer with block-diagonal matrices, or None if the two layers cannot be fused."""
     if not isinstance(forward, Recurrent) or not isinstance(backward, Recurrent):
         return None
     if not (forward.kernel and backward.kernel and _is_plain(forward) and _is_plain(backward)):
         return None
     opposite = backward.backward and not forward.backward
-    if (
-        not opposite
-        or _settings(forward) != _settings(backward)
-        or forward.units + backward.units > _MAX_UNITS
-    ):
+    small = forward.units + backward.units <= _MAX_UNITS
+    if not (opposite and small and _settings(forward) == _settings(backward)):
         return None
     gates = len(forward.bias) // forward.units
 
@@ -63,19 +63,14 @@ def _fused(forward: Layer, backward: Layer) -> FusedDirections | None:
     def diagonal(first: Weight, second: Weight) -> Weight:
         upper = np.pad(first.stored, [(0, len(second.stored)), (0, 0)])
         stored = by_gate(upper, np.pad(second.stored, [(len(first.stored), 0), (0, 0)]))
-        scales = [
-            np.resize(each.scale, (1, each.shape[1])) for each in (first, second) if each.scale is not None
-        ]
-        return Weight(stored, by_gate(*scales) if scales else None)
+        if first.scale is None or second.scale is None:
+            return Weight(stored)
+        scales = np.resize(first.scale, (1, first.shape[1])), np.resize(second.scale, (1, second.shape[1]))
+        return Weight(stored, by_gate(*scales))
 
     biases = [each.recurrent_bias for each in (forward, backward) if each.recurrent_bias is not None]
-    return FusedDirections(
-        name=forward.name,
-        inputs=forward.inputs,
-        cell=forward.cell,
-        activation=forward.activation,
-        gate_activation=forward.gate_activation,
-        masked=forward.masked,
+    return replace(
+        FusedDirections(**{field.name: getattr(forward, field.name) for field in fields(forward)}),
         kernel=diagonal(forward.kernel, backward.kernel),
         recurrent=diagonal(forward.recurrent, backward.recurrent),
         bias=by_gate(forward.bias, backward.bias),

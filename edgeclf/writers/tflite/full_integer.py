@@ -1,4 +1,7 @@
-"""Integer operators as a TFLite file for tflite-micro and LiteRT; in 8 bits, for tflite-runtime 2.14 too."""
+"""Writes integer operators as a TFLite file for tflite-micro and LiteRT.
+
+A file with only 8-bit activations also runs on tflite-runtime 2.14.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +13,7 @@ from edgeclf.optimize.quantize.full_integer.nodes import Node, QuantParams
 from edgeclf.writers.tflite.graph import Graph, Model, Quantization, Tensor
 from edgeclf.writers.tflite.weights import conv_options, fused, pool_options
 
-# By kind: the operator, its options, and its versions for 8 and for 16 bits.
+# By node kind: the TFLite operator, its options, and its versions for 8 and for 16 bits.
 _PLAIN: dict[str, tuple[str, Any, int, int]] = {
     "add": ("ADD", schema.AddOptionsT(potScaleInt16=False), 2, 3),
     "sub": ("SUB", schema.SubOptionsT(potScaleInt16=False), 2, 5),
@@ -29,22 +32,24 @@ _PLAIN: dict[str, tuple[str, Any, int, int]] = {
 
 
 def write_tflite_integer(nodes: Sequence[Node]) -> bytes:
+    """Return the TFLite file of a full-integer network. Only its output is float."""
     graph, tensors = Graph(Model(has_bodies=False)), dict[Node, Tensor]()
     for node in nodes:
         tensors[node] = _write(graph, node, [tensors[each] for each in node.inputs])
     last = tensors[nodes[-1]]
-    graph.set_outputs(
-        graph.add("DEQUANTIZE", [last], [graph.tensor(last.shape)], version=_version(nodes[-1], 2, 3))
-    )
+    version = _version(nodes[-1], 2, 3)
+    graph.set_outputs(graph.add("DEQUANTIZE", [last], [graph.tensor(last.shape)], version=version))
     return graph.model.to_bytes()
 
 
 def has_wide_activations(content: bytes) -> bool:
+    """Return whether the file has any 16-bit activations."""
     graph = schema.Model.GetRootAs(content).Subgraphs(0)
     return any(graph.Tensors(at).Type() == schema.TensorType.INT16 for at in range(graph.TensorsLength()))
 
 
 def _version(node: Node, narrow: int, wide: int) -> int:
+    """Return the operator version for the node's bit width: `narrow` for 8 bits, `wide` for 16."""
     return 1 if node.qparams is None else narrow if node.qparams.bits == 8 else wide
 
 
@@ -53,9 +58,8 @@ def _quantization(qparams: QuantParams | None) -> Quantization | None:
 
 
 def _result(graph: Graph, node: Node, *shape: int) -> Tensor:
-    return graph.tensor(
-        shape or node.shape, node.qparams.dtype if node.qparams else "int32", _quantization(node.qparams)
-    )
+    dtype = node.qparams.dtype if node.qparams else "int32"
+    return graph.tensor(shape or node.shape, dtype, _quantization(node.qparams))
 
 
 def _write(graph: Graph, node: Node, inputs: list[Tensor]) -> Tensor:
@@ -64,16 +68,13 @@ def _write(graph: Graph, node: Node, inputs: list[Tensor]) -> Tensor:
         case "ids":
             return graph.input(Tensor(0, node.shape, "int32"))
         case "constant":
-            array = settings["array"]
-            return graph.constant(
-                node.qparams.codes(array) if node.qparams else array, _quantization(node.qparams)
-            )
+            array = node.qparams.codes(settings["array"]) if node.qparams else settings["array"]
+            return graph.constant(array, _quantization(node.qparams))
         case "nonzero":
             return graph.add("NOT_EQUAL", [*inputs, graph.ints([0])], [graph.tensor(node.shape, "bool")])
         case "lookup":
-            return graph.gather(
-                graph.constant(settings["table"].stored, _quantization(node.qparams)), inputs[0]
-            )
+            table = graph.constant(settings["table"].stored, _quantization(node.qparams))
+            return graph.gather(table, inputs[0])
         case "reshape":
             return graph.reshape(inputs[0], *node.shape)
         case "slice":
@@ -102,12 +103,11 @@ def _slice(graph: Graph, node: Node, x: Tensor) -> Tensor:
 
 
 def _add_2d(graph: Graph, node: Node, name: str, inputs: list[Tensor], options: Any, version: int) -> Tensor:
-    """For an operator that takes `[1, 1, steps, channels]`."""
+    """Add a 2D operator, reshaping its first input and its output as `[1, 1, steps, channels]`."""
     x, *others = inputs
     image = graph.reshape(x, *(1, 1, *x.shape)[-4:])
-    result = graph.add(
-        name, [image, *others], [_result(graph, node, *(1, 1, *node.shape)[-4:])], options, version
-    )
+    result = _result(graph, node, *(1, 1, *node.shape)[-4:])
+    graph.add(name, [image, *others], [result], options, version)
     return graph.reshape(result, *node.shape)
 
 
@@ -119,8 +119,7 @@ def _product(graph: Graph, node: Node, x: Tensor) -> Tensor:
         options = schema.FullyConnectedOptionsT(fusedActivationFunction=fused(relu), keepNumDims=True)
         inputs = [x, graph.constant(by_output, Quantization(kernel.scale)), bias]
         return graph.add("FULLY_CONNECTED", inputs, [_result(graph, node)], options, _version(node, 5, 7))
-    # With a scale per channel, FULLY_CONNECTED would be too new for tflite-runtime 2.14.
+    # With per-channel scales, FULLY_CONNECTED would be too new for tflite-runtime 2.14.
     filters = graph.constant(by_output.reshape(len(codes), 1, -1, x.shape[-1]), Quantization(kernel.scale))
-    return _add_2d(
-        graph, node, "CONV_2D", [x, filters, bias], conv_options(layer, relu), _version(node, 3, 4)
-    )
+    options = conv_options(layer, relu)
+    return _add_2d(graph, node, "CONV_2D", [x, filters, bias], options, _version(node, 3, 4))

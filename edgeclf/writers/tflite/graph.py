@@ -29,7 +29,7 @@ class Tensor:
 
 
 class _Buffer:
-    """Stands in for the schema's BufferT, which does not align its data as the kernels expect."""
+    """Replaces the schema's BufferT, which does not align its data as the kernels expect."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content
@@ -43,7 +43,7 @@ class _Buffer:
 
 
 class _Shared:
-    """A table that is stored once, however often it is referred to."""
+    """A flatbuffer table that is stored once, however often it is referenced."""
 
     def __init__(self, table: Any) -> None:
         self._table = table
@@ -55,6 +55,8 @@ class _Shared:
 
 
 class Model:
+    """The subgraphs, constant buffers and operator codes of one file."""
+
     def __init__(self, has_bodies: bool) -> None:
         self.has_bodies = has_bodies  # whether it will have loops or branches
         self.graphs: list[Graph] = []
@@ -63,27 +65,26 @@ class Model:
 
     def to_bytes(self) -> bytes:
         _name_ends(self.graphs[0].proto)
-        # An unrolled loop has hundreds of tensors that differ in nothing but their index.
+        # An unrolled loop has hundreds of tensors that differ only in their index, so they share a table.
         plain: dict[tuple[Any, ...], _Shared] = {}
         for graph in self.graphs:
             graph.proto.tensors = [
                 each if each.name or each.buffer else plain.setdefault(_description(each), _Shared(each))
                 for each in graph.proto.tensors
             ]
-        codes = [(getattr(schema.BuiltinOperator, name), version) for name, version in self.opcodes]
-        model = schema.ModelT(
-            version=3,
-            description="edgeclf",
-            subgraphs=[graph.proto for graph in self.graphs],
-            operatorCodes=[
-                schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127), version=version)
-                for code, version in codes
-            ],
-        )
+        subgraphs = [graph.proto for graph in self.graphs]
+        codes = [_operator_code(name, version) for name, version in self.opcodes]
+        model = schema.ModelT(version=3, description="edgeclf", subgraphs=subgraphs, operatorCodes=codes)
         return pack(model, list(self.buffers))
 
 
+def _operator_code(name: str, version: int) -> Any:
+    code = getattr(schema.BuiltinOperator, name)
+    return schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127), version=version)
+
+
 def _description(tensor: Any) -> tuple[Any, ...]:
+    """Return a key that is equal for tensors with the same type, quantization and shape."""
     qparams = tensor.quantization
     return tensor.type, qparams and (*qparams.scale, *qparams.zeroPoint), *tensor.shape
 
@@ -93,14 +94,16 @@ def _name_ends(main: Any) -> None:
 
 
 def pack(model: Any, buffers: Sequence[bytes]) -> bytes:
-    """With the names and the signature of every bundle. `buffers` follow the empty first one."""
+    """Serialize the model with the bundle's tensor names and signature.
+
+    `buffers` holds the contents of buffer 1 onward, since buffer 0 is always empty.
+    """
     main = model.subgraphs[0]
     _name_ends(main)
     inputs = [schema.TensorMapT(name="ids", tensorIndex=main.inputs[0])]
     outputs = [schema.TensorMapT(name="scores", tensorIndex=main.outputs[0])]
-    model.signatureDefs = [
-        schema.SignatureDefT(inputs=inputs, outputs=outputs, signatureKey="serving_default")
-    ]
+    signature = schema.SignatureDefT(inputs=inputs, outputs=outputs, signatureKey="serving_default")
+    model.signatureDefs = [signature]
     model.buffers = [_Buffer(content) if content else schema.BufferT() for content in (b"", *buffers)]
     builder = flatbuffers.Builder(sum(map(len, buffers)) + 65_536)
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
@@ -131,6 +134,7 @@ class Graph:
         return Tensor(len(self.proto.tensors) - 1, tuple(shape), dtype, quantization)
 
     def like(self, other: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """Add a tensor with the type and quantization of `other`, and by default its shape."""
         return self.tensor(other.shape if shape is None else shape, other.dtype, other.quantization)
 
     def input(self, like: Tensor) -> Tensor:
@@ -139,7 +143,7 @@ class Graph:
         return tensor
 
     def set_outputs(self, *tensors: Tensor) -> None:
-        """Ends the graph, and drops the operators that nothing reads."""
+        """Finish the graph, and remove the operators that the outputs do not depend on."""
         self.proto.outputs = [tensor.index for tensor in tensors]
         self.proto.operators = live_operators(
             self.proto.operators, self.proto.outputs, lambda operator: (operator.inputs, operator.outputs)
@@ -147,12 +151,8 @@ class Graph:
 
     def constant(self, array: Array, quantization: Quantization | None = None) -> Tensor:
         buffer = self.model.buffers.setdefault(array.tobytes(), len(self.model.buffers) + 1)
-        key = (
-            buffer,
-            array.shape,
-            array.dtype,
-            quantization and (quantization.scale.tobytes(), quantization.zero_point),
-        )
+        parameters = quantization and (quantization.scale.tobytes(), quantization.zero_point)
+        key = (buffer, array.shape, array.dtype, parameters)
         if key not in self._constants:
             self._constants[key] = self.tensor(array.shape, array.dtype.name, quantization)
             self.proto.tensors[-1].buffer = buffer
@@ -177,14 +177,13 @@ class Graph:
         )
         if options is not None:
             operator.builtinOptions = options
-            operator.builtinOptionsType = getattr(
-                schema.BuiltinOptions, type(options).__name__.removesuffix("T")
-            )
+            options_name = type(options).__name__.removesuffix("T")
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, options_name)
         self.proto.operators.append(operator)
         return outputs[0]
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
-        """Each RESHAPE is a copy, so two in a row become one or none."""
+        """Reshape `x`. RESHAPE copies its data, so consecutive reshapes are merged or cancelled."""
         original = x if x.shape == shape else self._reshaped_from.get(x, x)
         if original.shape == shape:
             return original
@@ -213,7 +212,7 @@ class Graph:
         return self.add("LESS", [x, y], [self.tensor(x.shape, "bool")])
 
     def dequantize(self, x: Tensor) -> Tensor:
-        """`x` in float32, if it is quantized or float16."""
+        """Return `x` as float32 if it is quantized or float16, and unchanged otherwise."""
         if x.quantization is None and x.dtype != "float16":
             return x
         version = 3 if x.quantization is None else 2 if x.quantization.scale.size == 1 else 5

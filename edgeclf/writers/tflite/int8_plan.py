@@ -1,4 +1,4 @@
-"""Which matrices TFLite multiplies in int8. It is a rule on shapes, so the same model gives the same file."""
+"""Chooses the matrices that TFLite multiplies in int8. Nothing is timed, so the choice is repeatable."""
 
 from edgeclf.network import Network, layers
 from edgeclf.network.layers import Layer
@@ -6,7 +6,7 @@ from edgeclf.optimize.quantize.plans import LARGE_MATRIX, MANY_STEPS, Plan, has_
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.support.profiles import Target
 
-_LARGE_CONV = 1_000_000  # products for one text; a quarter of that where the input is int8 already
+_LARGE_CONV = 1_000_000  # multiplications per text; a quarter of that if the input is already int8
 
 
 def _feeds_recurrent(network: Network, layer: Layer) -> bool:
@@ -15,11 +15,12 @@ def _feeds_recurrent(network: Network, layer: Layer) -> bool:
 
 
 def int8_plan(network: Network, target: Target) -> Plan:
+    """Store every matrix in int8, and use int8 arithmetic for those that are large enough to gain."""
     plan = uniform_plan(network, WeightEncoding())
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Conv):
             source = network[layer.inputs[0]]
-            # An int8 result is faster still, but a recurrence would add its errors up.
+            # An int8 output is faster still, but a recurrent layer would accumulate its rounding errors.
             int8_output = (
                 isinstance(source, layers.Embedding)
                 and has_even_channels(source.table, axis=1)
@@ -30,10 +31,10 @@ def int8_plan(network: Network, target: Target) -> Plan:
                 if int8_output:
                     plan[source.name, "table"] = WeightEncoding(one_scale=True, integer=True)
         elif isinstance(layer, layers.Recurrent):
-            # Over many steps, the loop multiplies several inputs at once, and int8 pays sooner.
+            # Over many steps, the loop multiplies several inputs at once, so int8 gains at half the size.
             in_chunks = field == "kernel" and network.uses(layer) >= MANY_STEPS
             if weight.stored.size * (2 if in_chunks else 1) >= LARGE_MATRIX:
-                # Scales per channel cost an operator, which counts when it runs in a loop.
+                # Per-channel scales need an extra operator, which is significant inside a loop.
                 plan[layer.name, field] = WeightEncoding(one_scale=has_even_channels(weight), integer=True)
         elif isinstance(layer, layers.Dense | layers.FlatDense) and weight.stored.size >= LARGE_MATRIX:
             plan[layer.name, field] = WeightEncoding(integer=True)

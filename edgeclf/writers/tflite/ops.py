@@ -3,7 +3,7 @@
 Every operator and version here gives the right answer on tflite-runtime 2.14 too.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -11,7 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 from edgeclf.network import Network
 from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.tflite import weights
@@ -19,7 +19,7 @@ from edgeclf.writers.tflite.bidirectional import fuse_directions
 from edgeclf.writers.tflite.graph import Graph, Model, Tensor
 from edgeclf.writers.tflite.recurrence import recur
 
-_OPERATORS = {"sigmoid": "LOGISTIC", "max": "MAXIMUM", "min": "MINIMUM"}  # the others: in capitals
+_OPERATORS = {"sigmoid": "LOGISTIC", "max": "MAXIMUM", "min": "MINIMUM"}  # others are the kind in upper case
 _OPTIONS = {
     "add": schema.AddOptionsT(),
     "sub": schema.SubOptionsT(),
@@ -31,6 +31,7 @@ _OPTIONS = {
 
 
 def write_tflite(network: Network) -> bytes:
+    """Return the TFLite file of a network."""
     has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
     graph = Graph(Model(has_bodies))
     ids = graph.input(Tensor(0, (1, network.length), "int32"))
@@ -39,7 +40,7 @@ def write_tflite(network: Network) -> bytes:
 
 
 class TFLiteOps(Ops[Tensor]):
-    """An integer convolution's result stays int8 through pooling; `graph.real` ends that."""
+    """Writes the primitives to a graph. An int8 convolution's output stays int8 through max pooling."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -58,9 +59,8 @@ class TFLiteOps(Ops[Tensor]):
     def reduce(self, kind: Reduction, x: Tensor) -> Tensor:
         graph, x = self.graph, self.graph.dequantize(x)
         name = "REDUCE_MAX" if kind == "max" else kind.upper()
-        return graph.add(
-            name, [x, graph.ints([1])], [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT()
-        )
+        inputs = [x, graph.ints([1])]
+        return graph.add(name, inputs, [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT())
 
     def channel_mean(self, x: Tensor) -> Tensor:
         graph, x = self.graph, self.graph.dequantize(x)
@@ -131,19 +131,14 @@ class TFLiteOps(Ops[Tensor]):
         x = x if layer.kind == "max" else graph.dequantize(x)
         _, steps, channels = x.shape
         count = (steps - layer.size) // layer.stride + 1
-        pooled = graph.add(
-            "MAX_POOL_2D" if layer.kind == "max" else "AVERAGE_POOL_2D",
-            [graph.reshape(x, 1, 1, steps, channels)],
-            [graph.like(x, (1, 1, count, channels))],
-            weights.pool_options(layer),
-            2 if x.quantization else 1,
-        )
+        name = "MAX_POOL_2D" if layer.kind == "max" else "AVERAGE_POOL_2D"
+        image, pooled = graph.reshape(x, 1, 1, steps, channels), graph.like(x, (1, 1, count, channels))
+        graph.add(name, [image], [pooled], weights.pool_options(layer), version=2 if x.quantization else 1)
         return graph.reshape(pooled, 1, count, channels)
 
     def cumsum(self, x: Tensor) -> Tensor:
-        return self.graph.add(
-            "CUMSUM", [x, self.graph.ints(1)], [self.graph.like(x)], schema.CumsumOptionsT()
-        )
+        inputs = [x, self.graph.ints(1)]
+        return self.graph.add("CUMSUM", inputs, [self.graph.like(x)], schema.CumsumOptionsT())
 
     def scatter(self, values: Tensor, slots: Tensor) -> Tensor:
         graph, count = self.graph, values.shape[1]
@@ -168,18 +163,11 @@ class TFLiteOps(Ops[Tensor]):
     def recur(self, layer: Recurrent, steps: LazySequence[Tensor], run: StepRange[Tensor]) -> Tensor:
         return recur(self.graph, TFLiteOps, layer, steps, run)
 
-    def if_less(
-        self,
-        x: Tensor,
-        limit: int,
-        source: Tensor,
-        compute: Callable[[Ops[Tensor], Tensor], Tensor],
-        otherwise: Array,
-    ) -> Tensor:
-        graph, then, other = self.graph, Graph(self.graph.model), Graph(self.graph.model)
-        then.set_outputs(compute(TFLiteOps(then), then.input(source)))
-        other.input(source)
-        other.set_outputs(other.constant(otherwise[None]))
-        options = schema.IfOptionsT(thenSubgraphIndex=then.index, elseSubgraphIndex=other.index)
+    def if_less(self, x: Tensor, limit: int, source: Tensor, then: Compute[Tensor], default: Array) -> Tensor:
+        graph, if_true, if_false = self.graph, Graph(self.graph.model), Graph(self.graph.model)
+        if_true.set_outputs(then(TFLiteOps(if_true), if_true.input(source)))
+        if_false.input(source)
+        if_false.set_outputs(if_false.constant(default[None]))
+        options = schema.IfOptionsT(thenSubgraphIndex=if_true.index, elseSubgraphIndex=if_false.index)
         condition = graph.less(x, graph.ints([limit]))
-        return graph.add("IF", [condition, source], [graph.tensor((1, len(otherwise)))], options)
+        return graph.add("IF", [condition, source], [graph.tensor((1, len(default)))], options)

@@ -1,4 +1,4 @@
-"""A recurrence in TFLite: a WHILE over chunks of unrolled steps, then one over the steps left.
+"""Recurrent layers in TFLite: a WHILE over chunks of unrolled time steps, then one over the remainder.
 
 Each chunk looks up and projects its own inputs, so shapes stay static and the body runs on XNNPACK.
 """
@@ -15,16 +15,19 @@ from edgeclf.network.ops import LazySequence, Ops, StepRange
 from edgeclf.writers.tflite.bidirectional import FusedDirections
 from edgeclf.writers.tflite.graph import Graph, Tensor
 
-# XNNPACK packs its own copy of the recurrent matrix for each unrolled step; together they must stay cached.
+_OpsFor = Callable[[Graph], Ops[Tensor]]
+
+# XNNPACK packs a copy of the recurrent matrix for each unrolled step, and all copies must fit in the cache.
 _CACHE_BYTES = 512 * 1024
-# A body is prepared again at each call, at the price of two or three steps for each one unrolled. So a chunk
-# size needs this many steps to pay. Each size divides the steps between two stored states.
+# The fewest time steps for which each chunk size is worthwhile. LiteRT prepares a loop body again at each
+# call, which costs two or three steps per unrolled step. Each size divides the spacing of the stored states.
 _STEPS_FOR_CHUNK = {8: 256, 4: 48, 2: 32}
-# Each chunk copies the whole of the output sequence that its loop carries, so a long one is made in pieces.
+# Each chunk copies its loop's whole output sequence, so longer sequences are split into segments this long.
 _SEGMENT = 640
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
+    """Return how many time steps to unroll in the body of the layer's loop."""
     if layer.padding_states:
         count -= int(layer.padding_states.entries.min()) * layer.padding_states.spacing
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
@@ -32,75 +35,69 @@ def _chunk(layer: Recurrent, count: int) -> int:
     return max((chunk for chunk in worthwhile if chunk * size <= _CACHE_BYTES), default=1)
 
 
-def _int(value: int) -> "np.ndarray":
+def _int(value: int) -> np.ndarray:
     return np.array([value], np.int32)
 
 
 @dataclass(frozen=True)
 class _Loop:
-    """Carries: the steps done, the limit for that, the source, the state and any output sequence.
+    """One WHILE loop over a segment of the time steps.
 
-    Going backward, the position falls instead: it is the number of steps still to do.
+    It carries the position, the position's limit, the source, the state and any output sequence. Going
+    forward, the position is the number of steps done. Going backward, it is the number of steps left.
     """
 
-    ops_for: Callable[[Graph], Ops[Tensor]]
+    ops_for: _OpsFor
     layer: Recurrent
     steps: LazySequence[Tensor]
     chunk: int
-    segment: range  # the steps that it may take
+    segment: range  # the time steps that this loop may run
 
     def _limit(self, graph: Graph, length: Tensor | None) -> Tensor:
-        """The nearest position from which a whole chunk no longer fits."""
+        """Return the first position at which a whole chunk no longer fits in the segment."""
         if self.layer.backward:
             return graph.ints([self.segment.start + self.chunk - 1])
         if length is None:
             return graph.ints([self.segment.stop - self.chunk + 1])
         ops = self.ops_for(graph)
-        end = (
-            length
-            if self.segment.stop == self.steps.count
-            else ops.binary("min", length, _int(self.segment.stop))
-        )
+        is_last = self.segment.stop == self.steps.count
+        end = length if is_last else ops.binary("min", length, _int(self.segment.stop))
         return end if self.chunk == 1 else ops.binary("sub", end, _int(self.chunk - 1))
 
-    def run(
-        self, graph: Graph, position: Tensor, length: Tensor | None, carried: list[Tensor]
-    ) -> list[Tensor]:
+    def write(self, graph: Graph, length: Tensor | None, position: Tensor, *carried: Tensor) -> list[Tensor]:
+        """Add the loop to `graph`, and return the position and the carried tensors after it."""
         inputs = [position, self._limit(graph, length), self.steps.source, *carried]
         condition, body = Graph(graph.model), Graph(graph.model)
         position, limit, *_ = [condition.input(tensor) for tensor in inputs]
-        condition.set_outputs(
-            condition.less(limit, position) if self.layer.backward else condition.less(position, limit)
-        )
-        body.set_outputs(*self._body(body, *[body.input(tensor) for tensor in inputs]))
+        lower, upper = (limit, position) if self.layer.backward else (position, limit)
+        condition.set_outputs(condition.less(lower, upper))
+        body.set_outputs(*self._body(body, [body.input(tensor) for tensor in inputs]))
         outputs = [graph.like(tensor) for tensor in inputs]
         options = schema.WhileOptionsT(condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
         graph.add("WHILE", inputs, outputs, options)
         return [outputs[0], *outputs[3:]]
 
-    def _body(
-        self, graph: Graph, position: Tensor, limit: Tensor, source: Tensor, *carried: Tensor
-    ) -> list[Tensor]:
+    def _body(self, graph: Graph, variables: list[Tensor]) -> list[Tensor]:
+        position, limit, source, *carried = variables
         layer, steps, chunk, ops = self.layer, self.steps, self.chunk, self.ops_for(graph)
         following = ops.binary("add", position, _int(-chunk if layer.backward else chunk))
         first = following if layer.backward else position
         start = first if steps.stride == 1 else ops.binary("mul", first, _int(steps.stride))
         span = steps.span(chunk)
-        # SLICE at a computed place would make the shapes dynamic.
+        # SLICE at a computed offset would make the shapes dynamic.
         index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
         if isinstance(layer, FusedDirections):
-            # The limit lies a chunk before the text's end. Both ends go through the same operators.
+            # Also gather the mirrored positions. The limit is one chunk before the end of the text.
             last = ops.binary("sub", limit, position)
             mirrored = ops.binary("add", last, np.arange(chunk - 2, -2, -1, dtype=np.int32))
-            index = graph.reshape(
-                ops.concat([graph.reshape(each, chunk, 1) for each in (index, mirrored)], 1), 2 * chunk
-            )
+            pairs = ops.concat([graph.reshape(each, chunk, 1) for each in (index, mirrored)], 1)
+            index = graph.reshape(pairs, 2 * chunk)
         x = steps.compute(ops, graph.gather(source, index, 1))
         projected = cells.project(ops, layer, graph.reshape(x, 1, chunk, x.shape[1] * x.shape[2] // chunk))
         inputs = graph.split(graph.reshape(projected, chunk, projected.shape[-1]), chunk, 0)
 
         order = slice(None, None, -1 if layer.backward else 1)
-        state, outputs = list(carried[: layer.state_count]), []
+        state, outputs = carried[: layer.state_count], []
         for projected in inputs[order]:
             state = cells.step(ops, layer, projected, state)
             outputs.append(state[0])
@@ -113,12 +110,9 @@ class _Loop:
 
 
 def recur(
-    graph: Graph,
-    ops_for: Callable[[Graph], Ops[Tensor]],
-    layer: Recurrent,
-    steps: LazySequence[Tensor],
-    run: StepRange[Tensor],
+    graph: Graph, ops_for: _OpsFor, layer: Recurrent, steps: LazySequence[Tensor], run: StepRange[Tensor]
 ) -> Tensor:
+    """Write a recurrent layer, and return its last output or its output sequence."""
     ops = ops_for(graph)
     if isinstance(layer, FusedDirections) and (steps.stride, steps.width) != (1, 1):
         steps = LazySequence(steps.materialize(ops), steps.count)
@@ -141,9 +135,9 @@ def recur(
         for chunk in sorted({largest, left_over} - {0}, reverse=True):
             if chunk <= len(segment):
                 loop = _Loop(ops_for, layer, steps, chunk, segment)
-                position, *state = loop.run(graph, position, run.lengths, state)
+                position, *state = loop.write(graph, run.lengths, position, *state)
         if layer.sequences:
             sequence.append(state.pop())
-    return (
-        graph.reshape(ops.concat(sequence[order], 0), 1, steps.count, layer.units) if sequence else state[0]
-    )
+    if not layer.sequences:
+        return state[0]
+    return graph.reshape(ops.concat(sequence[order], 0), 1, steps.count, layer.units)

@@ -11,9 +11,12 @@ from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.tflite.graph import Graph, Quantization, Tensor
 
-_SMALL_TABLE = 100_000  # entries: cheap to keep in memory as float32
+_SMALL_TABLE = 100_000  # elements of the largest table that is expanded to float32 in memory
+# A float product with at most this many outputs and at least this many inputs is written as MUL and SUM.
 _NARROW_OUTPUTS, _NARROW_INPUTS = 4, 256
+# An int8 product with at most this many outputs and at least this many inputs is split into `_PARTS` parts.
 _PARTS, _PARTED_OUTPUTS, _PARTED_INPUTS = 4, 4, 2048
+_UNIT_SCALE = np.ones((1, 1), np.float32)
 
 
 def fused(relu: bool) -> int:
@@ -22,7 +25,7 @@ def fused(relu: bool) -> int:
 
 
 def conv_options(layer: Conv | None, relu: bool) -> Any:
-    """Without a layer, for a kernel of one position."""
+    """Return the CONV_2D options of the layer, or those of a 1x1 convolution if it is None."""
     return schema.Conv2DOptionsT(
         padding=schema.Padding.VALID,
         strideW=layer.stride if layer else 1,
@@ -39,31 +42,33 @@ def pool_options(layer: Pool) -> Any:
 
 
 def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
-    """A constant whose scales, if it has several, belong to the rows of `weight`."""
+    """Add `weight` as a constant in its stored type. If it has several scales, they must be per row."""
     quantization = None if weight.scale is None else Quantization(weight.scale)
     return graph.constant(weight.stored.reshape(shape or weight.shape), quantization)
 
 
 def lookup(ops: Ops[Tensor], graph: Graph, table: Weight, ids: Tensor) -> Tensor:
+    """Write an embedding lookup."""
     # A constant is dequantized once, but only in the main graph: bodies are prepared again at each call.
     if table.scale is None or (graph.index == 0 and table.stored.size <= _SMALL_TABLE):
         return graph.gather(graph.dequantize(_stored(graph, table)), ids)
     if table.scale.size == 1:
         return graph.dequantize(graph.gather(_stored(graph, table), ids))
-    # EMBEDDING_LOOKUP with a scale per row would return zeros on 2.14.
-    codes = graph.gather(graph.constant(table.stored, Quantization(np.ones(1, np.float32))), ids)
+    # EMBEDDING_LOOKUP with per-row scales would return zeros on tflite-runtime 2.14.
+    codes = graph.gather(graph.constant(table.stored, Quantization(_UNIT_SCALE)), ids)
     return ops.binary("mul", codes, ops.gather(table.scale, ids))
 
 
 def affine(
     ops: Ops[Tensor], graph: Graph, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool
 ) -> Tensor:
+    """Write `x @ kernel + bias` with the operators that are fastest for the matrix's shape and encoding."""
     inputs, outputs = kernel.shape
     by_output = kernel.transposed()
     narrow = len(x.shape) == 2 and outputs <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
     if narrow and not kernel.integer and not graph.model.has_bodies:
-        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. Only with a single
-        # graph: otherwise, XNNPACK in 2.14 gives MUL other values than the dequantized constant's.
+        # FULLY_CONNECTED is vectorized across outputs, and would leave most lanes idle. This needs a file
+        # without subgraphs: with them, XNNPACK in 2.14 feeds MUL wrong values for a dequantized constant.
         terms = ops.binary("mul", graph.dequantize(_stored(graph, by_output, outputs, inputs)), x)
         sums = graph.add("SUM", [terms, graph.ints([1])], [graph.tensor([outputs])], schema.ReducerOptionsT())
         result = graph.reshape(sums, 1, outputs)
@@ -74,53 +79,40 @@ def affine(
     if long and kernel.integer and inputs % _PARTS == 0:
         return _in_parts(ops, graph, x, kernel, bias, relu)
 
-    # With a scale per channel the integer operator is version 12, which 2.14 lacks: scale afterwards.
-    scales = (
-        kernel.scale[0] if kernel.integer and kernel.scale is not None and kernel.scale.size > 1 else None
-    )
-    if scales is not None:
-        by_output = Weight(by_output.stored, np.ones((1, 1), np.float32))
+    scales = None
+    if kernel.integer and kernel.scale is not None and kernel.scale.size > 1:
+        # Per-channel scales need operator version 12, which tflite-runtime 2.14 lacks, so scale afterwards.
+        scales, by_output = kernel.scale[0], Weight(by_output.stored, _UNIT_SCALE)
         bias = None if bias is None else bias / scales
-    weights = _stored(graph, by_output)
+    weights = _stored(graph, by_output) if kernel.integer else graph.dequantize(_stored(graph, by_output))
+    operands = [x, weights, None if bias is None else graph.constant(bias)]
     options = schema.FullyConnectedOptionsT(
         fusedActivationFunction=fused(relu), keepNumDims=True, asymmetricQuantizeInputs=kernel.integer
     )
-    result = graph.add(
-        "FULLY_CONNECTED",
-        [
-            x,
-            weights if kernel.integer else graph.dequantize(weights),
-            None if bias is None else graph.constant(bias),
-        ],
-        [graph.tensor((*x.shape[:-1], outputs))],
-        options,
-        9 if kernel.integer else 6,
-    )
+    result = graph.tensor((*x.shape[:-1], outputs))
+    graph.add("FULLY_CONNECTED", operands, [result], options, version=9 if kernel.integer else 6)
     return result if scales is None else ops.binary("mul", result, scales)
 
 
 def _in_parts(
     ops: Ops[Tensor], graph: Graph, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool
 ) -> Tensor:
-    """Fills the idle lanes: each part of `x` meets each part of the matrix, and the right pairs are added."""
+    """Write a long product with few outputs in a form that fills the vector lanes.
+
+    Each part of `x` is multiplied with each part of the matrix, and a second product sums the matching pairs.
+    """
     assert kernel.scale is not None
-    side_by_side = Weight(
-        np.hstack(np.split(kernel.stored, _PARTS)), np.ones((1, 1), np.float32), integer=True
-    )
+    side_by_side = Weight(np.hstack(np.split(kernel.stored, _PARTS)), _UNIT_SCALE, integer=True)
     pairs = affine(ops, graph, graph.reshape(x, 1, _PARTS, x.shape[1] // _PARTS), side_by_side, None, False)
     sums = np.kron(np.eye(_PARTS).reshape(-1, 1), np.eye(kernel.shape[1]) * kernel.scale).astype(np.float32)
     return affine(ops, graph, graph.reshape(pairs, 1, len(sums)), Weight(sums), bias, relu)
 
 
 def _conv_2d(
-    graph: Graph,
-    x: Tensor,
-    filters: Tensor,
-    bias: Tensor,
-    layer: Conv,
-    relu: bool,
-    output: Quantization | None,
+    graph: Graph, inputs: list[Tensor], layer: Conv, relu: bool, output: Quantization | None = None
 ) -> Tensor:
+    """Write a 1D convolution as CONV_2D. The result is int8 if `output` gives its quantization."""
+    x, filters, bias = inputs
     _, steps, channels = x.shape
     count = (steps - layer.width) // layer.stride + 1
     options = conv_options(layer, relu)
@@ -135,15 +127,19 @@ def _filters(graph: Graph, kernel: Weight, layer: Conv) -> Tensor:
 
 
 def conv(graph: Graph, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
+    """Write a convolution with float input and output."""
     filters = _filters(graph, kernel, layer)
     filters = filters if kernel.integer else graph.dequantize(filters)
-    return _conv_2d(graph, x, filters, graph.constant(layer.bias), layer, relu, None)
+    return _conv_2d(graph, [x, filters, graph.constant(layer.bias)], layer, relu)
 
 
 def integer_lookup_conv(
     graph: Graph, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool
 ) -> Tensor:
-    """int8 from the table to the result, whose range covers all possible texts: nothing is clipped."""
+    """Write a lookup and a convolution that stay in int8 throughout.
+
+    The output range covers every possible text, so nothing is clipped.
+    """
     assert table.scale is not None and kernel.scale is not None
     lowest, highest = layer.bias, layer.bias
     for tap in np.split(kernel.values, layer.size):
@@ -156,4 +152,4 @@ def integer_lookup_conv(
     bias_codes = np.clip(np.rint(layer.bias / bias_scale), -(2**30), 2**30).astype(np.int32)
     bias = graph.constant(bias_codes, Quantization(bias_scale))
     rows = graph.gather(_stored(graph, table), ids)
-    return _conv_2d(graph, rows, _filters(graph, kernel, layer), bias, layer, relu, output)
+    return _conv_2d(graph, [rows, _filters(graph, kernel, layer), bias], layer, relu, output)
