@@ -1,4 +1,4 @@
-"""A Keras file to a checked bundle: `export(ExportOptions(model=Path("model.keras")))`."""
+"""Exports a Keras model to a checked bundle: `export(ExportOptions(model=Path("model.keras")))`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,20 +16,16 @@ from edgeclf.support.progress import Progress, ignore_progress
 
 __all__ = ["ExportOptions", "ExportReport", "export"]
 
+_MODULES = ("tensorflow", "keras", "ai_edge_litert", "onnx", "onnxruntime", "h5py", "threadpoolctl", "scipy")
+
 
 def export(options: ExportOptions, progress: Progress = ignore_progress) -> ExportReport:
-    """Raises LimitError if an accuracy limit is missed and EdgeclfError for bad input, and writes nothing."""
-    require(
-        "export",
-        "tensorflow",
-        "keras",
-        "ai_edge_litert",
-        "onnx",
-        "onnxruntime",
-        "h5py",
-        "threadpoolctl",
-        "scipy",
-    )
+    """Convert the model, check the files against Keras, and write the bundle to `options.out`.
+
+    Raise LimitError if an accuracy limit is missed, and EdgeclfError for bad input. In both cases, nothing
+    is written.
+    """
+    require("export", *_MODULES)
     from edgeclf.importers.models.model_files import read_model
 
     check_destination(options.out)
@@ -37,7 +33,7 @@ def export(options: ExportOptions, progress: Progress = ignore_progress) -> Expo
         finish_killed_update(options.model.parent)
         read_model(options.model, options.weights)
         if options.tokenizer is None and (training := run_that_wrote(options.model)):
-            progress(f"Taking the text settings of its training from {training.text_file}")
+            progress(f"Reading the text settings used in training from {training.text_file}")
             usable = training.validation.is_file() and not training.splits_were_redrawn
             data_file = options.data or (training.validation if usable else None)
             options = replace(options, tokenizer=training.text_file, data=data_file)
@@ -46,12 +42,13 @@ def export(options: ExportOptions, progress: Progress = ignore_progress) -> Expo
     data = read_data(options)
     if options.quantize is QuantizationMode.INT8_FULL and data is None:
         raise EdgeclfError(
-            "--quantize int8-full takes its ranges from real texts. Pass --data; labels are optional."
+            "--quantize int8-full needs real texts for calibration. Pass --data; labels are optional."
         )
     progress("Loading the model")
     from threadpoolctl import threadpool_limits
 
-    from edgeclf.export.pipeline import run  # TensorFlow takes seconds, so it comes after the quick checks
+    from edgeclf.export.pipeline import run  # imported after the quick checks: TensorFlow is slow to load
 
-    with threadpool_limits(1, "blas"):  # or the order of sums, and so the files, would depend on the cores
+    # With more threads, the order of summation, and so the files, would depend on the number of cores.
+    with threadpool_limits(1, "blas"):
         return run(options, data, progress)

@@ -22,7 +22,7 @@ _model, _files, _text, _limits = map(FlagGroup, ("Model", "Output", "Text and la
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
-    """The flags of `edgeclf export`, under the same names. `model` may also be a live Keras model."""
+    """The flags of `edgeclf export`, under the same names. `model` may also be a Keras model in memory."""
 
     model: Path | Any = _model(
         MISSING, "A .keras, .h5 or JSON file, or a SavedModel folder.", positional=True
@@ -34,7 +34,7 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         QuantizationMode.INT8, "The precision. int8 quantizes the weights, and int8-full the activations too."
     )
     format: Sequence[str] = _files(FORMAT_NAMES, "The file formats to write.", "LIST", many="commas")
-    device: str = _files("any", "The device to tune for: any, cpu, or a board from `edgeclf devices`.")
+    device: str = _files("any", "The device to optimize for: any, cpu, or a board from `edgeclf devices`.")
     slim: bool = _files(
         False, "Prune the model as far as the accuracy limits allow. Needs 1,000 texts or more."
     )
@@ -44,11 +44,11 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
     )
     tokenizer: Path | None = _text(None, "The Keras Tokenizer, word index or word list used in training.")
     length: int | None = _text(
-        None, "The sequence length, if the model takes any. Default: from --data.", bounds=(1, MAX_LENGTH)
+        None, "The sequence length, if it is variable. Default: from --data.", bounds=(1, MAX_LENGTH)
     )
     padding: Side | None = _text(None, "The padding side used in training. Default: from --data.")
     truncating: Side | None = _text(None, "The truncating side used in training. Default: from --data.")
-    bag: Counting | None = _text(None, "How a bag-of-words model counts, as in texts_to_matrix.")
+    bag: Counting | None = _text(None, "How a bag-of-words model counts words, as in texts_to_matrix.")
     ids_only: bool = _text(False, "Write no tokenizer. The app then passes token ids to predict_ids.")
     insist: bool = _text(False, "Export with the given settings even if the data contradicts them.")
     cleaning: Mapping[str, Any] | None = None  # the table [export.cleaning], which has no flag
@@ -58,7 +58,7 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         Limits.max_class_drop, "The largest allowed loss of recall in a class.", "POINTS"
     )
     min_agreement: float = _limits(
-        Limits.min_agreement, "The share of labels that must equal Keras's.", "PERCENT", bounds=(0, 100)
+        Limits.min_agreement, "The lowest allowed label agreement with Keras.", "PERCENT", bounds=(0, 100)
     )
 
     @property
@@ -66,7 +66,8 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         return Limits(self.max_drop, self.max_class_drop, self.min_agreement)
 
     @property
-    def narrows_limits(self) -> bool:
+    def has_stricter_limits(self) -> bool:
+        """Whether any accuracy limit is stricter than its default."""
         return (
             self.max_drop < Limits.max_drop
             or self.max_class_drop < Limits.max_class_drop
@@ -77,8 +78,8 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         super().__post_init__()
         if self.slim and self.quantize not in (QuantizationMode.INT8, QuantizationMode.FP16):
             raise EdgeclfError(f"--slim does not work with --quantize {self.quantize}. Use int8 or fp16.")
-        find_target(self.device)  # refuses an unknown device
+        find_target(self.device)  # raises an error for an unknown device
         for format in self.format or [""]:
             check_choice("--format", format, FORMAT_NAMES)
         if not math.isfinite(self.max_drop + self.max_class_drop):
-            raise EdgeclfError("--max-drop and --max-class-drop must be numbers of percentage points.")
+            raise EdgeclfError("--max-drop and --max-class-drop must be finite numbers of percentage points.")

@@ -1,4 +1,4 @@
-"""The steps of an export, in order. Everything stays in memory until all of it has passed the check."""
+"""The steps of an export, in order. Nothing is written to disk until every file has passed the check."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,11 +12,11 @@ from edgeclf.export.manifest import bundle_files
 from edgeclf.export.options import ExportOptions
 from edgeclf.export.publish import publish
 from edgeclf.export.report import ExportReport
+from edgeclf.export.resolve import ResolvedModel, resolve_model
 from edgeclf.export.routes.fast import FastRoute
-from edgeclf.export.routes.full_integer import FullIntegerRoute, full_integer_refusal
+from edgeclf.export.routes.full_integer import FullIntegerRoute, full_integer_error
 from edgeclf.export.routes.general import GeneralRoute
-from edgeclf.export.routes.route import MissedLimits, ModelFile, Route
-from edgeclf.export.sample import Sample, draw_sample
+from edgeclf.export.routes.route import MissedLimitsError, ModelFile, Route
 from edgeclf.export.slim import slim_files
 from edgeclf.importers.models.keras_model import load_keras_model
 from edgeclf.metrics.reference import Limits, Reference
@@ -24,7 +24,7 @@ from edgeclf.metrics.timing import time_calls
 from edgeclf.network import Network
 from edgeclf.optimize.fold import fold
 from edgeclf.optimize.slim.acceptance import texts_needed
-from edgeclf.reports.export_record import Truncation
+from edgeclf.reports.export_record import CheckRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
 from edgeclf.runtime.bundle import model_file
@@ -36,135 +36,129 @@ from edgeclf.writers import FORMAT_NAMES, load_format
 from edgeclf.writers.format import Format
 
 _TIMED_ROWS, _TIMED_ROUNDS = 60, 3
-_NAMED_CLASSES = 15
+_NAMED_CLASSES = 15  # the most that a note lists
 
 
 def run(options: ExportOptions, data: Data | None, progress: Progress) -> ExportReport:
+    """Load the model, resolve its settings, write and check each file, and publish the bundle."""
     model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
     if model.unsupported_reason and options.quantize is QuantizationMode.INT8_FULL:
-        raise full_integer_refusal(model.unsupported_reason)
+        raise full_integer_error(model.unsupported_reason)
     check_live_masks(options, model)
-    progress("Running Keras")
+    progress("Running the Keras model")
     notes = list(data.notes if data else ())
-    sample = draw_sample(options, model, data, notes)
-    model, spec, reference = sample.model, sample.spec, sample.reference
-    if sample.length_was_chosen:
-        notes.append(f"Chose --length {spec.length} from the data.")
-    if model.unsupported_reason:
-        notes.append(
-            f"{model.unsupported_reason} So the model took the general route, which skips no padding."
-        )
-    route = _route(options, sample)
+    resolved = resolve_model(options, model, data, notes)
+    length, reference = resolved.spec.length, resolved.reference
+    if resolved.length_was_chosen:
+        notes.append(f"Chose --length {length} from the lengths of the texts in the data.")
+    if reason := resolved.model.unsupported_reason:
+        notes.append(f"{reason} So export used the general route, whose files do not skip padding.")
+    route = _route(options, resolved)
 
-    formats, floats = [load_format(name) for name in FORMAT_NAMES if name in options.format], []
+    formats = [load_format(name) for name in FORMAT_NAMES if name in options.format]
+    floats = []
     for format in formats:
         progress(f"Writing and checking the {format.name} files")
         floats.append(route.float_file(format))
-    record, shipped = None, list[ModelFile]()
+    slim, quantized = None, list[ModelFile]()
     if options.slim:
-        record, route, shipped = slim_files(route, sample, data, formats, options.quantize, progress)
-    if not shipped:
-        mode, shipped = _with_enough_bits(route, formats, options, notes)
-        options = replace(options, quantize=mode, slim=options.slim and bool(shipped))
+        slim, route, quantized = slim_files(route, resolved, data, formats, options.quantize, progress)
+    if not quantized:
+        mode, quantized = _quantize_within_limits(route, formats, options, notes)
+        options = replace(options, quantize=mode, slim=options.slim and bool(quantized))
     models: dict[str, ModelFile] = {}
-    for format, in_float, file in zip(formats, floats, shipped or floats, strict=True):
-        models |= {model_file(format.name, baseline=bool(shipped)): in_float, model_file(format.name): file}
-        if raised := " and ".join(file.report.raised_layers):
-            notes.append(f"Plain int8 missed the limits, so in {model_file(format.name)} {raised}.")
+    for format, float_file, file in zip(formats, floats, quantized or floats, strict=True):
+        name = model_file(format.name)
+        models |= {model_file(format.name, baseline=bool(quantized)): float_file, name: file}
+        if changes := " and ".join(file.report.raised_layers):
+            notes.append(f"Plain int8 missed the accuracy limits, so in {name}, {changes}.")
         notes += route.notes(format, file.content)
-    if shipped:
-        notes += _what_is_unchecked(options.quantize, route.reference)
-    if shipped and not options.slim and _could_slim(route, data):
+    if quantized:
+        notes += _unchecked_notes(options.quantize, route.reference)
+    if quantized and not options.slim and _could_slim(route, data):
         notes.append("To make the files smaller and faster within the same limits, try --slim.")
 
     formats.sort(key=route.is_fastest, reverse=True)
     latency = _latency(models, reference.ids)
-    publish(bundle_files(options, data, sample, formats, models, record), options.out)
-    return ExportReport(
-        options.out,
-        spec.length,
-        reference.real_text,
-        sample.cut,
-        {name: file.report for name, file in models.items()},
-        latency,
-        notes,
-        record,
-        reference.accuracy,
-        sample.coverage,
-        sample.same_ids_as_keras,
+    check = CheckRecord(
+        on="real text" if data else "generated ids only: unchecked on real text",
+        data_digest=data.digest if data else None,
+        limits=options.limits,
+        same_ids_as_keras=resolved.same_ids_as_keras,
+        keras_accuracy=reference.accuracy,
+        coverage=resolved.coverage,
+        cut=resolved.truncation,
+        files={name: file.report for name, file in models.items()},
     )
+    publish(bundle_files(options, resolved, formats, models, check, slim), options.out)
+    return ExportReport(options.out, length, reference.real_text, latency, notes, slim, **vars(check))
 
 
-def _with_enough_bits(
+def _quantize_within_limits(
     route: Route, formats: list[Format], options: ExportOptions, notes: list[str]
 ) -> tuple[QuantizationMode, list[ModelFile]]:
-    """Return the first mode that keeps the limits, from the one asked for on, and its quantized files."""
+    """Return the mode and its quantized files, falling back to a higher precision if a limit is missed."""
     mode, files = options.quantize, list[ModelFile]()
-    # A device may be able to run nothing but int8-full, and narrowed limits are a gate that should fail.
-    may_widen = (
-        mode is not QuantizationMode.INT8_FULL and route.reference.real_text and not options.narrows_limits
-    )
+    # There is no fallback from int8-full, which may be all that a device can run. Nor is there one under
+    # stricter limits than the defaults, which the user sets so that the export fails.
+    must_keep_mode = mode is QuantizationMode.INT8_FULL or options.has_stricter_limits
     while mode is not QuantizationMode.NONE and len(files) < len(formats):
         files.append(file := route.quantized_file(formats[len(files)], mode))
         if file.misses:
-            if not may_widen:
-                raise MissedLimits(file)
+            error = MissedLimitsError(file)
+            if must_keep_mode or not route.reference.real_text:
+                raise error
             mode, files = mode.with_more_bits, []
-            notes.append(
-                f"{MissedLimits(file).problem} So export used --quantize {mode}, which gives larger files."
-            )
+            notes.append(f"{error.problem} So export used --quantize {mode}, which gives larger files.")
     return mode, files
 
 
 def _could_slim(route: Route, data: Data | None) -> bool:
     """Return whether --slim can run on this model with this data."""
-    return (
-        type(route) is FastRoute
-        and data is not None
-        and data.different_texts >= texts_needed(route.limits, bool(data.labels))
-    )
+    if type(route) is not FastRoute or data is None:
+        return False
+    return data.different_texts >= texts_needed(route.limits, bool(data.labels))
 
 
-def _route(options: ExportOptions, sample: Sample) -> Route:
-    model, spec, reference = sample.model, sample.spec, sample.reference
+def _route(options: ExportOptions, resolved: ResolvedModel) -> Route:
+    """Return the route that can convert this model with these options."""
+    model, spec, reference = resolved.model, resolved.spec, resolved.reference
     ids = edge_ids(spec.length, model.id_count)
-    edges = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
-    limits = _limits(options, sample.cut if sample.length_was_chosen else None, spec.length)
-    shared = (reference, edges, limits, find_target(options.device))
+    edge_cases = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
+    shared = (reference, edge_cases, _remaining_limits(options.limits, resolved), find_target(options.device))
     if model.unsupported_reason:
         return GeneralRoute(*shared, model, options.quantize)
-    kind = FullIntegerRoute if options.quantize is QuantizationMode.INT8_FULL else FastRoute
-    return kind(*shared, fold(Network(model.layers, spec.length, spec.padding)))
+    route_class = FullIntegerRoute if options.quantize is QuantizationMode.INT8_FULL else FastRoute
+    return route_class(*shared, fold(Network(model.layers, spec.length, spec.padding)))
 
 
-def _limits(options: ExportOptions, chosen: Truncation | None, length: int) -> Limits:
-    """A length that export chose shares --max-drop with quantizing."""
-    limits = options.limits
-    if chosen is None:
+def _remaining_limits(limits: Limits, resolved: ResolvedModel) -> Limits:
+    """Return the limits for quantization. If export chose the length, its loss counts toward --max-drop."""
+    if not resolved.length_was_chosen or resolved.truncation is None:
         return limits
-    if chosen.points > limits.max_drop:
+    if (loss := resolved.truncation.points) > limits.max_drop:
         raise LimitError(
-            f"Even the best length, {length}, loses {chosen.points:.2f} points beside Keras on whole texts "
-            f"(--max-drop {limits.max_drop:g}): padding changes this model's scores.\n"
-            "Nothing was written. Pass --length to accept that, or the length used in training."
+            f"Even the best sequence length, {resolved.spec.length}, loses {loss:.2f} points compared with "
+            f"untruncated texts (--max-drop {limits.max_drop:g}): padding changes this model's scores.\n"
+            "Nothing was written. Pass --length with the length used in training, or to accept the loss."
         )
-    return replace(limits, max_drop=limits.max_drop - max(chosen.points, 0))
+    return replace(limits, max_drop=limits.max_drop - max(loss, 0))
 
 
-def _what_is_unchecked(quantize: QuantizationMode, reference: Reference) -> list[str]:
+def _unchecked_notes(mode: QuantizationMode, reference: Reference) -> list[str]:
+    """Return notes on what the data did not allow export to check."""
     if not reference.real_text:
-        return [
-            f"{quantize} is unchecked on real text. Pass --data with texts that the model was not trained on."
-        ]
+        return [f"{mode} is unchecked on real text. Pass --data with texts the model was not trained on."]
     if reference.truth is None:
-        return ["The data has no labels, so only agreement is checked."]
+        return ["The data has no labels, so only agreement with Keras was checked."]
     small = reference.small_classes()
     more = f", and {len(small) - _NAMED_CLASSES} more" if len(small) > _NAMED_CLASSES else ""
     named = ", ".join(small[:_NAMED_CLASSES])
-    return [f"Classes with too few rows to judge their recall: {named}{more}."] if small else []
+    return [f"These classes have too few rows to check their recall: {named}{more}."] if small else []
 
 
 def _latency(models: Mapping[str, ModelFile], ids: Array) -> dict[str, float]:
+    """Return each file's mean model-only latency in µs, as the median of a few interleaved rounds."""
     backends = {name: open_backend(file.report.format, file.content) for name, file in models.items()}
     rows = list(ids[:_TIMED_ROWS, None])
     rounds = [

@@ -1,4 +1,4 @@
-"""Writing a bundle: all of it or nothing, and never over anything but a bundle's own files."""
+"""Writes a bundle to its folder atomically, and never overwrites anything but an earlier bundle's files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,42 +9,44 @@ from edgeclf.support.folder_updates import is_bookkeeping, updating, waiting_for
 from edgeclf.writers import FORMAT_NAMES
 
 _BASELINES = [model_file(format, baseline=True) for format in FORMAT_NAMES]
-_NAMES = {*_BASELINES, BAG, *map(model_file, FORMAT_NAMES), VOCABULARY, SELF_CHECK, MANIFEST}
+_BUNDLE_FILES = {*_BASELINES, BAG, *map(model_file, FORMAT_NAMES), VOCABULARY, SELF_CHECK, MANIFEST}
 
 
-def _earlier_files(folder: Path) -> set[str]:
+def _existing_files(folder: Path) -> set[str]:
+    """Return the names of the bundle's files in `folder`, which must be empty or hold a bundle."""
     if all(map(is_bookkeeping, folder.iterdir())):
         return set()
     try:
-        return {MANIFEST, *Bundle(folder).checksums} & _NAMES
+        return {MANIFEST, *Bundle(folder).checksums} & _BUNDLE_FILES
     except EdgeclfError as error:
-        raise EdgeclfError(f"Will not overwrite {folder}; choose another --out. {error}") from None
+        raise EdgeclfError(f"Cannot overwrite {folder}. Choose another --out. {error}") from None
 
 
-def _unwritable(folder: Path, error: OSError) -> EdgeclfError:
-    return EdgeclfError(f"Cannot write a bundle to {folder}: {error.strerror}.")
+def _write_error(folder: Path, error: OSError) -> EdgeclfError:
+    return EdgeclfError(f"Cannot write a bundle to {folder}: {error.strerror}. Choose another --out.")
 
 
 def check_destination(folder: Path) -> None:
-    """Refuse a folder that holds anything but a bundle, before the work of an export is done."""
+    """Raise an error, before any slow work, if `folder` is neither empty nor a bundle."""
     try:
         if folder.exists():
             with waiting_for_writers(folder):
-                _earlier_files(folder)
+                _existing_files(folder)
     except OSError as error:
-        raise _unwritable(folder, error) from None
+        raise _write_error(folder, error) from None
 
 
 def publish(files: Mapping[str, bytes], folder: Path) -> None:
+    """Write `files` to `folder` in place of any earlier bundle, and roll back on failure."""
     try:
         with updating(folder) as update:
-            earlier = _earlier_files(folder)
+            existing = _existing_files(folder)
             for name, content in files.items():
-                if name not in earlier and (folder / name).exists():
+                if name not in existing and (folder / name).exists():
                     raise EdgeclfError(
-                        f"Will not overwrite {folder / name}: it is not part of the bundle there."
+                        f"{folder / name} is not part of the bundle there. Move it, or choose another --out."
                     )
                 update.path(name).write_bytes(content)
-            update.remove(earlier - files.keys())
+            update.remove(existing - files.keys())
     except OSError as error:
-        raise _unwritable(folder, error) from None
+        raise _write_error(folder, error) from None

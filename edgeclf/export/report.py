@@ -1,22 +1,19 @@
-"""What an export found."""
+"""The result of an export."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from edgeclf.optimize.slim.record import SlimRecord
-from edgeclf.reports.export_record import Coverage, FileReport, Truncation
+from edgeclf.reports.export_record import CheckRecord
 
 
 @dataclass(frozen=True)
-class ExportReport:
+class ExportReport(CheckRecord):
+    """The results of the check against Keras, as in the manifest, with the latencies and notes."""
+
     folder: Path
-    length: int
-    real_text: bool  # else the files were checked on generated ids only
-    cut: Truncation | None
-    files: dict[str, FileReport]  # by name in the bundle
-    latency: dict[str, float]  # mean microseconds on this machine, by name
+    length: int  # the sequence length
+    real_text: bool  # False if the files were checked only on generated ids
+    latency: dict[str, float]  # mean model-only latency on this machine in µs, by file name
     notes: list[str]
-    slim: SlimRecord | None = None  # where --slim was asked for
-    keras_accuracy: float | None = None  # in percent, on labelled data
-    coverage: Coverage | None = None  # None without data
-    same_ids_as_keras: bool = False  # whether Keras's own text step ran, and gave the bundle's ids
+    slim: SlimRecord | None = None  # None without --slim

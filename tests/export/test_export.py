@@ -49,7 +49,7 @@ def test_the_same_inputs_give_the_same_bytes_and_none_of_the_users_texts(topics)
     assert manifest(topics)["keras"]["path"] == "../model.keras"
 
 
-def test_the_check_takes_5000_rows_of_more(options, tmp_path):
+def test_the_check_uses_at_most_5000_rows(options, tmp_path):
     data = write_csv(tmp_path / "many.csv", topic_texts(5100))
     assert export(replace(options, data=data, format=["onnx"])).files["model.onnx"].check.rows == 5000
 
@@ -84,7 +84,7 @@ def test_the_layer_that_costs_most_gets_more_bits(options, tmp_path):
     )
     table = np.hstack([np.eye(3)[np.arange(WORDS) % 3], np.zeros((WORDS, 1))])
     table[0] = 0
-    # The last row meets only zeros, but sets the scales, at which the others round to nothing.
+    # The last row multiplies only zeros, but its size sets the scales, so the other rows round to zero.
     kernel = np.vstack([np.eye(3), [500, 500, 500]])
     model.set_weights([table, kernel, np.array([0, 0.1, 0.2]), np.eye(3), np.zeros(3)])
     report = export(replace(options, model=models.save(model, tmp_path), labels=TOPICS))
@@ -125,7 +125,7 @@ def test_a_rare_class_cannot_vanish_but_noise_is_allowed():
 
 @pytest.fixture
 def open_length(tmp_path):
-    """Counts the words 'yes' and 'no'. In 3% of the texts, the deciding words come after 30 others."""
+    """A model that counts 'yes' and 'no'. In 3% of the texts, the deciding word comes after 30 others."""
     vectorizer = layers.TextVectorization(vocabulary=["yes", "no", "so"])
     body = [layers.Embedding(5, 1, mask_zero=True), layers.SimpleRNN(1, "linear"), layers.Dense(1)]
     model = keras.Sequential([keras.Input((), dtype="string"), vectorizer, *body])
@@ -138,7 +138,7 @@ def open_length(tmp_path):
     return ExportOptions(model=models.save(model, tmp_path), data=data, out=tmp_path / "bundle")
 
 
-def test_the_loss_from_cutting_is_given_apart(open_length):
+def test_the_loss_from_truncation_is_reported_separately(open_length):
     report = export(replace(open_length, length=10))
     assert (report.cut.texts_cut, report.cut.drop.points, report.cut.agreement) == (30, 1, 99)
     assert report.files["model.tflite"].check.drop.points == 0
@@ -163,7 +163,7 @@ def test_no_length_is_chosen_where_padding_costs_too_much(open_length):
     ("change", "message"),
     [
         ({"tokenizer": None}, "--tokenizer"),
-        ({"bag": "count"}, "leave out --bag"),
+        ({"bag": "count"}, "Leave out --bag"),
         ({"oov_id": 60}, "embedding has 60 rows"),
         ({"labels": ["a", "b", "c", "d"]}, "2 to 3 different names"),
         ({"labels": ["a", "b", "c"]}, "'cooking'"),

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 
 
 def wasteful_model():
-    """The topic model, spread over 96 units and 24 columns."""
+    """Return the topic model, spread over 96 hidden units and 24 embedding dimensions."""
     model, random = classifier(layers.SimpleRNN(96), length=12, columns=24), np.random.default_rng(0)
     columns, units = (np.linalg.qr(random.normal(size=(size, 3)))[0].T for size in (24, 96))
     table = models.topic_model().get_weights()[0] @ columns
@@ -56,7 +56,7 @@ def model_files(folder):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_idle_units_go_and_the_limits_hold_on_new_texts(options, report, format):
+def test_redundant_units_are_pruned_and_the_limits_hold_on_new_texts(options, report, format):
     kept = {each.what: each.after for each in report.slim.layers}
     assert kept["units"] <= 8
     assert report.slim.proof.agreement_at_least >= 99
@@ -67,7 +67,7 @@ def test_idle_units_go_and_the_limits_hold_on_new_texts(options, report, format)
     assert np.mean([each.label for each in slim.predict_batch(texts)] == np.array(TOPICS)[expected]) >= 0.99
 
 
-def test_the_command_writes_the_same_files_on_one_thread_and_shows_what_went(
+def test_the_command_writes_the_same_files_on_one_thread_and_shows_what_was_pruned(
     options, report, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")

@@ -1,4 +1,4 @@
-"""Few texts: ties, agreement on enough texts, and more bits where int8 misses the usual limits."""
+"""Small data sets: ties, agreement measured on variations, and the fallback to a higher precision."""
 
 from dataclasses import replace
 
@@ -56,7 +56,7 @@ def test_ten_short_texts_for_each_of_77_labels_end_in_a_right_bundle(tmp_path):
 
 def test_a_model_that_int8_cannot_hold_gets_more_bits_unless_a_limit_was_narrowed(topics, tmp_path):
     model = models.classifier(layers.GlobalMaxPooling1D(), length=12, columns=4)
-    # The last column sets the scales of both matrices, at which the others round to nothing.
+    # The last column sets the scales of both matrices, so the other columns round to zero.
     table = np.hstack([np.eye(3)[np.arange(WORDS) % 3], np.full((WORDS, 1), 512)])
     table[0] = 0
     model.set_weights([table, np.vstack([np.eye(3) / 512, [1, 1, 1]]), np.array([0, 1, 2]) / 4096 - 512])

@@ -1,1 +1,1 @@
-"""The checks of the step from text to ids, and the inputs that the files are checked on."""
+"""Checks of the model and its tokenizer, and the synthetic inputs that model files are checked on."""

@@ -1,4 +1,4 @@
-"""Models whose meaning their weights leave open: a linear output, and masks that differ by Keras version."""
+"""Checks for ambiguous models: linear outputs that may not be logits, and version-dependent masking."""
 
 from pathlib import Path
 
@@ -15,19 +15,23 @@ from edgeclf.runtime.errors import EdgeclfError
 
 
 def check_live_masks(options: ExportOptions, model: KerasModel) -> None:
+    """Raise an error if a model in memory uses its mask in a way that depends on the Keras version."""
     if isinstance(options.model, Path) or options.insist:
         return
     if layer := version_dependent_layer(model.model):
         raise EdgeclfError(
-            f"Layer {layer!r} of {model.name} sees the padding mask in Keras up to 3.15, but not from 3.16 "
-            "on, and a live model does not record which version trained it. If you loaded it from a file, "
-            f"pass that file's path as the model. If it was trained in this Keras, {keras.__version__}, save "
-            "it and pass the path, or pass insist=True."
+            f"Layer {layer!r} of {model.name} receives the padding mask in Keras 3.15 and older, but not in "
+            "3.16 and newer, and a model in memory does not record which version trained it.\n"
+            "If you loaded it from a file, pass that file's path as the model. If it was trained with the "
+            f"installed Keras {keras.__version__}, save it and pass the path, or pass insist=True."
         )
 
 
 def _splits_at_zero(scores: Array, truth: Array) -> bool:
-    """A logit divides its two classes at 0. A rating or a probability divides them somewhere else."""
+    """Return whether the best threshold for a single output is near 0, as it is for a logit.
+
+    A rating or a probability separates its two classes somewhere else.
+    """
     positive = scores[:, 1]
     thresholds = np.quantile(positive, np.linspace(0.02, 0.98, 49))
     best = max(thresholds, key=lambda threshold: np.sum((positive > threshold) == truth))
@@ -37,20 +41,18 @@ def _splits_at_zero(scores: Array, truth: Array) -> bool:
 def check_linear_output(
     options: ExportOptions, model: KerasModel, scores: "Array | None" = None, truth: "Array | None" = None
 ) -> None:
-    """Take a linear output for logits only on the word of its loss, the user or labelled data."""
+    """Raise an error unless the loss, the user or labelled data confirms that a linear output is logits."""
     if not model.has_unexplained_output or options.labels or options.insist:
         return
     if scores is None or truth is None:
-        evidence = "Pass labelled --data to confirm that it gives logits, or name its classes with --labels."
+        advice = "Pass labelled --data to confirm that it gives logits, or name its classes with --labels."
     elif above_chance(scores.argmax(axis=1), truth, model.outputs) and (
         model.output_units > 1 or _splits_at_zero(scores, truth)
     ):
         return
     else:
-        evidence = (
-            "The labelled data does not confirm logits. If it does give them, name its classes with --labels."
-        )
+        advice = "The data does not confirm that it gives logits. If it does, name its classes in --labels."
     raise EdgeclfError(
-        f"{model.name} ends in a linear layer, and records no loss that takes logits. So it may predict a "
-        f"number such as a rating, which edgeclf cannot export. {evidence}"
+        f"{model.name} ends in a linear layer and records no loss that expects logits, so it may be a "
+        f"regression model, such as for ratings, which edgeclf cannot export. {advice}"
     )

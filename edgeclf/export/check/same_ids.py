@@ -1,4 +1,4 @@
-"""The first half of the check: from a text, the bundle's tokenizer must give the ids that Keras gives."""
+"""Checks that the bundle's tokenizer gives the same token ids as Keras."""
 
 from collections.abc import Sequence
 
@@ -14,14 +14,17 @@ from edgeclf.runtime.tokenizer import Tokenizer
 _SHOWN_TEXTS, _SHOWN_WORDS = 3, 4
 
 
-def check_same_ids(texts: Sequence[str], source: str, model: KerasModel, words: ImportedTokenizer) -> bool:
-    """Raise if any ids differ. Return False where Keras's own text step is not at hand to compare with."""
-    texts = [text.encode(errors="replace").decode() for text in texts]  # TensorFlow takes no lone surrogates
-    expected = keras_ids(texts, model, words)
+def check_same_ids(texts: Sequence[str], source: str, model: KerasModel, imported: ImportedTokenizer) -> bool:
+    """Raise an error if any token ids differ. Return False if there is no Keras tokenizer to compare with.
+
+    `source` describes the texts in the error message.
+    """
+    texts = [text.encode(errors="replace").decode() for text in texts]  # TensorFlow rejects lone surrogates
+    expected = keras_ids(texts, model, imported)
     if expected is None:
         return False
-    tokenizer = Tokenizer(words.spec, words.vocabulary)
-    kept = slice(model.length if model.vectorizer is not None else None)  # the layer itself cuts
+    tokenizer = Tokenizer(imported.spec, imported.vocabulary)
+    kept = slice(model.length if model.vectorizer is not None else None)  # TextVectorization truncates
     differing = [
         (text, theirs, ours)
         for text, theirs in zip(texts, expected, strict=True)
@@ -29,26 +32,25 @@ def check_same_ids(texts: Sequence[str], source: str, model: KerasModel, words: 
     ]
     if not differing:
         return True
-    remedy = (
-        f"Change the rules in [export.cleaning] so that they do what {model.standardize} does."
-        if model.standardize
-        else "Declare what happens before the tokenizer under [export.cleaning], or pass --ids-only."
-    )
-    lines = [
-        f"The bundle and Keras give different ids for {len(differing):,} of {len(texts):,} {source}:",
-        *(_difference(*each, tokenizer, words) for each in differing[:_SHOWN_TEXTS]),
-        remedy,
-    ]
+    lines = [f"The bundle and Keras give different ids for {len(differing):,} of {len(texts):,} {source}:"]
+    lines += [_difference(*each, tokenizer, imported) for each in differing[:_SHOWN_TEXTS]]
+    if model.standardize:
+        lines.append(f"Change the rules in [export.cleaning] so that they do what {model.standardize} does.")
+    else:
+        lines.append("Declare the preprocessing under [export.cleaning], or pass --ids-only.")
     raise EdgeclfError("\n".join(lines))
 
 
-def _difference(text: str, theirs: Array, ours: Array, tokenizer: Tokenizer, words: ImportedTokenizer) -> str:
+def _difference(
+    text: str, theirs: Array, ours: Array, tokenizer: Tokenizer, imported: ImportedTokenizer
+) -> str:
+    """Return a line that shows the first words at which the two tokenizers differ on a text."""
     shared = min(len(theirs), len(ours))
     first = int(np.append(theirs[:shared] != ours[:shared], True).argmax())
     shown = slice(first, first + _SHOWN_WORDS)
-    word_of = {number: word for word, number in words.vocabulary.items()}
-    keeps_unknown = words.spec.unknown_id is not None
-    our_words = [word for word in tokenizer.words(text) if keeps_unknown or word in words.vocabulary]
+    word_of = {number: word for word, number in imported.vocabulary.items()}
+    keeps_unknown = imported.spec.unknown_id is not None
+    our_words = [word for word in tokenizer.words(text) if keeps_unknown or word in imported.vocabulary]
     their_words = [word_of.get(number, "[UNK]") for number in theirs[shown].tolist()]
     return (
         f"  {shortened(text)!r}: from word {first + 1} on, Keras has {their_words} "

@@ -1,4 +1,4 @@
-"""Inputs that do not come from the user's texts."""
+"""Synthetic token ids and texts. None of them comes from the user's data."""
 
 from collections.abc import Mapping
 
@@ -8,37 +8,40 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
 
-def _word_like(random: np.random.Generator, id_count: int, size: int) -> Array:
-    """Ids from 1 on, each about as rare as a word of that rank."""
+def _zipf_ids(random: np.random.Generator, id_count: int, size: int) -> Array:
+    """Return random token ids from 1 up, distributed like word ranks under Zipf's law."""
     ids: Array = np.minimum(id_count ** random.random(size), id_count - 1).astype(np.int32)
     return ids
 
 
 def random_ids(spec: TextSpec, id_count: int, rows: int) -> Array:
-    """Padded like texts, of every length."""
-    random, fit = np.random.default_rng(0), Tokenizer(spec, {}).pad_or_truncate
+    """Return model inputs of random token ids and random lengths, padded as `spec` says."""
+    random, pad = np.random.default_rng(0), Tokenizer(spec, {}).pad_or_truncate
     sizes = random.integers(1, spec.length + 1, rows)
-    return np.concatenate([fit(_word_like(random, id_count, size)) for size in sizes])
+    return np.concatenate([pad(_zipf_ids(random, id_count, size)) for size in sizes])
 
 
 def edge_ids(length: int, id_count: int) -> Array:
-    """Where skipping padding could go wrong: empty to full, padded on either side, and zeros in between."""
+    """Return inputs on which skipping the padding could go wrong.
+
+    They range from empty to full, are pre- or post-padded, or have zeros between their tokens.
+    """
     random, rows = np.random.default_rng(1), []
     for size in sorted({0, 1, length // 3, length - 1, length}):
-        row = np.pad(_word_like(random, id_count, size), (0, length - size))
+        row = np.pad(_zipf_ids(random, id_count, size), (0, length - size))
         rows += [row, row[::-1], row * (random.random(length) < 0.7)]
     return np.array([*rows, np.full(length, id_count - 1)], np.int32)
 
 
 def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
-    """For a port of the tokenizer to prove itself on: case, punctuation, white space, unknown words, cuts."""
+    """Return texts that test a tokenizer on case, punctuation, whitespace, unknown words and truncation."""
     common = sorted(vocabulary, key=vocabulary.__getitem__)[:200]
     random = np.random.default_rng(2)
 
     def words(count: int, word_separator: str = spec.word_separator) -> str:
         return word_separator.join(common[index] for index in random.integers(len(common), size=count))
 
-    return [
+    texts = [
         "",
         words(1),
         words(12),
@@ -47,9 +50,7 @@ def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
         f"qzxjvk {words(2)} ÉCOLE école İ ПРИВЕТ 猫 🙂",
         spec.word_separator.join([word.upper() for word in vocabulary if not word.isascii()][:8]),
         words(spec.length + 9),
-        *(
-            [f"<br />{' '.join(spec.cleaning.stop_words[:3])} 42 {words(2)} #{words(1)}"]
-            if spec.cleaning
-            else []
-        ),
     ]
+    if spec.cleaning:
+        texts.append(f"<br />{' '.join(spec.cleaning.stop_words[:3])} 42 {words(2)} #{words(1)}")
+    return texts

@@ -1,1 +1,1 @@
-"""Works out the settings that no file records: label order, length, padding side and bag counting."""
+"""Infers the settings that no file records: label order, sequence length, padding and word counting."""

@@ -1,11 +1,11 @@
-"""Chooses how a bag-of-words model counts, where its tokenizer does not record that."""
+"""Chooses how a bag-of-words model counts words, if its tokenizer does not record that."""
 
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
-from edgeclf.export.infer.texts import COMPARED_ROWS, Texts, clear_winner
+from edgeclf.export.infer.texts import COMPARED_ROWS, TokenizedTexts, clear_winner
 from edgeclf.export.options import ExportOptions
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.models.keras_model import KerasModel
@@ -15,29 +15,36 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec
 
 
-def choose_bag(
-    words: ImportedTokenizer, options: ExportOptions, model: KerasModel, texts: Texts | None, notes: list[str]
+def choose_bag_counting(
+    imported: ImportedTokenizer,
+    options: ExportOptions,
+    model: KerasModel,
+    texts: TokenizedTexts | None,
+    notes: list[str],
 ) -> Bag:
-    if words.bag:
+    """Return the counting mode from the tokenizer, from --bag, or else the clearly most accurate one."""
+    if imported.bag:
         if options.bag:
-            raise EdgeclfError("A TextVectorization layer records how it counts: leave out --bag.")
-        return words.bag
+            raise EdgeclfError("The TextVectorization layer records how it counts words. Leave out --bag.")
+        return imported.bag
     bags = {
-        mode: Bag(mode, words.first_id, words.idf if mode == "tfidf" else None)
+        mode: Bag(mode, imported.first_id, imported.idf if mode == "tfidf" else None)
         for mode in get_args(Counting)
-        if words.idf or mode != "tfidf"
+        if imported.idf or mode != "tfidf"
     }
     if options.bag:
         if options.bag not in bags:
-            raise EdgeclfError("--bag tfidf needs a Keras Tokenizer: only that holds the document counts.")
+            raise EdgeclfError("--bag tfidf needs document counts. Pass a Keras Tokenizer as --tokenizer.")
         return bags[options.bag]
     if texts is not None and texts.truth is not None:
-        ids = texts.ids(TextSpec(length=int(np.clip(texts.sizes.max(), 1, MAX_LENGTH))), slice(COMPARED_ROWS))
+        length = int(np.clip(texts.lengths.max(), 1, MAX_LENGTH))
+        ids = texts.ids(TextSpec(length=length), slice(COMPARED_ROWS))
         scores = {mode: replace(model, bag=bag).scores(ids) for mode, bag in bags.items()}
         if winner := clear_winner(scores, texts.truth[:COMPARED_ROWS]):
-            notes.append(f"Chose --bag {winner[0]}: {winner[1]:.1f} points more accurate than any other.")
-            return bags[winner[0]]
+            best, lead = winner
+            notes.append(f"Chose --bag {best}, which is {lead:.1f} points more accurate than any other mode.")
+            return bags[best]
     raise EdgeclfError(
-        f"{model.name} takes a bag of words, and no file records how training counted them. "
-        f"Pass --bag {'|'.join(bags)}: binary is a 1 for each word that occurs."
+        f"{model.name} is a bag-of-words model, and no file records how words were counted in training. "
+        f"Pass --bag {'|'.join(bags)}. With binary, each word that occurs counts as 1."
     )

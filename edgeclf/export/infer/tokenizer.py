@@ -1,9 +1,9 @@
-"""The model's tokenizer, from inside it or from its file, with the declared cleaning rules."""
+"""Loads the model's tokenizer, from its TextVectorization layer or from a file."""
 
 from dataclasses import replace
 
 from edgeclf.data import Data
-from edgeclf.export.check.pairing import check_spare_rows, check_training_run
+from edgeclf.export.check.pairing import check_training_run, check_unused_rows
 from edgeclf.export.options import ExportOptions
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
@@ -15,60 +15,60 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 
 
-def find_words(
+def load_tokenizer(
     options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]
 ) -> ImportedTokenizer:
+    """Return the tokenizer with the declared cleaning rules, after checking that it fits the model."""
     is_bag = model.bag is not None
     rows = (model.width or 0) if is_bag else model.id_count
     if options.bag and not is_bag:
-        raise EdgeclfError(f"{model.name} takes a sequence of ids, not a bag of words: leave out --bag.")
+        raise EdgeclfError(f"{model.name} is not a bag-of-words model. Leave out --bag.")
     if model.vectorizer is not None:
-        words = _own_words(options, model)
-        check_fit(f"The tokenizer in {model.name}", words, rows, is_bag)
+        imported = _built_in_tokenizer(options, model)
+        check_fit(f"The tokenizer in {model.name}", imported, rows, is_bag)
     elif options.tokenizer:
-        words = read_tokenizer(options.tokenizer, options, rows, is_bag)
-        check_training_run(options, model, words)
+        imported = read_tokenizer(options.tokenizer, options, rows, is_bag)
+        check_training_run(options, model, imported)
         if not (data and data.labels):
-            check_spare_rows(options, model, words, notes)
-        if words.words_of_one_text and not options.ids_only and words.spec.split != "character":
+            check_unused_rows(options, model, imported, notes)
+        if imported.words_of_one_text and not options.ids_only and imported.spec.split != "character":
             notes.append(
-                f"{words.words_of_one_text:,} words of {options.tokenizer} occur in one training text "
-                "only, and are numbered in the order seen. Whoever gets the bundle can read them."
+                f"{imported.words_of_one_text:,} words of {options.tokenizer} occur in only one training "
+                "text, and are numbered in order of appearance. Anyone who has the bundle can read them."
             )
     elif options.ids_only or (data and data.ids):
-        words = ImportedTokenizer(TextSpec(split="none"), {})
+        imported = ImportedTokenizer(TextSpec(split="none"), {})
     else:
         raise EdgeclfError(
             f"{model.name} has no TextVectorization layer. Pass --tokenizer with its Tokenizer or "
-            "vocabulary, or --ids-only if your app makes the ids."
+            "vocabulary, or --ids-only if your app computes the token ids."
         )
     if options.ids_only:
-        return replace(
-            words,
-            spec=TextSpec(split="none", padding=words.spec.padding, truncating=words.spec.truncating),
-            vocabulary={},
-        )
+        spec = TextSpec(split="none", padding=imported.spec.padding, truncating=imported.spec.truncating)
+        return replace(imported, spec=spec, vocabulary={})
     if options.cleaning is None:
-        return words
+        return imported
     cleaning = read_cleaning(options.cleaning)
-    return replace(words, spec=replace(words.spec, cleaning=None if cleaning == Cleaning() else cleaning))
+    spec = replace(imported.spec, cleaning=None if cleaning == Cleaning() else cleaning)
+    return replace(imported, spec=spec)
 
 
-def _own_words(options: ExportOptions, model: KerasModel) -> ImportedTokenizer:
+def _built_in_tokenizer(options: ExportOptions, model: KerasModel) -> ImportedTokenizer:
+    """Return the tokenizer of the model's TextVectorization layer. Reject options that contradict it."""
     options.refuse_for(model.name)
     if options.tokenizer:
-        raise EdgeclfError(f"{model.name} has its own tokenizer: leave out --tokenizer.")
+        raise EdgeclfError(f"{model.name} has its own tokenizer. Leave out --tokenizer.")
     if model.length and "pre" in (options.padding, options.truncating):
         raise EdgeclfError(
-            f"{model.name} pads and cuts behind by itself: leave out --padding and --truncating."
+            f"{model.name} always pads and truncates at the end. Leave out --padding and --truncating."
         )
-    words = from_vectorizer(model.vectorizer)
+    imported = from_vectorizer(model.vectorizer)
     if not model.standardize:
-        return words
+        return imported
     if options.cleaning is None and not options.ids_only:
         raise EdgeclfError(
             f"{model.name} cleans texts with the custom function {model.standardize}, which cannot go into a "
             "bundle. Declare what it does under [export.cleaning] in edgeclf.toml, and pass "
             f"--custom-objects FILE.py:{model.standardize} so that export can check those rules against it."
         )
-    return replace(words, spec=replace(words.spec, lower="none", delete=""))
+    return replace(imported, spec=replace(imported.spec, lower="none", delete=""))

@@ -1,4 +1,4 @@
-"""What `edgeclf inspect` finds out about a model. For a bundle, its manifest says it all."""
+"""Summarizes a Keras model for `edgeclf inspect`."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,21 +19,22 @@ class LayerSummary:
 
 @dataclass(frozen=True)
 class ModelSummary:
-    """A model that cannot be built yet has only the layers that its file lists, and no route."""
+    """What is known about a model. One that cannot be built yet has no route and no layer shapes."""
 
     saved_by: str
     size_bytes: int
     layers: list[LayerSummary]
-    missing: dict[str, str] = field(default_factory=dict)  # flags with placeholders, each with its reason
+    missing: dict[str, str] = field(default_factory=dict)  # the flags that export needs, each with its help
     parameters: int | None = None
     interface: str | None = None
     route: str | None = None
-    unsupported_reason: str | None = None  # what makes that the general one
+    unsupported_reason: str | None = None  # why the model needs the general route
 
 
 def inspect_model(
     path: Path, weights: Path | None = None, custom_objects: CustomObjects = (), trust_code: bool = False
 ) -> ModelSummary:
+    """Return a summary of a saved model, with the flags that exporting it needs."""
     require("export", "tensorflow", "keras", "h5py")
     from edgeclf.importers.models.model_files import read_model
 
@@ -41,12 +42,13 @@ def inspect_model(
     summary = ModelSummary(saved.saved_by, checksum_and_size(path, weights)[1], _listed_layers(saved))
     if saved.weights is None:
         return replace(summary, missing={"--weights FILE": "The file holds only the architecture."})
-    from edgeclf.export.inspection.loaded import describe  # TensorFlow takes seconds
+    from edgeclf.export.inspection.loaded import describe  # imported late: TensorFlow is slow to load
 
     return describe(summary, path, weights, custom_objects, trust_code)
 
 
 def _listed_layers(saved: ModelDescription) -> list[LayerSummary]:
+    """Return the layers that the model's file lists, without building the model."""
     return [
         LayerSummary(str(entry["config"].get("name", "-")), str(entry["class_name"]))
         for entry in saved.objects()

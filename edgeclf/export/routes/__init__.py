@@ -1,1 +1,1 @@
-"""The three ways from a Keras model to model files that have passed the check."""
+"""The routes that turn a Keras model into checked model files: fast, full-integer and general."""

@@ -1,4 +1,8 @@
-"""The files of a Network. Where plain int8 misses the limits, the layers that lose most get more bits."""
+"""The fast route, which writes a Network with edgeclf's own writers.
+
+If plain int8 misses the accuracy limits, it raises the precision of one layer at a time, starting with the
+layer that reduces the error most.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,31 +35,30 @@ class FastRoute(Route):
     def _quantized(self, plan: Plan, mode: QuantizationMode) -> Network:
         return quantize(self.network, plan, self._calibration if mode.is_integer else {})
 
+    def _error(self, format: Format, mode: QuantizationMode, plan: Plan) -> float:
+        """Return how far the scores under a quantization plan are from Keras's, on a subset of the texts."""
+        rows = self.reference.first(_SEARCH_ROWS)
+        content = format.write(self._quantized(plan, mode))
+        return moved_probability(rows.scores, format.run(content, rows.ids))
+
     def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
-        plan, rows = format.plan(self.network, mode, self.target), self.reference.first(_SEARCH_ROWS)
-        raised: dict[str, str] = {}
+        plan = format.plan(self.network, mode, self.target)
+        raised: dict[str, str] = {}  # the layers whose precision was raised, each with a description
         while True:
-            file = self.attempt(format, mode, self._quantized(plan, mode), tuple(raised.values()))
+            file = self.write_and_check(format, mode, self._quantized(plan, mode), tuple(raised.values()))
             if not file.misses or not (plans := more_exact_plans(plan)):
                 return file
-            errors = {
-                layer: moved_probability(
-                    rows.scores, format.run(format.write(self._quantized(each, mode)), rows.ids)
-                )
-                for layer, each in plans.items()
-            }
-            layer = min(errors, key=errors.__getitem__)
-            plan = plans[layer]
+            layer, plan = min(plans.items(), key=lambda item: self._error(format, mode, item[1]))
             in_fp16 = any(name == layer and encoding.bits == 16 for (name, _), encoding in plan.items())
             change = "float16 weights" if in_fp16 else "scales per channel and float arithmetic"
             raised[layer] = f"layer {layer!r} has {change}"
 
-    def attempt(
+    def write_and_check(
         self, format: Format, mode: QuantizationMode, network: Network, raised: tuple[str, ...] = ()
     ) -> ModelFile:
         """Write and check a network that is already quantized."""
         weights, arithmetic = int8_percentages(network)
         content = format.write(network)
-        return self.checked(
+        return self.check_quantized(
             format, mode, content, int8_weights=weights, int8_arithmetic=arithmetic, raised_layers=raised
         )

@@ -1,4 +1,4 @@
-"""The files of a model that no Network can hold, from the stock converters."""
+"""The general route, which uses the stock converters for models that a Network cannot represent."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,22 +28,21 @@ class GeneralRoute(Route):
         return format.stock.compatibility_notes(content)
 
     def _probabilities(self, ids: Any) -> Any:
-        if np.isfinite(self.edges.scores).all():
+        if np.isfinite(self.edge_cases.scores).all():
             return self._keras_probabilities(ids)
-        # Keras's masked mean of an empty text is NaN. An app gets equal scores instead.
+        # In Keras, the masked mean of an empty text is NaN. The exported file gives uniform scores instead.
         empty = 1 - tf.minimum(tf.reduce_max(ids, 1, keepdims=True), 1)
-        share = tf.cast(empty, tf.float32)
-        return self._keras_probabilities(ids + empty) * (1 - share) + share / self.model.outputs
+        is_empty = tf.cast(empty, tf.float32)
+        return self._keras_probabilities(ids + empty) * (1 - is_empty) + is_empty / self.model.outputs
 
     def _keras_probabilities(self, ids: Any) -> Any:
         return to_probabilities(tf.cast(self.model.on_ids(ids), tf.float32), self.model.head, keras.ops)
 
     def _files(self, format: Format, mode: QuantizationMode) -> dict[QuantizationMode, bytes]:
-        """One run of the converter gives the float32 file and the quantized one."""
+        """Return the float32 file and the quantized file, which come from one cached run of the converter."""
         if mode not in self._converted.get(format.name, ()):
-            frozen = freeze(
-                self._probabilities, [None if format.takes_batches else 1, self.reference.ids.shape[1]]
-            )
+            input_shape = [None if format.takes_batches else 1, self.reference.ids.shape[1]]
+            frozen = freeze(self._probabilities, input_shape)
             self._converted[format.name] = convert(frozen, format, mode, self.model.name)
         return self._converted[format.name]
 
@@ -53,5 +52,5 @@ class GeneralRoute(Route):
     def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
         content = self._files(format, mode)[mode]
         counts = format.stock.weight_counts(content)
-        in_int8 = 100 * counts[QuantizationMode.INT8] / max(counts.total(), 1)
-        return self.checked(format, mode, content, int8_weights=in_int8, int8_arithmetic=None)
+        int8_percent = 100 * counts[QuantizationMode.INT8] / max(counts.total(), 1)
+        return self.check_quantized(format, mode, content, int8_weights=int8_percent, int8_arithmetic=None)

@@ -1,4 +1,4 @@
-"""What the routes share: a file is returned only together with its check against Keras."""
+"""The base class of the routes. It checks every file against Keras before returning it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,76 +15,85 @@ from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.profiles import Target
 from edgeclf.writers.format import Format
 
-_FLOAT_ROWS, _SHOWN_MISSES = 1000, 4
+_FLOAT_ROWS = 1000  # the texts that a float32 file is checked on
+_SHOWN_MISSES = 4
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """The bytes of a model file, with the results of its check."""
+
     content: bytes
     report: FileReport
-    misses: Sequence[str] = ()  # the accuracy limits that it does not keep
+    misses: Sequence[str] = ()  # a description of each accuracy limit that the file misses
 
 
-class MissedLimits(LimitError):
+class MissedLimitsError(LimitError):
+    """A quantized file missed the accuracy limits. `problem` is the message without the advice."""
+
     def __init__(self, file: ModelFile) -> None:
         report, shown = file.report, "; ".join(file.misses[:_SHOWN_MISSES])
-        hidden = len(file.misses) - _SHOWN_MISSES
-        self.problem = (
-            f"The {report.quantize} {report.format} file misses the limits: {shown}"
-            + (f"; and {hidden} more classes." if hidden > 0 else ".")
-            + " Giving single layers more bits was not enough." * bool(report.raised_layers)
-        )
+        if len(file.misses) > _SHOWN_MISSES:
+            shown += f"; and {len(file.misses) - _SHOWN_MISSES} more classes"
+        self.problem = f"The {report.quantize} {report.format} file misses the limits: {shown}."
+        if report.raised_layers:
+            self.problem += " Raising the precision of individual layers was not enough."
         super().__init__(
             f"{self.problem}\nNothing was written. Try --quantize {report.quantize.with_more_bits}, "
-            "more rows in --data, or wider limits."
+            "more rows in --data, or looser limits."
         )
 
 
 @dataclass(frozen=True)
 class Route(ABC):
+    """A way to convert a model to float32 and quantized files."""
+
     reference: Reference
-    edges: Reference  # synthetic ids on which skipping the padding could go wrong
+    edge_cases: Reference  # synthetic token ids on which skipping the padding could go wrong
     limits: Limits
     target: Target
 
     @abstractmethod
-    def float_content(self, format: Format) -> bytes: ...
+    def float_content(self, format: Format) -> bytes:
+        """Return the bytes of the float32 file, unchecked."""
 
     @abstractmethod
     def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
-        """Return the first file that keeps the limits, or else the last one tried."""
+        """Return the first file that meets the accuracy limits, or else the last one tried."""
 
     @abstractmethod
     def is_fastest(self, format: Format) -> bool:
-        """Return whether this format beats the default one. Ask once the files are written."""
+        """Return whether this format is faster than the default one. Call it after the files are written."""
 
     def notes(self, format: Format, content: bytes) -> list[str]:
         """Return what the user should know about the runtimes that a file needs."""
         return []
 
     def float_file(self, format: Format) -> ModelFile:
+        """Return the float32 file. Raise LimitError if its scores differ from those of Keras."""
         content = self.float_content(format)
-        check, on_edges = (
-            compare(rows.scores, format.run(content, rows.ids), rows.truth)
-            for rows in (self.reference.first(_FLOAT_ROWS), self.edges)
-        )
+        rows = self.reference.first(_FLOAT_ROWS)
+        check = compare(rows.scores, format.run(content, rows.ids), rows.truth)
+        on_edges = compare(self.edge_cases.scores, format.run(content, self.edge_cases.ids), None)
         difference = float(np.max([check.max_difference, on_edges.max_difference]))
         if not difference <= FLOAT_TOLERANCE:
             raise LimitError(
                 f"The float32 {format.name} file differs from Keras by {difference:.2g}, "
-                f"above {FLOAT_TOLERANCE:g}.\n"
-                "Nothing was written. The model magnifies rounding errors, or its conversion is faulty."
+                f"which is above the tolerance of {FLOAT_TOLERANCE:g}.\n"
+                "Nothing was written. The model amplifies rounding errors, or its conversion is faulty."
             )
         check = replace(check, max_difference=difference)
         return ModelFile(content, FileReport(format.name, QuantizationMode.NONE, len(content), check))
 
-    def checked(self, format: Format, mode: QuantizationMode, content: bytes, **details: Any) -> ModelFile:
-        """Run a quantized file against the reference. `details` are further fields of its report."""
+    def check_quantized(
+        self, format: Format, mode: QuantizationMode, content: bytes, **details: Any
+    ) -> ModelFile:
+        """Compare a quantized file with the reference. `details` are further fields of its report."""
         scores = format.run(content, self.reference.ids)
         check = compare(self.reference.scores, scores, self.reference.truth)
         report = FileReport(format.name, mode, len(content), check, **details)
-        if more := self.reference.variations:
-            expected = np.concatenate([self.reference.scores, more.scores])
-            found = np.concatenate([scores, format.run(content, more.ids)])
-            report = replace(report, with_variations=compare(expected, found, None))
+        if variations := self.reference.variations:
+            expected = np.concatenate([self.reference.scores, variations.scores])
+            actual = np.concatenate([scores, format.run(content, variations.ids)])
+            report = replace(report, with_variations=compare(expected, actual, None))
         return ModelFile(content, report, self.reference.misses(scores, self.limits, report.with_variations))

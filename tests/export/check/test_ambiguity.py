@@ -20,7 +20,7 @@ SAVED = Path(__file__).with_name("saved_by")
 
 
 def one_unit(low, high):
-    """Gives about `low` for texts on cooking, and `high` for those on football."""
+    """Return a model whose one output is about `low` for cooking texts and `high` for football texts."""
     model = models.classifier(layers.GlobalAveragePooling1D(), mask=True, length=12, columns=1, head=(1,))
     table = np.array([low, high, (low + high) / 2])[np.arange(WORDS) % 3]
     model.set_weights([table[:, None], np.ones((1, 1)), np.zeros(1)])
@@ -80,7 +80,7 @@ def test_a_stacked_masked_model_computes_what_the_keras_that_saved_it_did(file, 
 def test_a_live_model_whose_masks_depend_on_its_keras_is_asked_about(tmp_path):
     model = keras.saving.load_model(SAVED / "sequential-3.13.keras")
     options = ExportOptions(model=model, ids_only=True, padding="post", format=["onnx"], out=tmp_path)
-    with pytest.raises(EdgeclfError, match=r"3\.15.*3\.16.*file's path"):
+    with pytest.raises(EdgeclfError, match=r"(?s)3\.15.*3\.16.*file's path"):
         export(options)
     export(replace(options, insist=True))
     model.compile(loss="sparse_categorical_crossentropy")
@@ -99,7 +99,7 @@ def test_a_live_model_whose_masks_depend_on_its_keras_is_asked_about(tmp_path):
         (lambda: [layers.Bidirectional(layers.GRU(2))], True, False),
     ],
 )
-def test_only_a_mask_that_is_read_after_a_recurrence_is_ambiguous(body, mask, ambiguous):
+def test_only_a_mask_that_is_read_after_a_recurrent_layer_is_ambiguous(body, mask, ambiguous):
     assert bool(version_dependent_layer(models.classifier(*body(), mask=mask))) == ambiguous
 
 

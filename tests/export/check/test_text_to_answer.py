@@ -1,4 +1,4 @@
-"""The check starts at the text: Keras's own text step, and the signs of one that export was not told of."""
+"""The check from text to token ids: comparison with Keras's tokenizer, and undeclared preprocessing."""
 
 import json
 import pickle
@@ -64,9 +64,9 @@ def test_rules_that_differ_from_the_function_stop_the_export_with_the_words(tidi
 @pytest.mark.parametrize(
     ("rules", "change", "message"),
     [
-        ({"lower": True}, {"custom_objects": ()}, "changed its texts"),
+        ({"lower": True}, {"custom_objects": ()}, "preprocessed its texts"),
         (RULES | {"replace": [["[[:punct:]]", " "]]}, {"custom_objects": ()}, "lacks frequent words: 'br'"),
-        ({"lower": True}, {"data": None}, "different ids .* made-up texts"),
+        ({"lower": True}, {"data": None}, "different ids .* synthetic texts"),
         (RULES, {"custom_objects": (), "data": None}, "--custom-objects FILE.py:tidy"),
     ],
 )
@@ -173,13 +173,15 @@ def test_a_stemmer_that_was_not_declared_stops_the_export_unless_the_user_insist
 
 
 def evidence(training_texts, texts, words=None):
-    """What export would say of `texts`, with the most frequent words of `training_texts` as vocabulary."""
+    """Return export's evidence of preprocessing in `texts`, for a vocabulary from `training_texts`."""
     tokenizer = keras2().preprocessing.text.Tokenizer()
     tokenizer.fit_on_texts(training_texts)
     vocabulary = {word: at for word, at in tokenizer.word_index.items() if at < (words or np.inf)}
     spec = TextSpec("unicode", filters=TOKENIZER_FILTERS)
     whole = list(map(Tokenizer(spec, vocabulary).all_ids, texts))
-    return WordCounts(texts, whole, ImportedTokenizer(spec, vocabulary)).undeclared_step(strict=False)
+    return WordCounts(texts, whole, ImportedTokenizer(spec, vocabulary)).undeclared_preprocessing(
+        strict=False
+    )
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +228,7 @@ def test_changed_words_are_shown(reviews, words, change, example):
 @pytest.mark.parametrize(
     ("tail", "message"), [("", "200 of the 200 texts have no known word"), (" ok", "it has")]
 )
-def test_texts_that_a_segmenter_cut_in_training_are_noticed(tail, message):
+def test_texts_that_a_segmenter_split_in_training_are_noticed(tail, message):
     random, words = np.random.default_rng(0), ["喜欢", "精彩", "讨厌", "电影", "故事", "演员", "音乐"]
     texts = [random.choice(words, 5) for _ in range(200)]
     training = [" ".join(text) + tail for text in texts]

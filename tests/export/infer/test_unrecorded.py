@@ -1,4 +1,4 @@
-"""What no file records is given, worked out or asked for, and never believed against the data."""
+"""Settings that no file records are given, inferred or asked for, and are checked against the data."""
 
 import json
 import pickle
@@ -43,10 +43,10 @@ def test_a_side_that_changes_no_score_is_just_chosen(options, tmp_path):
     assert export(replace(options, model=masked, padding=None, data=None)).length == 40
 
 
-def test_the_truncating_side_is_needed_where_texts_are_cut(options):
+def test_the_truncating_side_is_needed_where_texts_are_truncated(options):
     rows = [(f"{'w3 ' * 12}{text} {text} {text}", label) for text, label in topic_texts(300, longest=4)]
     report = export(with_rows(options, rows, truncating=None))
-    assert any("Chose --truncating pre" in note for note in report.notes)
+    assert any("Chose --truncating pre, which is" in note for note in report.notes)
     with pytest.raises(EdgeclfError, match="--truncating pre or post"):
         export(with_rows(options, rows, truncating=None, label_column=""))
 
@@ -114,7 +114,7 @@ def test_a_few_rows_are_no_reason_to_stop(options):
 
 
 @pytest.mark.parametrize(("classes", "skill"), [(2, 0.3), (3, 0.5), (10, 0.8), (50, 0.6)])
-def test_predictions_bear_out_the_right_order_only(classes, skill):
+def test_predictions_confirm_only_the_right_order(classes, skill):
     random = np.random.default_rng(0)
     truth, guesses = random.integers(classes, size=(2, 2500))
     predicted = np.where(random.random(2500) < skill, truth, guesses)

@@ -1,0 +1,129 @@
+"""Resolves an export's tokenizer, labels, padding and length, and computes Keras's reference scores."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeclf.data import Data, DataOptions, read_data
+from edgeclf.data.labels import output_indices
+from edgeclf.export.check.ambiguity import check_linear_output
+from edgeclf.export.check.synthetic import random_ids
+from edgeclf.export.check.text_step import check_coverage, check_tokenizer
+from edgeclf.export.check.variations import MIN_TEXTS_FOR_AGREEMENT, TEXTS_WITH_VARIATIONS, make_variations
+from edgeclf.export.infer.bag_counting import choose_bag_counting
+from edgeclf.export.infer.label_names import confirm_label_names, initial_label_names
+from edgeclf.export.infer.length import candidate_lengths, choose_length
+from edgeclf.export.infer.padding import apply_given_sides, infer_missing_sides
+from edgeclf.export.infer.texts import TokenizedTexts
+from edgeclf.export.infer.tokenizer import load_tokenizer
+from edgeclf.export.options import ExportOptions
+from edgeclf.importers.models.keras_model import KerasModel
+from edgeclf.importers.tokenizers.imported import ImportedTokenizer
+from edgeclf.metrics.reference import Reference
+from edgeclf.reports.export_record import Coverage, Truncation
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+
+_DATA_ROWS = 5000  # the most texts that the files are checked on
+_GENERATED_ROWS = 300  # rows of random token ids, used when there is no data
+
+
+@dataclass(frozen=True)
+class ResolvedModel:
+    """A Keras model with its final tokenizer, labels and sequence length, and the scores to check against."""
+
+    model: KerasModel  # a bag-of-words model has its counting mode set
+    spec: TextSpec
+    vocabulary: dict[str, int]
+    reference: Reference
+    truncation: Truncation | None = None
+    length_was_chosen: bool = False  # by export, because neither the model nor the user gave one
+    coverage: Coverage | None = None
+    same_ids_as_keras: bool = False
+
+
+def resolve_model(
+    options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]
+) -> ResolvedModel:
+    """Take each setting from the options or files, or else infer it from the data, and check it.
+
+    A sentence on each choice is appended to `notes`.
+    """
+    imported = load_tokenizer(options, model, data, notes)
+    options = replace(options, labels=options.labels or imported.labels)
+    labels = initial_label_names(options, data, model.outputs, notes)
+    texts = None
+    if data:
+        output_indices(data, labels.names)  # checks the labels of all rows, not only the sampled ones
+        data.check_ids(model.id_count)
+        data = data.sample(_DATA_ROWS)
+        sequences = _token_sequences(data, imported, notes)
+        texts = TokenizedTexts(model, sequences, output_indices(data, labels.names))
+    same_ids = check_tokenizer(options, model, imported, data)
+    coverage = check_coverage(options, imported, data, texts, notes) if data and texts else None
+    if model.bag:
+        model = replace(model, bag=choose_bag_counting(imported, options, model, texts, notes))
+        texts = texts and replace(texts, model=model)
+
+    # A data file of token ids shows the length and padding, unless `train` has recorded them.
+    given_ids = data.ids if data and not imported.training_run else None
+    recorded_length = given_ids.length if given_ids else imported.length
+    requested_length = options.length or (None if model.length else recorded_length)
+    lengths = candidate_lengths(requested_length, model, texts)
+    spec = replace(imported.spec, length=lengths[0])
+    if model.bag:
+        spec = replace(spec, padding="post", truncating="post")
+    elif given_ids and given_ids.padding and not options.padding:
+        options = replace(options, padding=given_ids.padding)
+        notes.append(f"Chose --padding {given_ids.padding}, because the ids in the data are padded that way.")
+    spec = apply_given_sides(spec, options, texts)
+    if not (imported.fixes_sides or model.bag):
+        spec = infer_missing_sides(spec, options, model, texts, notes)
+    if data is None or texts is None:
+        check_linear_output(options, model)
+        ids = random_ids(spec, model.id_count, _GENERATED_ROWS)
+        reference = Reference(ids, model.scores(ids), None, labels.names, real_text=False)
+        _check_finite(model, reference)
+        return ResolvedModel(model, spec, imported.vocabulary, reference, same_ids_as_keras=same_ids)
+
+    # Check a single output unit first. A rating puts all texts in one class, which is not a label problem.
+    if model.output_units == 1:
+        check_linear_output(options, model, texts.scores(spec), texts.truth)
+    names = confirm_label_names(labels, texts.scores(spec), data, options, notes)
+    texts = replace(texts, truth=output_indices(data, names))
+    check_linear_output(options, model, texts.scores(spec), texts.truth)
+    spec, truncation = choose_length(spec, lengths, texts, options.max_drop / 2)
+    reference = Reference(texts.ids(spec), texts.scores(spec), texts.truth, names, real_text=True)
+    _check_finite(model, reference)
+    if len(texts.sequences) < MIN_TEXTS_FOR_AGREEMENT:
+        sources = texts.sequences + _training_sequences(imported)
+        ids = make_variations(sources, spec, TEXTS_WITH_VARIATIONS - len(texts.sequences))
+        reference = replace(reference, variations=Reference(ids, model.scores(ids), None, names, True))
+    chosen = not (model.length or requested_length)
+    return ResolvedModel(model, spec, imported.vocabulary, reference, truncation, chosen, coverage, same_ids)
+
+
+def _token_sequences(data: Data, imported: ImportedTokenizer, notes: list[str]) -> list[Array]:
+    """Return the token ids of each row of the data, without truncating them."""
+    if data.ids:
+        if imported.vocabulary:
+            notes.append(f"{data.path} holds token ids, so the bundle's tokenizer was not checked.")
+        return data.ids.rows
+    return list(map(Tokenizer(imported.spec, imported.vocabulary).all_ids, data.texts))
+
+
+def _training_sequences(imported: ImportedTokenizer) -> list[Array]:
+    """Return the token ids of some training texts, if `train` wrote the model and its split still exists."""
+    if training := imported.training_run:
+        with suppress(EdgeclfError):
+            if data := read_data(DataOptions(data=training.training_split)):
+                return _token_sequences(data.sample(TEXTS_WITH_VARIATIONS), imported, [])
+    return []
+
+
+def _check_finite(model: KerasModel, reference: Reference) -> None:
+    # Empty texts are left out: their masked mean is NaN even in a sound model.
+    if not np.isfinite(reference.scores[reference.ids.any(axis=1)]).all():
+        raise EdgeclfError(f"{model.name} overflows: even in Keras, some of its scores are NaN or infinite.")
