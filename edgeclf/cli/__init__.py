@@ -1,4 +1,4 @@
-"""The command line. Each command's module has its options and a `run` that calls the library and prints."""
+"""The command line. Each command has a module with a `run` function that calls the library and prints."""
 
 import io
 import signal
@@ -15,17 +15,15 @@ _COMMANDS = ("demo", "train", "inspect", "export", "bench", "predict", "verify",
 
 
 class _Commands(click.Group):
-    """Imports only the command that runs."""
+    """A command group that imports a command's module only when it is needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return (
-            build_command(cmd_name, import_module(f"edgeclf.cli.{cmd_name}").run)
-            if cmd_name in _COMMANDS
-            else None
-        )
+        if cmd_name not in _COMMANDS:
+            return None
+        return build_command(cmd_name, import_module(f"edgeclf.cli.{cmd_name}").run)
 
 
 @click.group(cls=_Commands, context_settings={"max_content_width": 110})
@@ -35,7 +33,8 @@ def _edgeclf() -> None:
 
 
 def main() -> None:
-    # As an exception, so that an export that is told to stop puts the earlier bundle back.
+    """Run the command line, and turn expected errors into a short message and an exit status."""
+    # Turn SIGTERM into an exception, so that a terminated export restores the previous bundle.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding

@@ -1,4 +1,4 @@
-"""edgeclf bench"""
+"""The `edgeclf bench` command."""
 
 from dataclasses import dataclass
 from json import dumps
@@ -22,7 +22,7 @@ class BenchCommand(BenchOptions):
 
 
 def run(options: BenchCommand) -> None:
-    """Measure the accuracy, latency, memory and size of bundles against full precision."""
+    """Measure the accuracy, latency, memory and size of bundles, compared with float32."""
     check_outputs({kind: file for kind, file in ((JSON, options.json), (PAGE, options.html)) if file})
     if options.html:
         require("report", "matplotlib", "jinja2")
@@ -43,19 +43,15 @@ def run(options: BenchCommand) -> None:
 
 
 def print_report(result: BenchReport, verbose: bool) -> None:
+    """Print the summary table and the recommendations. With `verbose`, print all the other tables first."""
     for bundle in dict.fromkeys(report.bundle for report in result.bundles if verbose):
         reports = [report for report in result.bundles if report.bundle == bundle]
         for title, rows in tables.detail_tables(reports).items():
             print_lines(f"{bundle}: {title}")
             print_table(rows)
-    for lines in [tables.machine_lines] * verbose + [tables.warnings]:
+    for lines in [tables.machine_lines, tables.warnings] if verbose else [tables.warnings]:
         print_lines(*dict.fromkeys(line for report in result.bundles for line in lines(report)))
-    print_table(
-        tables.summary_rows(result.bundles), left=1 + (len({each.bundle for each in result.bundles}) > 1)
-    )
-    print_lines(
-        *(
-            f"On {each.device}, ship {each.bundle}/{each.file}. {each.reason}"
-            for each in result.recommendations
-        )
-    )
+    several_bundles = len({each.bundle for each in result.bundles}) > 1
+    print_table(tables.summary_rows(result.bundles), left=2 if several_bundles else 1)
+    for each in result.recommendations:
+        print_lines(f"On {each.device}, ship {each.bundle}/{each.file}. {each.reason}")

@@ -1,4 +1,4 @@
-"""edgeclf devices"""
+"""The `edgeclf devices` command."""
 
 from edgeclf.cli.printing import print_lines, print_table
 from edgeclf.support.options import Options
@@ -10,8 +10,7 @@ def run(options: Options) -> None:
     from edgeclf.bench.readiness import list_devices
 
     found = list_devices()
-    print_table(
-        [{"device": each.name, "description": each.title, "status": each.state} for each in found], left=3
-    )
+    rows = [{"device": each.name, "description": each.title, "status": each.state} for each in found]
+    print_table(rows, left=3)
     print_lines(*dict.fromkeys(each.advice for each in found if each.advice))
-    print(f"Any board can be measured with --host USER@BOARD. Your own profiles go in {user_folder()}.")
+    print(f"To measure any board, pass --host USER@BOARD. Put your own profiles in {user_folder()}.")

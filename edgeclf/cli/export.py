@@ -1,4 +1,4 @@
-"""edgeclf export"""
+"""The `edgeclf export` command."""
 
 from collections.abc import Iterator
 
@@ -14,24 +14,25 @@ from edgeclf.runtime.manifest import QuantizationMode
 def run(options: ExportOptions) -> None:
     """Write a Keras model as TFLite and ONNX files with its tokenizer, and check them against Keras."""
     report = export(options, ProgressDisplay())
-    print_table(
-        [
-            file_row(name, file, report.real_text) | {MODEL_ONLY: micros(report.latency[name])}
-            for name, file in report.files.items()
-        ]
-    )
+    rows = [
+        file_row(name, file, report.real_text) | {MODEL_ONLY: micros(report.latency[name])}
+        for name, file in report.files.items()
+    ]
+    print_table(rows)
     print_lines(*_findings(report))
     print_slimming(report.slim)
     print_lines(*report.notes, f"Wrote the bundle to {report.folder}.")
 
 
 def print_slimming(record: SlimRecord | None) -> None:
+    """Print what --slim removed, or why it changed nothing."""
     if record and record.layers:
         print_table(slimming_rows(record), left=2)
     print_lines(*slimming_summary(record) if record else ())
 
 
 def _findings(report: ExportReport) -> Iterator[str]:
+    """Yield the sentences that summarize the check against Keras."""
     files = report.files.values()
     difference = max(file.check.max_difference for file in files if file.quantize is QuantizationMode.NONE)
     yield f"The files were compared with Keras on {'your texts' if report.real_text else 'generated ids'}."
@@ -45,15 +46,14 @@ def _findings(report: ExportReport) -> Iterator[str]:
         unknown = "" if coverage.unknown_words is None else f"Unknown words: {coverage.unknown_words:.1f}%. "
         yield f"{unknown}Texts with no known word: {coverage.texts_without_known_word:.1f}%."
     for few, many in {(each.check.rows, each.with_variations.rows) for each in files if each.with_variations}:
-        yield f"{few:,} texts are too few to judge agreement, so variations were added: {many:,} in all."
+        yield f"{few:,} texts are too few to measure agreement, so variations were added: {many:,} in all."
     for name, file in report.files.items():
         if file.quantize is QuantizationMode.INT8:
-            arithmetic = (
-                "" if file.int8_arithmetic is None else f" and {file.int8_arithmetic:.0f}% of the arithmetic"
-            )
+            share = file.int8_arithmetic
+            arithmetic = "" if share is None else f" and {share:.0f}% of the arithmetic"
             yield f"In {name}, {file.int8_weights:.0f}% of the weights{arithmetic} are int8."
     if cut := report.cut:
         yield f"The sequence length of {report.length} truncates {cut.texts_cut:,} of the {cut.rows:,} texts."
         if cut.agreement is not None:
             loss = f", and drops accuracy by {cut.drop} points" if cut.drop else ""
-            yield f"Compared with whole texts, that keeps {percent(cut.agreement)} of Keras's labels{loss}."
+            yield f"Truncation leaves {percent(cut.agreement)} of Keras's predicted labels unchanged{loss}."

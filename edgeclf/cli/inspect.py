@@ -1,4 +1,4 @@
-"""edgeclf inspect"""
+"""The `edgeclf inspect` command."""
 
 import shlex
 from dataclasses import MISSING, dataclass
@@ -31,16 +31,16 @@ def run(options: InspectOptions) -> None:
     if (path / MANIFEST).exists() or (path / PENDING_FILES).exists():
         _print_bundle(Bundle(path))
         return
-    given = [
-        str(path),
-        *(["--weights", str(weights)] if weights else []),
-        *["--trust-code"] * options.trust_code,
-    ]
-    given += [word for reference in options.custom_objects for word in ("--custom-objects", reference)]
-    _print_model(path, inspect_model(path, weights, options.custom_objects, options.trust_code), given)
+    arguments = [str(path), "--weights", str(weights)] if weights else [str(path)]
+    if options.trust_code:
+        arguments.append("--trust-code")
+    for reference in options.custom_objects:
+        arguments += ["--custom-objects", reference]
+    _print_model(path, inspect_model(path, weights, options.custom_objects, options.trust_code), arguments)
 
 
-def _print_model(path: Path, summary: ModelSummary, given: list[str]) -> None:
+def _print_model(path: Path, summary: ModelSummary, arguments: list[str]) -> None:
+    """Print a model's layers, and an export command that starts with `arguments`."""
     counted = "" if summary.parameters is None else f", {summary.parameters:,} parameters"
     print_lines(f"{path}: Keras {summary.saved_by}, {size(summary.size_bytes)}{counted}")
     rows = [
@@ -51,23 +51,25 @@ def _print_model(path: Path, summary: ModelSummary, given: list[str]) -> None:
     if rows:
         print_table(rows)
     if summary.route:
-        print_lines(
-            f"{summary.interface}\nRoute: {summary.route}. {summary.unsupported_reason or ''}".rstrip()
-        )
+        route = f"Route: {summary.route}. {summary.unsupported_reason or ''}".rstrip()
+        print_lines(f"{summary.interface}\n{route}")
     else:
         print("Route: not known until the model can be built.")
-    print_lines("", " ".join(["edgeclf export", shlex.join(given), *summary.missing]), "", "Still missing:")
+    print_lines(
+        "", " ".join(["edgeclf export", shlex.join(arguments), *summary.missing]), "", "Fill in these flags:"
+    )
     print_lines(*(f"  {flag}: {why}" for flag, why in summary.missing.items()))
 
 
 def _describe(text: TextSpec) -> str:
-    sides = f"{text.length:,} ids, padding {text.padding}, truncating {text.truncating}"
+    shape = f"{text.length:,} tokens, {text.padding}-padding, {text.truncating}-truncation"
     if text.split == "none":
-        return f"{sides}; no tokenizer, so the app calls predict_ids"
-    steps = [sides, "characters" if text.split == "character" else "words"]
-    steps += ["lower-cased"] * (text.lower != "none") + [f"n-grams {list(text.ngrams)}"] * (
-        text.ngrams != (1,)
-    )
+        return f"{shape}; no tokenizer, so the app calls predict_ids"
+    steps = [shape, "split into characters" if text.split == "character" else "split into words"]
+    if text.lower != "none":
+        steps.append("lower-cased")
+    if text.ngrams != (1,):
+        steps.append(f"n-grams {list(text.ngrams)}")
     if rules := text.cleaning:
         steps.append(f"cleaned by {len(rules.replace)} replacements and {len(rules.stop_words)} stop words")
     return "; ".join(steps)
@@ -77,7 +79,7 @@ def _print_bundle(bundle: Bundle) -> None:
     record = ExportRecord.of(bundle)
     print_lines(
         f"{bundle.folder}: bundle format {bundle.manifest.format_version}, from edgeclf {record.edgeclf}",
-        f"Model: {record.keras.path or 'live'}, by the {record.route} route, for --device {record.device}",
+        f"Model: {record.keras.path or 'in memory'}, {record.route} route, for --device {record.device}",
         f"Labels: {', '.join(bundle.labels)}",
         f"Text: {_describe(bundle.text)}",
         f"Vocabulary: {len(bundle.vocabulary()):,} entries",
@@ -85,17 +87,17 @@ def _print_bundle(bundle: Bundle) -> None:
     )
     if cut := record.check.cut:
         print(f"The sequence length truncates {cut.texts_cut:,} of those {cut.rows:,} texts.")
-    print_table(
-        [
-            file_row(name, file, bool(record.check.data_digest))
-            | {"largest error": f"{file.check.max_difference:.0e}", "state": _state(bundle, name)}
-            for name, file in record.check.files.items()
-        ]
-    )
+    rows = [
+        file_row(name, file, bool(record.check.data_digest))
+        | {"largest error": f"{file.check.max_difference:.0e}", "state": _state(bundle, name)}
+        for name, file in record.check.files.items()
+    ]
+    print_table(rows)
     print_slimming(record.slim)
 
 
 def _state(bundle: Bundle, name: str) -> str:
+    """Return whether a file of the bundle is "intact", "changed" or "absent"."""
     try:
         bundle.read(name)
     except EdgeclfError:

@@ -1,4 +1,4 @@
-"""edgeclf predict"""
+"""The `edgeclf predict` command."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING, dataclass
@@ -14,7 +14,7 @@ from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
-from edgeclf.runtime.round_trip import RoundTrip
+from edgeclf.runtime.token_marks import TokenMarker
 from edgeclf.support.options import FlagGroup, Options
 from edgeclf.support.processes import silenced
 
@@ -35,29 +35,33 @@ class PredictOptions(Options):
     json: bool = _output(False, "Print one JSON object per line, with the score of every label.")
     tokens: bool = _output(False, "Also show the tokens, with unknown words and truncation marked.")
     backend: str | None = _runtime(
-        None, "The file to run. Default: the fastest installed.", "|".join(FORMATS)
+        None, "The format to run. Default: the fastest installed.", "|".join(FORMATS)
     )
-    threads: int = _runtime(1, "The number of threads that share the lines of a file.")
+    threads: int = _runtime(1, "The number of threads that classify the lines of a file.")
 
 
 def run(options: PredictOptions) -> None:
     """Print the label and its score for each text."""
-    bundle, texts, input, json = options.bundle, options.texts, options.input, options.json
+    texts, input, json = options.texts, options.input, options.json
     if bool(texts) == (input is not None):
         raise EdgeclfError("Give either the texts to classify, or --input FILE (- for standard input).")
-    trip = RoundTrip((found := Bundle(bundle)).text, found.vocabulary()) if options.tokens else None
+    marker = None
+    if options.tokens:
+        bundle = Bundle(options.bundle)
+        marker = TokenMarker(bundle.text, bundle.vocabulary())
     show, first_bad = _as_json if json else _as_text, None
     with silenced():
-        classifier = Classifier.load(bundle, options.backend, options.threads)
-    # Only a plain file is sure not to wait for an answer before its next line.
-    waits = input is not None and (input == STANDARD_INPUT or not Path(input).is_file())
-    for lines in _batches(texts or read_lines(str(input), options.encoding), 1 if waits else _LINES_AT_ONCE):
+        classifier = Classifier.load(options.bundle, options.backend, options.threads)
+    # A pipe may wait for each answer before it sends the next line, so only regular files are batched.
+    streaming = input is not None and (input == STANDARD_INPUT or not Path(input).is_file())
+    batch_size = 1 if streaming else _LINES_AT_ONCE
+    for lines in _batches(texts or read_lines(str(input), options.encoding), batch_size):
         good = [line for line in lines if isinstance(line, str)]
-        results = iter(map(classifier.predict, good) if waits else classifier.predict_batch(good))
+        results = iter(map(classifier.predict, good) if streaming else classifier.predict_batch(good))
         answers = []
         for line in lines:
             if isinstance(line, str):
-                answers.append(show(next(results), line, trip))
+                answers.append(show(next(results), line, marker))
             else:
                 first_bad = first_bad or line
                 answers.append(dumps({"error": line.message}) if json else f"\terror: {line.message}")
@@ -67,6 +71,7 @@ def run(options: PredictOptions) -> None:
 
 
 def _batches(lines: Iterable[Line], size: int) -> Iterator[list[Line]]:
+    """Yield batches of up to `size` lines, ending a batch early once it has too many characters."""
     batch, characters = [], 0
     for line in lines:
         batch.append(line)
@@ -78,14 +83,14 @@ def _batches(lines: Iterable[Line], size: int) -> Iterator[list[Line]]:
         yield batch
 
 
-def _as_text(result: Result, text: str, trip: RoundTrip | None) -> str:
-    line = f"{result.label}\t{result.score:.4f}" + (f"\t{printable(trip.line(text))}" if trip else "")
-    return (
-        f"{line}\tno known words: this label is only the model's default" if result.no_known_words else line
-    )
+def _as_text(result: Result, text: str, marker: TokenMarker | None) -> str:
+    line = f"{result.label}\t{result.score:.4f}" + (f"\t{printable(marker.line(text))}" if marker else "")
+    if result.no_known_words:
+        line += "\tno known words: this label is only the model's default"
+    return line
 
 
-def _as_json(result: Result, text: str, trip: RoundTrip | None) -> str:
+def _as_json(result: Result, text: str, marker: TokenMarker | None) -> str:
     record: dict[str, Any] = {"label": result.label, "score": result.score, "scores": result.scores}
     record |= {flag: True for flag in ("truncated", "no_known_words") if getattr(result, flag)}
-    return dumps(record | {"tokens": trip.tokens(text)} if trip else record)
+    return dumps(record | {"tokens": marker.tokens(text)} if marker else record)

@@ -1,4 +1,4 @@
-"""How edgeclf.toml stands in for flags, and which of its settings do not count."""
+"""Applies edgeclf.toml as the defaults of the flags, except settings that are unsafe or do not apply."""
 
 import filecmp
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import click
+from click.core import ParameterSource
 
 from edgeclf.data.labels import joined
 from edgeclf.reports.tables import printable
@@ -15,67 +16,63 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.settings import DEFAULT_FILE, read_settings
 
 _OUTPUTS = ("out", "json", "html")
-# All other settings of [export] describe one model: its tokenizer, its labels or its data.
+# These settings of [export] apply to any model. The others describe the tokenizer, labels or data of one.
 _FOR_ANY_MODEL = {
     *("model", "out", "quantize", "format", "device", "slim"),
     *("max_drop", "max_class_drop", "min_agreement"),
 }
 
 
-def apply_settings(context: click.Context, _: click.Parameter, named: Path | None) -> None:
-    """Make the settings the defaults of the command's flags."""
-    if named is None and not DEFAULT_FILE.exists():
+def apply_settings(context: click.Context, _: click.Parameter, config: Path | None) -> None:
+    """Use the settings from --config, or else from ./edgeclf.toml, as the defaults of the command's flags."""
+    if config is None and not DEFAULT_FILE.exists():
         return
-    file, command = named or DEFAULT_FILE, str(context.command.name)
+    file, command = config or DEFAULT_FILE, str(context.command.name)
     if command in ("export", "bench"):
         from edgeclf.support.folder_updates import finish_killed_update
 
         finish_killed_update(file.parent)
-    from edgeclf.data.labels import joined  # predict starts faster without the data readers
-
     settings = read_settings(file, command)
-    if named is None:
-        # A folder that came with a stranger's model must not be able to vouch for it.
+    if config is None:
+        # Without --config, the file may have come with an untrusted model, so it may not allow code to run.
         settings.pop("trust_code", None)
         settings.pop("custom_objects", None)
     if command == "export" and "cleaning" in settings:
-        context.meta["cleaning"] = settings.pop("cleaning")  # the one setting that is no flag
+        context.meta["cleaning"] = settings.pop("cleaning")  # the only setting without a flag
     parameters = {str(parameter.name): parameter for parameter in context.command.params}
     context.default_map, context.meta["settings_file"] = {}, file
     for key, value in settings.items():
         if key not in parameters or key == "config":
-            raise EdgeclfError(
-                f"{file}: [{command}] has no setting {key!r}. It takes the flags of that command."
-            )
+            raise EdgeclfError(f"{file}: [{command}] has no setting {key!r}. See edgeclf {command} --help.")
         values = value if isinstance(value, list) else [value]
         if any(isinstance(each, list | dict) for each in values):
-            raise EdgeclfError(f"{file}: {key} in [{command}] takes a value or a plain list of values.")
-        if named is None and (place := _outside_the_folder(command, key, values)):
-            context.default_map[key] = _refusal(key, place)
+            raise EdgeclfError(f"{file}: {key} in [{command}] must be a value or a plain list of values.")
+        if config is None and (destination := _outside_destination(command, key, values)):
+            context.default_map[key] = _failing_default(key, destination)
         elif parameters[key].multiple or parameters[key].nargs == -1:
             context.default_map[key] = list(map(str, values))
         else:
             context.default_map[key] = joined(values) if isinstance(value, list) else str(value)
 
 
-def _outside_the_folder(command: str, key: str, values: list[Any]) -> str | None:
-    """Return where this setting makes the command write, unless that is inside the working folder."""
+def _outside_destination(command: str, key: str, values: list[Any]) -> str | None:
+    """Return the host or path that this setting writes to, or None if it stays in the working folder."""
     if key == "host" and values:
         return f"the host {values[0]}"
-    if key in _OUTPUTS and command != "predict":  # whose json is a switch
+    if key in _OUTPUTS and command != "predict":  # predict's --json is a switch, not a path
         path = Path(joined(values) if len(values) != 1 else str(values[0]))
         if not path.resolve().is_relative_to(Path.cwd().resolve()):
             return str(path)
     return None
 
 
-def _refusal(key: str, place: str) -> Callable[[], NoReturn]:
-    """Click calls a default only if the flag is absent, so a flag still wins over the setting."""
+def _failing_default(key: str, destination: str) -> Callable[[], NoReturn]:
+    """Return a default that raises an error. Click calls it only if the flag is absent."""
 
     def refuse() -> NoReturn:
         raise EdgeclfError(
-            f"{DEFAULT_FILE} sets {key} to {place}, outside its own folder. A settings file that is only "
-            f"found may not write there. If you mean it, pass --config {DEFAULT_FILE} or --{key}."
+            f"{DEFAULT_FILE} sets {key} to {destination}, outside its own folder. "
+            f"To allow that, pass --config {DEFAULT_FILE} or --{key}."
         )
 
     return refuse
@@ -87,29 +84,27 @@ def _is_same_model(first: Path, second: Path) -> bool:
     return False
 
 
-def with_settings_of_its_model(given: dict[str, Any]) -> dict[str, Any]:
+def select_export_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Add the cleaning rules to export's options, and drop the settings that describe another model."""
     from edgeclf.importers.tokenizers.training_run import read_training_run, run_that_wrote
 
     context, model = click.get_current_context(), given["model"]
     given = given | {"cleaning": context.meta.get("cleaning")}
     settings, file = context.default_map or {}, context.meta.get("settings_file")
-    in_use = [
-        key for key in settings if context.get_parameter_source(key) is click.core.ParameterSource.DEFAULT_MAP
-    ]
+    in_use = [key for key in settings if context.get_parameter_source(key) is ParameterSource.DEFAULT_MAP]
     if "model" in settings and "model" not in in_use and not _is_same_model(model, Path(settings["model"])):
-        foreign = [key for key in in_use if key not in _FOR_ANY_MODEL]
+        ignored = [key for key in in_use if key not in _FOR_ANY_MODEL]
         if "cleaning" in context.meta:
             if not run_that_wrote(model):
                 raise EdgeclfError(
                     f"The cleaning rules in {file} belong to {settings['model']}, not to {model}. To use "
-                    "them for any model, remove that file's model setting. Otherwise run export elsewhere."
+                    "them for any model, remove that file's model setting. Or run export in another folder."
                 )
-            foreign.append("cleaning")
-        if foreign:
-            notice = f"Ignoring {', '.join(foreign)} in {file}: they belong to {settings['model']}."
+            ignored.append("cleaning")
+        if ignored:
+            notice = f"Ignoring {', '.join(ignored)} in {file}: they belong to {settings['model']}."
             print(printable(notice), file=sys.stderr)
-        return {key: value for key, value in given.items() if key not in foreign}
+        return {key: value for key, value in given.items() if key not in ignored}
     training = read_training_run(Path(settings["tokenizer"])) if "tokenizer" in in_use else None
     if training and model.exists() and not training.wrote(model):
         raise EdgeclfError(

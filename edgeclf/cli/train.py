@@ -1,4 +1,4 @@
-"""edgeclf train"""
+"""The `edgeclf train` command."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""edgeclf verify"""
+"""The `edgeclf verify` command."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,17 +15,17 @@ class VerifyOptions(Options):
 
 
 def run(options: VerifyOptions) -> None:
-    """Check a bundle's files, and replay its self-check examples on each runtime of this machine."""
+    """Check a bundle's files, and run its self-check examples on each installed runtime."""
     with silenced():
-        replays = self_check.verify(options.bundle)
-    for each in replays:
+        results = self_check.verify(options.bundle)
+    for each in results:
         if each.library is None:
-            print(f"{each.backend}: skipped, no runtime is installed")
+            print(f"{each.backend}: skipped, because no runtime for it is installed.")
             continue
         print(
             f"{each.backend} on {each.library}: {'FAILED' if each.failed else 'passed'}. "
-            f"{each.examples} examples, {each.wrong_ids} with other ids; "
-            f"scores differ by {each.largest_difference:.1g} at most, of {each.tolerance:g} allowed."
+            f"The token ids differ in {each.wrong_ids} of {each.examples} examples. "
+            f"The scores differ by at most {each.largest_difference:.1g} (tolerance: {each.tolerance:g})."
         )
-    if failed := [each.backend for each in replays if each.failed]:
-        raise LimitError(f"Here, {' and '.join(failed)} would not give the answers that export checked.")
+    if failed := " and ".join(each.backend for each in results if each.failed):
+        raise LimitError(f"On this machine, {failed} would not give the answers that export checked.")

@@ -9,7 +9,7 @@ Z95_ONE_SIDED, _Z95 = 1.645, 1.96
 
 @dataclass(frozen=True)
 class Drop:
-    """A loss of accuracy with its 95% interval. Negative is a gain."""
+    """A loss of accuracy in percentage points, with its 95% confidence interval. A gain is negative."""
 
     points: float
     low: float
@@ -19,16 +19,19 @@ class Drop:
         return f"{self.points:+.2f} ({self.low:+.2f} to {self.high:+.2f})"
 
 
-def paired_drop(right_before: Array, right_after: Array, z: float = _Z95) -> Drop:
-    """Agresti and Min's interval for paired proportions, which keeps a width when no row changes."""
-    lost, gained = int((right_before & ~right_after).sum()), int((right_after & ~right_before).sum())
-    count = len(right_before) + 2
+def paired_drop(correct_before: Array, correct_after: Array, z: float = _Z95) -> Drop:
+    """Return the drop in accuracy between two boolean arrays that say which rows are correct.
+
+    The interval is Agresti and Min's for paired proportions, whose width is not zero when no row changes.
+    """
+    lost, gained = int((correct_before & ~correct_after).sum()), int((correct_after & ~correct_before).sum())
+    count = len(correct_before) + 2
     centre = (lost - gained) / count
     margin = z * (((lost + gained + 1) / count - centre**2) / count) ** 0.5
-    return Drop(100 * (lost - gained) / len(right_before), 100 * (centre - margin), 100 * (centre + margin))
+    return Drop(100 * (lost - gained) / len(correct_before), 100 * (centre - margin), 100 * (centre + margin))
 
 
 def share_at_most(count: float, rows: int) -> float:
-    """Wilson's one-sided 95% bound, with the continuity correction."""
+    """Return Wilson's one-sided 95% upper bound on `count / rows`, with continuity correction."""
     count, z = min(count + 0.5, rows), Z95_ONE_SIDED
     return float((count + z**2 / 2 + z * (count * (1 - count / rows) + z**2 / 4) ** 0.5) / (rows + z**2))

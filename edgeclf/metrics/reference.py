@@ -1,4 +1,4 @@
-"""The reference scores that a model file is compared with, and the accuracy limits that it must keep."""
+"""The reference scores that a model file is compared with, and the accuracy limits that it must meet."""
 
 from dataclasses import dataclass, replace
 
@@ -8,15 +8,16 @@ from edgeclf.metrics.classification import Comparison, compare, moved_probabilit
 from edgeclf.metrics.intervals import share_at_most
 from edgeclf.runtime.arrays import Array
 
-FLOAT_TOLERANCE = 1e-4
-_MIN_CLASS_ROWS = 30
-# On generated ids: the share of the probability that may move, at most and as a part of what the ids move.
-_BROKEN_ABOVE, _BROKEN_PART, _NEGLIGIBLE = 0.05, 0.5, 0.002
+FLOAT_TOLERANCE = 1e-4  # the most that a score of a float32 file may differ from that of Keras
+_MIN_CLASS_ROWS = 30  # with fewer rows, a class's recall is too noisy to check
+# On generated ids, a file's total variation distance from Keras may be this share of the distance that a
+# constant prediction has. That limit is clipped to the range from _MIN_DISTANCE to _MAX_DISTANCE.
+_SHARE_OF_CONSTANT, _MIN_DISTANCE, _MAX_DISTANCE = 0.5, 0.002, 0.05
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The drops are in points, and agreement is in percent."""
+    """The accuracy limits. The drops are in percentage points, and agreement is in percent."""
 
     max_drop: float = 0.5
     max_class_drop: float = 2.0
@@ -25,57 +26,54 @@ class Limits:
 
 @dataclass(frozen=True)
 class Reference:
-    """Ids, with the scores that Keras gives them."""
+    """Model inputs, with the scores that Keras gives them and their true labels, if known."""
 
     ids: Array
     scores: Array
-    truth: "Array | None"
+    truth: "Array | None"  # the output index of each row's true label
     labels: list[str]
-    real_text: bool
-    variations: "Reference | None" = None  # more rows for agreement, where there are few texts
+    real_text: bool  # False if the ids are generated
+    variations: "Reference | None" = None  # extra rows for measuring agreement, if there are few texts
 
     @property
     def accuracy(self) -> float | None:
         return compare(self.scores, self.scores, self.truth).accuracy
 
     def first(self, rows: int) -> "Reference":
+        """Return this reference reduced to its first `rows` rows."""
         truth = None if self.truth is None else self.truth[:rows]
         return replace(self, ids=self.ids[:rows], scores=self.scores[:rows], truth=truth)
 
     def small_classes(self) -> list[str]:
+        """Return "name (rows)" for each class that has too few rows to check its recall."""
         if self.truth is None:
             return []
-        counts = np.bincount(self.truth, minlength=len(self.labels))
-        return [
-            f"{name} ({rows})"
-            for name, rows in zip(self.labels, counts, strict=True)
-            if rows < _MIN_CLASS_ROWS
-        ]
+        counts = zip(self.labels, np.bincount(self.truth, minlength=len(self.labels)), strict=True)
+        return [f"{name} ({rows})" for name, rows in counts if rows < _MIN_CLASS_ROWS]
 
     def misses(self, scores: Array, limits: Limits, with_variations: Comparison | None = None) -> list[str]:
-        """The limits that a quantized file with these scores does not keep."""
+        """Return a description of each limit that a quantized file with these scores misses."""
         if not np.isfinite(scores).all():
-            return ["some scores are not numbers"]
+            return ["some scores are NaN or infinite"]
         if not self.real_text:
-            # Generated ids say nothing of accuracy, but a broken file is no closer to Keras than a constant.
-            error, of_constant = (
-                moved_probability(self.scores, each) for each in (scores, np.nanmean(self.scores, axis=0))
-            )
-            broken = error > np.clip(_BROKEN_PART * of_constant, _NEGLIGIBLE, _BROKEN_ABOVE)
-            return [f"on generated ids it moves {error:.1%} of the probability"] if broken else []
-        result, found = compare(self.scores, scores, self.truth), []
-        # A few real texts overrule their variations only where they miss the limit beyond noise.
+            # Generated ids cannot measure accuracy, but they expose a file that is as far off as a constant.
+            error = moved_probability(self.scores, scores)
+            constant_error = moved_probability(self.scores, np.nanmean(self.scores, axis=0))
+            broken = error > np.clip(_SHARE_OF_CONSTANT * constant_error, _MIN_DISTANCE, _MAX_DISTANCE)
+            return [f"on generated ids, it shifts {error:.1%} of the probability mass"] if broken else []
+        result, misses = compare(self.scores, scores, self.truth), []
+        # Agreement is measured with the variations, unless the real texts alone significantly miss the limit.
         agreement_at_most = 100 * share_at_most(result.agreement / 100 * result.rows, result.rows)
-        judged = with_variations if with_variations and agreement_at_most >= limits.min_agreement else result
-        if judged.agreement < limits.min_agreement:
-            found.append(
-                f"it agrees with Keras on {judged.agreement:.2f}% of {judged.rows:,} labels "
+        measured = (with_variations or result) if agreement_at_most >= limits.min_agreement else result
+        if measured.agreement < limits.min_agreement:
+            misses.append(
+                f"it agrees with Keras on {measured.agreement:.2f}% of {measured.rows:,} labels "
                 f"(--min-agreement {limits.min_agreement:g})"
             )
         if result.drop and result.drop.points > limits.max_drop:
-            found.append(f"it loses {result.drop} points, where --max-drop leaves it {limits.max_drop:.2f}")
+            misses.append(f"it loses {result.drop} points, but --max-drop leaves it {limits.max_drop:.2f}")
         drops = {} if self.truth is None else recall_drops(self.scores, scores, self.truth)
-        return found + [
+        return misses + [
             f"class {self.labels[index]!r} loses {drop} points of recall "
             f"(--max-class-drop {limits.max_class_drop:g})"
             for index, drop in drops.items()

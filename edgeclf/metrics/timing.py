@@ -1,4 +1,4 @@
-"""The one loop that times calls. Export, bench and the stock comparison all use it."""
+"""Measures the latency of calls. Export, bench and the benchmarks all use it, so their figures agree."""
 
 import math
 import os
@@ -12,14 +12,14 @@ import numpy as np
 
 Item = TypeVar("Item")
 
-COUNTER_OFFSET = 1_234_567  # reading there makes the emulator's plugin give its count
+COUNTER_OFFSET = 1_234_567  # the emulator's plugin answers a read at this offset with its instruction count
 
 _WARM_UP_CALLS = 5
 
 
 @dataclass(frozen=True)
 class Latency:
-    """In microseconds."""
+    """The mean and percentiles of a set of latencies, in µs."""
 
     mean: float
     p50: float
@@ -35,7 +35,10 @@ class Latency:
 def time_calls(
     call: Callable[[Item], Any], items: Sequence[Item], budget: float = math.inf
 ) -> tuple[list[float], list[Any]]:
-    """The seconds that each call took and what it returned, after a warm-up. Stops after `budget` seconds."""
+    """Call `call` on each item after a warm-up, and return each call's seconds and result.
+
+    Stop early once `budget` seconds have passed.
+    """
     deadline = perf_counter() + budget / 4
     for item in items[:_WARM_UP_CALLS]:
         call(item)
@@ -55,7 +58,10 @@ def time_calls(
 def count_calls(
     call: Callable[[Item], Any], items: Sequence[Item], budget: float = math.inf
 ) -> tuple[list[float], list[Any]]:
-    """As `time_calls`, under the emulator: instructions instead of seconds, and for all of the items."""
+    """Return each call's instruction count and result. This works only under the emulator.
+
+    It has the signature of `time_calls`, but ignores `budget`.
+    """
     with tempfile.TemporaryFile() as file:
 
         def counted(function: Callable[[Any], Any], item: Any) -> tuple[int, Any]:

@@ -1,1 +1,1 @@
-"""What a device needs. Imports NumPy, one inference library and nothing else of edgeclf."""
+"""Runs a bundle on a device. It imports only NumPy and one inference library, and no other subpackage."""

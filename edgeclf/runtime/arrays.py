@@ -1,4 +1,4 @@
-"""Names for the kinds of array that edgeclf passes around."""
+"""The type alias for NumPy arrays."""
 
 from typing import Any, TypeAlias
 

@@ -1,4 +1,4 @@
-"""The inference libraries behind one interface: int32 ids in, probabilities out."""
+"""One interface to the inference libraries, from int32 token ids to probabilities."""
 
 import os
 import threading
@@ -14,25 +14,28 @@ import numpy as np
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError, install_line
 
-BATCH = 32
+BATCH = 32  # texts per call, for an ONNX file that accepts batches
 
 
 class Backend(ABC):
+    """Anything that computes class probabilities from token ids."""
+
     @abstractmethod
     def run(self, row: Array) -> Array:
-        """Scores `[1, labels]` for ids `[1, length]`."""
+        """Return scores of shape `[1, labels]` for token ids of shape `[1, length]`."""
 
     def run_batch(self, rows: Array) -> Array:
-        """Scores `[n, labels]` for ids `[n, length]`, n >= 1."""
+        """Return scores of shape `[n, labels]` for token ids of shape `[n, length]`, where n >= 1."""
         return np.concatenate([self.run(row) for row in rows[:, None]])
 
     def run_in_threads(self, rows: Array, threads: int) -> Array:
-        """Share `run_batch` among threads. The runtimes release the GIL, which tokenizing would not."""
+        """Split `run_batch` among threads. This helps because the inference libraries release the GIL."""
         if (count := min(threads, len(rows))) == 1:
             return self.run_batch(rows)
-        from concurrent.futures import ThreadPoolExecutor  # it would slow every start
+        from concurrent.futures import ThreadPoolExecutor  # imported late, to keep start-up fast
 
-        with ThreadPoolExecutor(count) as pool:  # the shares are even, also if the texts are sorted by length
+        # Interleaving the rows balances the work, even if the texts are sorted by length.
+        with ThreadPoolExecutor(count) as pool:
             shares = list(pool.map(self.run_batch, [rows[first::count] for first in range(count)]))
         scores = np.empty((len(rows), shares[0].shape[1]), np.float32)
         for first, share in enumerate(shares):
@@ -41,17 +44,17 @@ class Backend(ABC):
 
 
 class FileBackend(Backend):
-    """Each call takes one thread, and threads may call at once. It pickles as its model's bytes."""
+    """A backend for a model file. It is thread-safe, uses one thread per call, and can be pickled."""
 
     format: str
-    libraries: ClassVar[dict[str, str]]  # those that run the format, each with the extra that installs it
+    libraries: ClassVar[dict[str, str]]  # the libraries that run the format, each with its pip extra
     submodule = ""  # the part of the library to import
-    shape: tuple[Any, Any]  # ids in and scores out, as integers where the file declares them
+    shape: tuple[Any, Any]  # the sequence length and the number of labels; integers if the file fixes them
     _model: bytes
 
     @abstractmethod
     def _recover_from_fork(self) -> None:
-        """Give up what other threads were using: in a forked child, they never return it."""
+        """Abandon whatever other threads were using, since they do not exist in a forked child."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_backend, (self.format, self._model)
@@ -64,18 +67,18 @@ class TFLiteBackend(FileBackend):
     def __init__(self, model: bytes) -> None:
         self._model, self._class = model, import_runtime(self.format).Interpreter
         first = self._interpreter()
-        given, result = first.get_input_details()[0], first.get_output_details()[0]
-        self._input, self._output = given["index"], result["index"]
-        self.shape = (int(given["shape"][-1]), int(result["shape"][-1]))
-        # An interpreter has one set of buffers, so threads that meet get one each, up to one a core.
+        model_input, output = first.get_input_details()[0], first.get_output_details()[0]
+        self._input, self._output = model_input["index"], output["index"]
+        self.shape = (int(model_input["shape"][-1]), int(output["shape"][-1]))
+        # An interpreter has one set of buffers, so each concurrent thread gets its own, up to one per core.
         self._new_pool([first])
-        _OPEN.add(self)
+        _OPEN_BACKENDS.add(self)
 
     def _new_pool(self, interpreters: list[Any]) -> None:
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for interpreter in interpreters:
             self._idle.put(interpreter)
-        self._allowed = iter(range(len(interpreters) + 1, max(os.cpu_count() or 1, 2) + 1))
+        self._unused_slots = iter(range(len(interpreters) + 1, max(os.cpu_count() or 1, 2) + 1))
 
     def _recover_from_fork(self) -> None:
         self._new_pool([self._idle.get_nowait() for _ in range(self._idle.qsize())])
@@ -89,7 +92,7 @@ class TFLiteBackend(FileBackend):
         try:
             interpreter = self._idle.get_nowait()
         except Empty:
-            interpreter = self._interpreter() if next(self._allowed, 0) else self._idle.get()
+            interpreter = self._interpreter() if next(self._unused_slots, 0) else self._idle.get()
         try:
             interpreter.set_tensor(self._input, row)
             interpreter.invoke()
@@ -107,19 +110,18 @@ class OnnxBackend(FileBackend):
         self._model, self._runtime = model, import_runtime(self.format)
         self._session = self._open()
         self._abandoned: list[Any] = []
-        given, result = self._session.get_inputs()[0], self._session.get_outputs()[0]
-        self._input, self._outputs = given.name, [result.name]
-        self.shape = (given.shape[-1], result.shape[-1] if result.shape else None)
-        self._batch = 1 if given.shape[0] == 1 else BATCH
-        _OPEN.add(self)
+        model_input, output = self._session.get_inputs()[0], self._session.get_outputs()[0]
+        self._input, self._outputs = model_input.name, [output.name]
+        self.shape = (model_input.shape[-1], output.shape[-1] if output.shape else None)
+        self._batch = 1 if model_input.shape[0] == 1 else BATCH
+        _OPEN_BACKENDS.add(self)
 
     def _open(self) -> Any:
         options = self._runtime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = self._runtime.InferenceSession(
-            self._model, options, providers=["CPUExecutionProvider"]
-        )
+        providers = ["CPUExecutionProvider"]
+        self._session = self._runtime.InferenceSession(self._model, options, providers=providers)
         return self._session
 
     def _recover_from_fork(self) -> None:
@@ -131,13 +133,13 @@ class OnnxBackend(FileBackend):
         return scores
 
     def run_batch(self, rows: Array) -> Array:
-        # A batch runs as many steps as its longest text, so texts of similar length go together.
+        # A batch runs as many time steps as its longest text has, so batch texts of similar length.
         order, size = np.argsort(np.count_nonzero(rows, axis=1), kind="stable"), self._batch
         scores = np.concatenate([self.run(rows[order[at : at + size]]) for at in range(0, len(rows), size)])
         return scores[np.argsort(order)]
 
 
-_OPEN: "WeakSet[FileBackend]" = WeakSet()
+_OPEN_BACKENDS: "WeakSet[FileBackend]" = WeakSet()
 _threads_at_fork = 1
 
 
@@ -147,7 +149,7 @@ def _count_threads() -> None:
 
 
 def _recover_all() -> None:
-    for backend in _OPEN if _threads_at_fork > 1 else ():
+    for backend in _OPEN_BACKENDS if _threads_at_fork > 1 else ():
         backend._recover_from_fork()
 
 
@@ -161,10 +163,12 @@ FORMATS = tuple(_BACKENDS)
 
 
 def installed_library(format: str) -> str | None:
+    """Return the name of an installed library that runs this format, or None."""
     return next((library for library in _BACKENDS[format].libraries if find_spec(library)), None)
 
 
 def missing_runtime(*formats: str) -> EdgeclfError:
+    """Return the error for formats that no installed library can run."""
     extras = [extra for format in formats for extra in _BACKENDS[format].libraries.values()]
     lines = " or ".join(install_line(extra) for extra in extras)
     return EdgeclfError(f"No runtime for {' or '.join(formats)} files is installed. Run: {lines}")
@@ -181,4 +185,5 @@ def import_runtime(format: str) -> Any:
 
 
 def open_backend(format: str, model: bytes) -> FileBackend:
+    """Return a backend that runs the bytes of a model file."""
     return _BACKENDS[format](model)

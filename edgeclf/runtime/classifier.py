@@ -1,4 +1,4 @@
-"""Text in, label out."""
+"""The classifier that an app uses to run a bundle."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -13,11 +13,13 @@ from edgeclf.runtime.bundle import Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.runtime.result import Result, result_of
 
-# Texts tokenized at a time: bounds the memory for ids, and is enough to group texts by length.
+# Tokenizing this many texts at a time bounds the memory, and is still enough to batch them by length.
 _TEXTS_AT_ONCE = 1024
 
 
 class Classifier:
+    """Classifies texts with a bundle's tokenizer and model. Create one with `Classifier.load`."""
+
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
         self._bundle, self._threads = bundle, threads
         self.labels = bundle.labels
@@ -29,9 +31,9 @@ class Classifier:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], backend: str | None = None, threads: int = 1) -> "Classifier":
-        """Open a bundle with `backend`, or with the installed one that its manifest prefers.
+        """Open a bundle with `backend`, or else with the first installed backend that its manifest lists.
 
-        `predict_batch` shares its texts among `threads`.
+        `threads` is the number of threads that `predict_batch` uses.
         """
         bundle = Bundle(path)
         if backend is None:
@@ -52,50 +54,49 @@ class Classifier:
             raise EdgeclfError(f"{library} cannot open {file}: {root_cause(error)}") from None
         for declared, size in zip(opened.shape, (bundle.text.length, len(bundle.labels)), strict=True):
             if isinstance(declared, int) and declared != size:
-                raise bundle.damaged("its length or labels are not the model's")
+                raise bundle.damaged("its sequence length or number of labels does not match the model")
         return cls(bundle, opened, threads)
 
     def encode(self, text: str) -> Array:
-        """The ids that the model sees: int32, of its fixed length."""
+        """Return the int32 token ids that the model gets for `text`, padded or truncated to its length."""
         ids: Array = self._tokenizer.row(text)[0].copy()
         return ids
 
     def predict(self, text: str) -> Result:
-        ids, cut, unknown = self._tokenizer.read(text)
-        return result_of(self.labels, self._backend.run(self._tokenizer.as_rows(ids)), cut, unknown)
+        """Classify one text."""
+        ids, truncated, unknown = self._tokenizer.read(text)
+        return result_of(self.labels, self._backend.run(self._tokenizer.as_rows(ids)), truncated, unknown)
 
     def predict_batch(self, texts: Iterable[str]) -> list[Result]:
-        """One result a text, in order."""
+        """Classify many texts, and return one result per text, in order."""
         if isinstance(texts, str):
-            raise EdgeclfError("predict_batch takes a list of texts. For one text, call predict.")
+            raise EdgeclfError("predict_batch needs a list of texts. For one text, call predict.")
         results: list[Result] = []
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
-            ids, cut, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
-            scores = self._backend.run_in_threads(
-                self._tokenizer.as_rows(b"".join(ids), len(ids)), self._threads
-            )
-            results += map(result_of, repeat(self.labels), scores, cut, unknown)
+            ids, truncated, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
+            rows = self._tokenizer.as_rows(b"".join(ids), len(ids))
+            scores = self._backend.run_in_threads(rows, self._threads)
+            results += map(result_of, repeat(self.labels), scores, truncated, unknown)
         return results
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
-        """Classify one text's ids, cut or padded to the fixed length as the bundle says."""
+        """Classify one text's token ids, after padding or truncating them as the bundle specifies."""
         try:
             array = np.asarray(ids)
         except ValueError:
-            raise EdgeclfError("predict_ids takes one row of integers, not several rows.") from None
+            raise EdgeclfError("predict_ids needs one row of integers, not several rows.") from None
         if array.ndim == 2 and len(array) == 1:
             array = array[0]
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-            raise EdgeclfError(
-                f"predict_ids takes one row of integers, not {array.dtype} {list(array.shape)}."
-            )
+            shape = list(array.shape)
+            raise EdgeclfError(f"predict_ids needs one row of integers, not {array.dtype} of shape {shape}.")
         if array.size and (array.min() < 0 or array.max() >= self._bundle.id_count):
             raise EdgeclfError(
-                f"This model takes ids from 0 to {self._bundle.id_count - 1}; "
-                f"got {array.min()} to {array.max()}."
+                f"This model accepts token ids from 0 to {self._bundle.id_count - 1}, "
+                f"but the given ids range from {array.min()} to {array.max()}."
             )
         row, spec = self._tokenizer.pad_or_truncate(array), self._bundle.text
-        cut = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
+        truncated = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
         unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
-        return result_of(self.labels, self._backend.run(row), bool(cut), unknown)
+        return result_of(self.labels, self._backend.run(row), bool(truncated), unknown)

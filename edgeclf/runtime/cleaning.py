@@ -1,4 +1,4 @@
-"""The declared rules that clean a text before the tokenizer sees it."""
+"""The rules from [export.cleaning], which are applied to a text before it is tokenized."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,14 +11,16 @@ _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 @dataclass(frozen=True)
 class Replacement:
+    """One regular expression substitution."""
+
     pattern: str  # for Python's re
-    re2: str  # the same for RE2, whose \w, \d and \s know only ASCII
+    re2: str  # the same pattern for RE2, whose \w, \d and \s match only ASCII
     replacement: str
 
 
 @dataclass(frozen=True)
 class Cleaning:
-    """The steps apply in the order of the fields."""
+    """The cleaning rules of a bundle. They are applied in the order of the fields."""
 
     lower: Case = "none"
     replace: tuple[Replacement, ...] = ()
@@ -30,18 +32,16 @@ class Cleaning:
         return cls(record["lower"], replacements, tuple(record["stop_words"]))
 
     def compiled(self) -> Callable[[str], str]:
-        from edgeclf.runtime.linear_regex import LinearSubstitution  # most bundles have no rules
+        """Return a function that applies the rules to a text."""
+        from edgeclf.runtime.linear_regex import LinearSubstitution  # imported late: few bundles need it
 
         substitutions = [LinearSubstitution(each.pattern, each.replacement) for each in self.replace]
         stop_words = frozenset(self.stop_words)
 
         def clean(text: str) -> str:
             if self.lower != "none":
-                text = (
-                    text.lower()
-                    if self.lower == "unicode" or text.isascii()
-                    else text.translate(_ASCII_LOWER)
-                )
+                all_letters = self.lower == "unicode" or text.isascii()
+                text = text.lower() if all_letters else text.translate(_ASCII_LOWER)
             for substitute in substitutions:
                 text = substitute(text)
             return " ".join([word for word in text.split() if word not in stop_words]) if stop_words else text

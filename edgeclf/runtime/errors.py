@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 
 class EdgeclfError(Exception):
-    """Bad input or set-up."""
+    """An error in the input or the installation. Its message is meant for the user."""
 
     exit_status = 2
 
@@ -17,8 +17,9 @@ class LimitError(EdgeclfError):
 
 
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
+    """Raise an error if `value` is not one of the choices of `option`."""
     if value not in choices:
-        raise EdgeclfError(f"{option} takes {', '.join(choices)}; not {value!r}.")
+        raise EdgeclfError(f"{option} must be one of {', '.join(choices)}, but it is {value!r}.")
 
 
 def listed(names: Sequence[str], room: int = 200) -> str:
@@ -32,7 +33,7 @@ def listed(names: Sequence[str], room: int = 200) -> str:
 
 
 def shortened(text: str, room: int = 80) -> str:
-    """Cut `text` after its last whole word that fits, and mark the cut."""
+    """Truncate `text` after the last whole word that fits in `room` characters, and append "..."."""
     return text if len(text) <= room else f"{text[: room + 1].rpartition(' ')[0] or text[:room]}..."
 
 
@@ -41,14 +42,14 @@ def install_line(extra: str) -> str:
 
 
 def require(extra: str, *modules: str) -> None:
-    """Stop with the install line unless all `modules` are installed."""
+    """Raise an error with the command that installs `extra`, unless all `modules` are installed."""
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
         raise EdgeclfError(f"Not installed: {', '.join(missing)}. Run: {install_line(extra)}")
 
 
 def root_cause(error: BaseException) -> str:
-    """The innermost cause of another library's error, in one line."""
+    """Return the innermost cause of another library's error, as one line."""
     while (cause := error.__cause__ or error.__context__) and not isinstance(cause, StopIteration):
         error = cause
     lines = str(error).strip().splitlines()

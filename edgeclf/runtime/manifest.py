@@ -12,7 +12,7 @@ from edgeclf.runtime.tokenizer import TextSpec
 
 FORMAT = "edgeclf-bundle"
 FORMAT_VERSION = 3
-_INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a path that stays in its folder
+_SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a relative path that cannot leave its folder
 
 
 class QuantizationMode(str, Enum):
@@ -28,6 +28,7 @@ class QuantizationMode(str, Enum):
 
     @property
     def label(self) -> str:
+        """The name to show for this precision."""
         return "float32" if self is QuantizationMode.NONE else self.value
 
     @property
@@ -36,6 +37,7 @@ class QuantizationMode(str, Enum):
 
     @property
     def with_more_bits(self) -> "QuantizationMode":
+        """The mode with the next higher precision."""
         modes = list(QuantizationMode)
         return modes[modes.index(self) + 1]
 
@@ -46,19 +48,21 @@ def checksum(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Manifest:
+    """The parsed entries of manifest.json that are needed to run the bundle."""
+
     format_version: int
     labels: list[str]
     text: TextSpec
     id_count: int
-    backends: list[str]  # the formats present, the faster first
+    backends: list[str]  # the formats in the bundle, fastest first
     checksums: dict[str, str]
-    quantize: QuantizationMode | None  # None if the entry is damaged, which need not stop a classifier
+    quantize: QuantizationMode | None  # None if the entry is damaged; a classifier can run without it
     settings_checksum: str | None = None  # as stored; bundles from before version 0.4 have none
     unparsed: object = field(default=None, repr=False)  # the whole file, for `reports.export_record`
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Manifest":
-        """Raise ValueError, KeyError or TypeError if an entry that decides the answers is damaged."""
+        """Parse manifest.json. Raise ValueError, KeyError or TypeError if a required entry is damaged."""
         labels, backends, id_count = record["labels"], record["backends"], record["id_count"]
         text, checksums = TextSpec.from_manifest(record["text"]), dict(record["checksums"])
         ids = (text.start_id or 0, text.unknown_id or 0)
@@ -66,16 +70,15 @@ class Manifest:
             "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels) > 1,
             "backends": backends and set(backends) <= set(FORMATS),
             "id_count": type(id_count) is int,
-            "checksums": all(map(_INSIDE.fullmatch, checksums)),
+            "checksums": all(map(_SAFE_PATH.fullmatch, checksums)),
             "text": text.is_valid and all(type(each) is int and 0 <= each < id_count for each in ids),
         }
         if wrong := [key for key, holds in valid.items() if not holds]:
-            raise ValueError(f"wrong {wrong[0]}")
+            raise ValueError(f"invalid {wrong[0]}")
         mode = next((each for each in QuantizationMode if each == record.get("quantize")), None)
         stored = record.get("settings_checksum")
-        return cls(
-            record["format_version"], labels, text, id_count, backends, checksums, mode, stored, record
-        )
+        version = record["format_version"]
+        return cls(version, labels, text, id_count, backends, checksums, mode, stored, record)
 
     def as_json(self) -> dict[str, Any]:
         entries = {"format": FORMAT, **vars(self), "text": self.text.to_manifest()[0]}
@@ -84,5 +87,5 @@ class Manifest:
 
     @property
     def current_settings_checksum(self) -> str:
-        """The checksum of the entries that decide an answer, and that no file's checksum covers."""
+        """The checksum of the labels and text settings, which affect predictions but are in no other file."""
         return checksum(json.dumps([self.labels, self.text.to_manifest()[0]], sort_keys=True).encode())

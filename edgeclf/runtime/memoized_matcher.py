@@ -1,6 +1,6 @@
-"""A backtracking matcher that remembers where it has been, and so takes time linear in the text.
+"""A backtracking regex matcher that memoizes visited states, and so runs in time linear in the text.
 
-It makes its choices in the order that `re` does, and leaves each character and anchor to `re` itself.
+It tries alternatives in the same order as `re`, and uses `re` to test each character and anchor.
 """
 
 import re
@@ -20,6 +20,8 @@ Slots = tuple[int, ...]  # the start and the end of each group
 
 
 class MemoizedMatcher:
+    """A parsed pattern, compiled to a small program, and its replacement."""
+
     def __init__(self, tree: Any, replacement: str) -> None:
         self._program: list[list[Any]] = []
         self._tests: dict[tuple[int, int], Any] = {}
@@ -30,7 +32,7 @@ class MemoizedMatcher:
 
     def _emit(self, *instruction: Any) -> list[Any]:
         if len(self._program) > _MAX_INSTRUCTIONS:
-            raise ValueError("its repeats, written out, are too long")
+            raise ValueError("its repeats are too long when expanded")
         self._program.append([*instruction, None, None, None][:4])
         return self._program[-1]
 
@@ -66,7 +68,7 @@ class MemoizedMatcher:
 
     def _add_repeat(self, low: int, high: int, body: Any, flags: int, greedy: bool) -> None:
         if low > _MAX_INSTRUCTIONS:
-            raise ValueError("its repeats, written out, are too long")
+            raise ValueError("its repeats are too long when expanded")
         for _ in range(low):
             self._add(body, flags)
         splits = []
@@ -83,20 +85,20 @@ class MemoizedMatcher:
     def _match(
         self, text: str, start: int, seen: dict[int, bytearray], nonempty: bool
     ) -> tuple[int, Slots] | None:
-        """Return the end of the match at `start`, and its groups."""
+        """Return the end and the groups of the match that begins at `start`, or None if there is none."""
         program, choices = self._program, [(0, start, self._no_groups)]
         while choices:
-            at, place, slots = choices.pop()
+            at, position, slots = choices.pop()
             while True:
                 operation, first, second, exit = program[at]
                 if operation == _TEST:
-                    if not (found := first(text, place)):
+                    if not (found := first(text, position)):
                         break
-                    at, place = at + 1, found.end()
+                    at, position = at + 1, found.end()
                 elif operation == _SPLIT:
-                    if not seen[at][place]:
-                        seen[at][place] = 1
-                        choices.append((second, place, slots))
+                    if not seen[at][position]:
+                        seen[at][position] = 1
+                        choices.append((second, position, slots))
                         at = first
                     elif exit:
                         at = exit
@@ -105,27 +107,28 @@ class MemoizedMatcher:
                 elif operation == _JUMP:
                     at = first
                 elif operation == _SAVE:
-                    at, slots = at + 1, (*slots[:first], place, *slots[first + 1 :])
-                elif nonempty and place == start:
+                    at, slots = at + 1, (*slots[:first], position, *slots[first + 1 :])
+                elif nonempty and position == start:
                     break
                 else:
-                    return place, slots
+                    return position, slots
         return None
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, Slots]]:
-        # What failed from one start fails from the next too, so all starts share this.
+        # A state that failed from one starting position fails from any other, so they all share this record.
         seen: dict[int, bytearray] = defaultdict(lambda: bytearray(len(text) + 1))
         start, after_empty_match = 0, False
         while start <= len(text):
             if found := self._match(text, start, seen, nonempty=after_empty_match):
                 yield start, *found
                 start, after_empty_match = found[0], found[0] == start
-                for places in seen.values():
-                    places[start] = 0  # the match itself came by here
+                for positions in seen.values():
+                    positions[start] = 0  # the successful match visited these states, so they did not fail
             else:
                 start, after_empty_match = start + 1, False
 
     def substitute(self, text: str) -> str:
+        """Return `text` with every match replaced, as `re.sub` would."""
         pieces, done = [], 0
         for start, end, slots in self._matches(text):
             pieces.append(text[done:start])

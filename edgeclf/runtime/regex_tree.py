@@ -1,4 +1,4 @@
-"""Python's own parse tree of a regular expression, which has no public interface."""
+"""Access to Python's parse tree of a regular expression, for which `re` has no public interface."""
 
 import re
 import sys
@@ -22,7 +22,7 @@ def parse(pattern: str) -> Any:
 
 
 def compiled(item: Item, flags: int, at_least: int | None = None) -> re.Pattern[str]:
-    """Compile one node. With `at_least`, the pattern finds the start of a run of that many matches."""
+    """Compile one node. With `at_least`, the pattern finds the start of that many consecutive matches."""
     state = _parser.State()
     state.flags = flags
     alone = _parser.SubPattern(state, [item])

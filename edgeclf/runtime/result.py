@@ -1,4 +1,4 @@
-"""A classifier's answer."""
+"""The result of classifying one text."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,18 @@ from edgeclf.runtime.arrays import Array
 
 @dataclass
 class Result:
+    """The predicted label, its probability, and every label's probability."""
+
     label: str
     score: float
     scores: dict[str, float]
-    truncated: bool = False  # the text had more ids than the model takes
-    no_known_words: bool = False  # so the label says nothing about this text
+    truncated: bool = False  # the text had more tokens than the sequence length
+    no_known_words: bool = False  # if True, the label is only the model's default
 
-    if not TYPE_CHECKING:  # which would then accept any attribute
+    if not TYPE_CHECKING:  # a type checker that sees __getattr__ accepts any attribute
 
         def __getattr__(self, name: str) -> Any:
-            """`scores` is made on first use: with many labels, it takes longer than the rest of an answer."""
+            """Build `scores` on first use. With many labels, that costs more than the prediction itself."""
             if name != "scores":
                 raise AttributeError(f"Result has no attribute {name!r}")
             self.scores = dict(zip(self._labels, self._row.ravel().tolist(), strict=True))
@@ -25,7 +27,7 @@ class Result:
 
 
 def result_of(labels: list[str], row: Array, truncated: bool, no_known_words: bool) -> Result:
-    """From one text's scores, with or without a batch axis."""
+    """Build a Result from one text's scores, which may have a batch axis."""
     result: Any = Result.__new__(Result)
     best = row.argmax()
     result.label, result.score = labels[best], row.item(best)

@@ -1,4 +1,4 @@
-"""Replays a bundle's made-up examples on this machine."""
+"""Runs a bundle's synthetic self-check examples on this machine."""
 
 import json
 import os
@@ -11,16 +11,18 @@ from edgeclf.runtime.bundle import MANIFEST, SELF_CHECK, Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
 
-# Integer kernels round differently from one CPU to the next.
+# The int8 tolerance is wide because integer kernels round differently on different CPUs.
 _FLOAT_TOLERANCE, _INT8_TOLERANCE = 0.001, 0.05
 
 
 @dataclass(frozen=True)
-class Replay:
+class SelfCheckResult:
+    """The result of the self-check for one format."""
+
     backend: str
-    library: str | None  # None if none is installed, and nothing ran
+    library: str | None  # None if no library for this format is installed, so nothing ran
     examples: int = 0
-    wrong_ids: int = 0  # examples
+    wrong_ids: int = 0  # the number of examples whose token ids differ
     largest_difference: float = 0
     tolerance: float = 0
 
@@ -29,20 +31,27 @@ class Replay:
         return bool(self.wrong_ids) or not self.largest_difference <= self.tolerance
 
 
-def _replay(bundle: Bundle, backend: str) -> Replay:
+def _run_examples(bundle: Bundle, backend: str) -> SelfCheckResult:
     if (library := installed_library(backend)) is None:
-        return Replay(backend, None)
-    classifier, wrong, differences = Classifier.load(bundle.folder, backend), 0, []
+        return SelfCheckResult(backend, None)
+    classifier = Classifier.load(bundle.folder, backend)
+    wrong_ids, differences = 0, []
     for example in json.loads(bundle.read(SELF_CHECK)):
-        wrong += example["text"] is not None and classifier.encode(example["text"]).tolist() != example["ids"]
+        if example["text"] is not None:
+            wrong_ids += classifier.encode(example["text"]).tolist() != example["ids"]
         scores = list(classifier.predict_ids(example["ids"]).scores.values())
         differences.append(np.abs(np.subtract(scores, example["scores"][backend])).max())
     tolerance = _INT8_TOLERANCE if bundle.quantization.is_integer else _FLOAT_TOLERANCE
-    return Replay(backend, library, len(differences), wrong, float(np.max(differences)), tolerance)
+    return SelfCheckResult(
+        backend, library, len(differences), wrong_ids, float(np.max(differences)), tolerance
+    )
 
 
-def verify(path: str | os.PathLike[str]) -> list[Replay]:
-    """For each format of the bundle. Raises EdgeclfError if it is damaged, or if nothing here can run it."""
+def verify(path: str | os.PathLike[str]) -> list[SelfCheckResult]:
+    """Verify the checksums, and run the self-check for each format of the bundle.
+
+    Raise EdgeclfError if the bundle is damaged, or if no installed library can run it.
+    """
     bundle = Bundle(path)
     if bundle.manifest.settings_checksum not in (None, bundle.manifest.current_settings_checksum):
         raise EdgeclfError(
@@ -50,11 +59,11 @@ def verify(path: str | os.PathLike[str]) -> list[Replay]:
             "To change them, export the model again."
         )
     for name in bundle.checksums:
-        if bundle.path(name).exists():  # an app need not ship what it does not run
+        if bundle.path(name).exists():  # an app may leave out the files that it does not use
             bundle.read(name)
     if not any(map(installed_library, bundle.formats)):
         raise missing_runtime(*bundle.formats)
     try:
-        return [_replay(bundle, backend) for backend in bundle.formats]
+        return [_run_examples(bundle, backend) for backend in bundle.formats]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise EdgeclfError(f"The self-check of {bundle.folder} is damaged: {error!r}") from None

@@ -1,4 +1,4 @@
-"""Text to ids, exactly as Keras's Tokenizer and TextVectorization do it."""
+"""Converts text to token ids, exactly as Keras's Tokenizer and TextVectorization do."""
 
 import re
 import struct
@@ -16,36 +16,36 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
-Split = Literal["separator", "whitespace", "character", "none"]  # none: it takes only ids
+Split = Literal["separator", "whitespace", "character", "none"]  # "none": the bundle accepts only token ids
 
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
 _UTF8 = ("utf-8", "surrogatepass")
 _WHITESPACE = b" \t\n\v\f\r"
-_LONG_TEXT = 600  # characters: from here on, the word table is faster
-_CHARACTERS_AN_ID = 10  # generous: so many times the length is read of a longer text at first
-MAX_LENGTH = 32_768  # ids a text
-MAX_NGRAM = 64  # pieces in one n-gram
+_LONG_TEXT = 600  # for texts of more characters than this, the word table is faster than a dict
+_CHARACTERS_PER_TOKEN = 10  # a generous estimate, which sets how much of a long text is read at first
+MAX_LENGTH = 32_768  # tokens per text
+MAX_NGRAM = 64  # words or characters per n-gram
 _SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
 
 
 @dataclass(frozen=True)
 class TextSpec:
-    """How a text becomes ids. docs/bundle.md gives the order of the steps."""
+    """The settings that convert a text to token ids. docs/bundle.md gives the order of the steps."""
 
     lower: Case = "none"
-    delete: str = ""
-    filters: str = ""  # characters that turn into the separator
+    delete: str = ""  # characters that are removed
+    filters: str = ""  # characters that are replaced by the separator
     split: Split = "separator"
     separator: str = " "
-    unknown_id: int | None = None  # None drops unknown words
+    unknown_id: int | None = None  # the out-of-vocabulary id; None drops unknown words
     start_id: int | None = None
-    length: int = 0  # 0 while export has yet to choose it
+    length: int = 0  # the sequence length; 0 until export has chosen it
     padding: Side = "pre"
     truncating: Side = "pre"
     cleaning: Cleaning | None = None
     ngrams: tuple[int, ...] = (1,)
-    dropped: tuple[str, ...] = ()  # words that are left out, where others would be unknown
+    dropped: tuple[str, ...] = ()  # words that are skipped, and not given the out-of-vocabulary id
 
     @classmethod
     def from_manifest(cls, record: dict[str, Any]) -> "TextSpec":
@@ -54,16 +54,14 @@ class TextSpec:
         return cls(**settings | {"cleaning": cleaning})
 
     def to_manifest(self) -> tuple[dict[str, Any], int]:
-        """With the lowest version of the bundle format that holds it."""
-        plain = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT_2}
-        record = {
-            key: value for key, value in asdict(self).items() if key not in plain or value != plain[key]
-        }
-        return record, 2 if record.keys() & plain.keys() or self.split == "none" else 1
+        """Return the settings for manifest.json, and the lowest bundle format version that supports them."""
+        defaults = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT_2}
+        record = {key: value for key, value in asdict(self).items() if (key, value) not in defaults.items()}
+        return record, 2 if record.keys() & defaults.keys() or self.split == "none" else 1
 
     @property
     def is_valid(self) -> bool:
-        """For settings that were read from a file."""
+        """Whether all settings have valid types and values. Check this after reading them from a file."""
         return (
             self.lower in get_args(Case)
             and self.split in get_args(Split)
@@ -78,7 +76,7 @@ class TextSpec:
 
     @property
     def word_separator(self) -> str:
-        """What goes between two words of the vocabulary to make a text of them."""
+        """The string that joins words of the vocabulary into a text."""
         return "" if self.split == "character" else self.separator
 
 
@@ -87,7 +85,7 @@ def _utf8(text: str) -> bytes:
 
 
 def _character_map(spec: TextSpec) -> dict[int, str]:
-    """ASCII lower-casing, deleting and filtering as one translation."""
+    """Return one translation table that does the ASCII lower-casing, deleting and filtering."""
     replaced = dict.fromkeys(spec.filters, spec.separator) | dict.fromkeys(spec.delete, "")
     if spec.lower != "none":
         replaced |= {small.upper(): replaced.get(small, small) for small in "abcdefghijklmnopqrstuvwxyz"}
@@ -95,7 +93,7 @@ def _character_map(spec: TextSpec) -> dict[int, str]:
 
 
 def _ngrams(pieces: Sequence[Any], widths: tuple[int, ...]) -> list[Any]:
-    """All of the first width, then all of the next."""
+    """Return all n-grams of the first width, then all those of the next width, and so on."""
     words = list(filter(None, pieces))
     join: Any = " ".join if isinstance(pieces, str) else b" ".join
     grams: list[Any] = []
@@ -105,11 +103,11 @@ def _ngrams(pieces: Sequence[Any], widths: tuple[int, ...]) -> list[Any]:
 
 
 def _no_tokenizer(text: str) -> str:
-    raise EdgeclfError("This bundle has no tokenizer. Give it ids: predict_ids, or --data with an .npz file.")
+    raise EdgeclfError("This bundle has no tokenizer. Pass token ids to predict_ids, or an .npz to --data.")
 
 
 class Tokenizer:
-    """Works on UTF-8 bytes and packed ids throughout, so that no Python code runs per word."""
+    """Converts texts to token ids. It works on UTF-8 bytes and packed int32, so no Python runs per word."""
 
     def __init__(self, spec: TextSpec, vocabulary: Mapping[str, int]) -> None:
         self.spec = spec
@@ -126,15 +124,15 @@ class Tokenizer:
         self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
         self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
 
-        self._long_texts = count()  # the first answer does not wait for the word table
-        self._word_table: WordTable | None = None  # no cached_property: a fork could inherit its lock, held
+        self._long_texts_seen = count()  # the word table is built for the second one, to start fast
+        self._word_table: WordTable | None = None  # not a cached_property, whose lock is not fork-safe
 
         self._size = spec.length * _ID.size
         self._nothing_known = self._start + next(self._unknown) * spec.length
         self._all_unknown = self._nothing_known[len(self._start) :]
-        # Cleaning rules and long separators can reach across any cut.
-        in_parts = not self._clean and len(spec.separator) == 1
-        self._first_part = _CHARACTERS_AN_ID * spec.length + _LONG_TEXT if in_parts else sys.maxsize
+        # Cleaning rules and multi-character separators can span any split point, so they need the whole text.
+        can_read_part = not self._clean and len(spec.separator) == 1
+        self._first_read = _CHARACTERS_PER_TOKEN * spec.length + _LONG_TEXT if can_read_part else sys.maxsize
         self._pad = bytes.rjust if spec.padding == "pre" else bytes.ljust
         self._kept = slice(-self._size, None) if spec.truncating == "pre" else slice(self._size)
 
@@ -146,14 +144,14 @@ class Tokenizer:
             and all(len(_utf8(new)) <= 1 for new in self._characters.values())
             and spec.separator.translate(self._characters) == spec.separator  # it may be translated twice
         )
-        self._beyond_ascii: dict[str, str] = {}
-        self._beyond_ascii_pattern: re.Pattern[str] | None = None
+        self._non_ascii: dict[str, str] = {}
+        self._non_ascii_pattern: re.Pattern[str] | None = None
         if self._bytewise:
             in_ascii = {old: new for old, new in self._characters.items() if old < 128}
-            self._beyond_ascii = {chr(old): new for old, new in self._characters.items() if old >= 128}
+            self._non_ascii = {chr(old): new for old, new in self._characters.items() if old >= 128}
             self._table = bytes(ord(in_ascii.get(byte) or chr(byte)) for byte in range(256))
             self._deleted = bytes(old for old, new in in_ascii.items() if not new)
-            # For the word table, separators become zero bytes, and those a byte that UTF-8 never has.
+            # For the word table, separators become zero bytes, and zero bytes become 0xFF (never in UTF-8).
             separators = self._separator or _WHITESPACE
             self._zeroing = bytes.maketrans(b"\0" + separators, b"\xff" + bytes(len(separators)))
             self._table_and_zeroing = self._table.translate(self._zeroing)
@@ -167,7 +165,8 @@ class Tokenizer:
         ids = {word: _ID.unpack(packed)[0] for word, packed in words.items() if word and 0 not in word}
         return WordTable(ids, self.spec.unknown_id)
 
-    def _prepared(self, text: str) -> str:
+    def _prepare(self, text: str) -> str:
+        """Apply the cleaning rules, and the lower-casing and filtering of non-ASCII characters."""
         if not isinstance(text, str):
             raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
         if self._clean:
@@ -176,16 +175,16 @@ class Tokenizer:
             return text
         if self._unicode_lower:
             text = text.lower()
-        return self._filtered_beyond_ascii(text) if self._beyond_ascii else text
+        return self._filter_non_ascii(text) if self._non_ascii else text
 
-    def _filtered_beyond_ascii(self, text: str) -> str:
-        """Filter what the byte table cannot. A search is several times faster than str.translate."""
-        changes = self._beyond_ascii
-        if self._beyond_ascii_pattern is None:
-            # re tests the characters of a class one by one beyond U+FFFF, so those go in as one range.
+    def _filter_non_ascii(self, text: str) -> str:
+        """Filter the characters that the byte table cannot. A regex is much faster than str.translate."""
+        changes = self._non_ascii
+        if self._non_ascii_pattern is None:
+            # re tests a class's characters above U+FFFF one by one, so they are matched as a single range.
             basic = "".join(each for each in changes if each <= "\uffff")
-            self._beyond_ascii_pattern = re.compile(f"[{basic}\U00010000-\U0010ffff]")
-        return self._beyond_ascii_pattern.sub(lambda found: changes.get(found[0], found[0]), text)
+            self._non_ascii_pattern = re.compile(f"[{basic}\U00010000-\U0010ffff]")
+        return self._non_ascii_pattern.sub(lambda found: changes.get(found[0], found[0]), text)
 
     def _pieces(self, prepared: str, ngrams: tuple[int, ...] | None) -> Sequence[Any]:
         words: Sequence[bytes | str]
@@ -198,60 +197,61 @@ class Tokenizer:
         return _ngrams(words, ngrams) if ngrams else words
 
     def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
-        text = self._prepared(text)
-        if len(text) > self._long_text and self._bytewise and next(self._long_texts):
+        text = self._prepare(text)
+        if len(text) > self._long_text and self._bytewise and next(self._long_texts_seen):
             table = self._word_table = self._word_table or self._new_word_table()
             packed = table.packed_ids(_utf8(text).translate(self._table_and_zeroing, self._deleted))
             if packed is not None:
                 return self._start + packed
         return self._start + b"".join(map(self._ids.get, self._pieces(text, ngrams), self._unknown))
 
-    def _enough_ids(self, text: str) -> bytes:
-        """Of a long text, only the end that is kept is read. The ids are still more than the length."""
-        size, at_end = self._first_part, self.spec.truncating == "pre"
+    def _ids_of_kept_end(self, text: str) -> bytes:
+        """Tokenize only the end of a long text that truncation keeps.
+
+        If the text needs truncating, the result is still longer than the sequence length.
+        """
+        size, at_end = self._first_read, self.spec.truncating == "pre"
         ngrams = self._ngrams and (self._ngrams[-1 if at_end else 0],)
         while 2 * size < len(text):
             part = text[-size:] if at_end else text[:size]
-            if self._unicode_lower and "Σ" in part:  # its small form depends on letters beyond the part
+            if self._unicode_lower and "Σ" in part:  # its lower case depends on letters outside the part
                 text = text.lower()
                 continue
             packed = self._packed_ids(part, ngrams)
-            if len(packed) >= self._size + 2 * _ID.size:  # one id may be that of half a word
+            if len(packed) >= self._size + 2 * _ID.size:  # one id may come from a partial word
                 return packed
             size *= 4
         return self._packed_ids(text, self._ngrams)
 
     def read(self, text: str) -> tuple[bytes, bool, bool]:
-        """The model's input as packed int32; whether the text was cut; and whether no word in it is known."""
-        long = isinstance(text, str) and len(text) > self._first_part
-        packed = self._enough_ids(text) if long else self._packed_ids(text, self._ngrams)
+        """Return the model input as packed int32, whether it was truncated, and whether no word is known."""
+        long = isinstance(text, str) and len(text) > self._first_read
+        packed = self._ids_of_kept_end(text) if long else self._packed_ids(text, self._ngrams)
         kept = packed[self._kept]
         unknown = self._nothing_known.startswith(kept) or kept == self._all_unknown
         return self._pad(kept, self._size, b"\0"), len(packed) > self._size, unknown
 
     def as_rows(self, packed: bytes, rows: int = 1) -> Array:
-        """int32 `[rows, length]`, read-only."""
+        """Return packed token ids as a read-only int32 array of shape `[rows, length]`."""
         return np.ndarray((rows, self.spec.length), _INT32, packed)
 
     def words(self, text: str) -> list[str]:
-        """What is looked up in the vocabulary: words, characters or n-grams."""
-        pieces = filter(None, self._pieces(self._prepared(text), self._ngrams))
-        return (
-            list(pieces) if self._by_character else [each.decode("utf-8", "surrogatepass") for each in pieces]
-        )
+        """Return the tokens that are looked up in the vocabulary: words, characters or n-grams."""
+        pieces = filter(None, self._pieces(self._prepare(text), self._ngrams))
+        return list(pieces) if self._by_character else [each.decode(*_UTF8) for each in pieces]
 
     def all_ids(self, text: str) -> Array:
-        """The ids of all of `text`, neither cut nor padded."""
+        """Return the token ids of the whole text, neither truncated nor padded."""
         return np.frombuffer(self._packed_ids(text, self._ngrams), _INT32)
 
     def row(self, text: str) -> Array:
-        """The model's input for one text: int32 `[1, length]`, read-only."""
+        """Return the model input for one text, as read-only int32 of shape `[1, length]`."""
         return self.as_rows(self.read(text)[0])
 
     def rows(self, texts: Sequence[str]) -> Array:
-        """The model's input for many texts: int32 `[len(texts), length]`, read-only."""
+        """Return the model input for many texts, as read-only int32 of shape `[len(texts), length]`."""
         return self.as_rows(b"".join([self.read(text)[0] for text in texts]), len(texts))
 
     def pad_or_truncate(self, ids: Array) -> Array:
-        """Cut or pad `ids` to the model's input, `[1, length]`."""
+        """Return token ids padded or truncated to a model input of shape `[1, length]`."""
         return self.as_rows(self._pad(ids.astype(_INT32).tobytes()[self._kept], self._size, b"\0"))

@@ -1,4 +1,4 @@
-"""Looks up all the words of a long text at once, in NumPy: a dictionary costs three times as much per word.
+"""Looks up all the words of a long text at once in NumPy, which is three times as fast as a dict.
 
 A word's key is its first 16 bytes. A perfect hash gives the only slot where that key can be.
 """
@@ -12,10 +12,10 @@ from edgeclf.runtime.arrays import Array
 _KEY_BYTES = 16
 _KEY = np.dtype(np.complex128)  # any type of that size that NumPy copies quickly
 _INT64, _UINT64, _UINT16, _UINT8 = map(np.dtype, ("int64", "uint64", "uint16", "uint8"))
-_BOTH_HALVES = np.array(0x0101, _UINT16)
+_BOTH_HALVES = np.array(0x0101, _UINT16)  # two True bytes: both 8-byte halves of a key match
 _END = bytes(_KEY_BYTES + 1)
-_ASK_ELSEWHERE = b"\xff" * 4  # -1, the id of a key that may be only the start of a word
-_MIX = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D], _UINT64)
+_AMBIGUOUS_ID = b"\xff" * 4  # -1, the id of a key that may be only the prefix of a longer word
+_HASH_FACTORS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D], _UINT64)
 _MAX_ROUNDS = 100
 
 
@@ -27,7 +27,10 @@ _MASKS = _keys([b"\xff" * size for size in range(_KEY_BYTES + 1)])
 
 
 class WordTable:
-    """Words are separated by zero bytes and hold none. Nothing branches per word, which is what costs."""
+    """A perfect hash table from words to token ids. Lookup is fast because it never branches per word.
+
+    In the text, zero bytes separate the words, so a word cannot contain one.
+    """
 
     def __init__(self, ids: Mapping[bytes, int], unknown_id: int | None) -> None:
         by_key = {word[:_KEY_BYTES]: index if len(word) < _KEY_BYTES else -1 for word, index in ids.items()}
@@ -36,8 +39,8 @@ class WordTable:
         self._has_long_words = -1 in by_key.values()
         self._shift = np.array(64 - bits, _UINT64)
         self._factors = np.ones(2**bits, _UINT64)
-        self._complete = self._separate(keys @ _MIX)
-        slots = self._slots(keys @ _MIX)
+        self._complete = self._find_perfect_hash(keys @ _HASH_FACTORS)
+        slots = self._slots(keys @ _HASH_FACTORS)
         self._keys, self._ids = np.zeros((2**bits, 2), _UINT64), np.zeros(2**bits, np.int32)
         self._keys[slots] = keys
         self._ids[slots] = np.array(list(by_key.values())) - (unknown_id or 0)
@@ -50,12 +53,12 @@ class WordTable:
     def _slots(self, hashes: Array) -> Array:
         return self._groups(self._factors.take(self._groups(hashes)) * hashes)
 
-    def _separate(self, hashes: Array) -> bool:
-        """Give each group of hashes new factors until no two share a slot."""
+    def _find_perfect_hash(self, hashes: Array) -> bool:
+        """Try new factors for each group of hashes until no two share a slot. Return whether that worked."""
         taken = np.zeros(len(self._factors), bool)
         for attempt in range(_MAX_ROUNDS):
             groups = self._groups(hashes)
-            self._factors[groups] = pow(int(_MIX[0]), attempt + 1, 2**63)
+            self._factors[groups] = pow(int(_HASH_FACTORS[0]), attempt + 1, 2**63)
             slots = self._slots(hashes)
             clashed = np.zeros_like(taken)
             clashed[groups[taken[slots] | (np.bincount(slots)[slots] > 1)]] = True
@@ -66,18 +69,21 @@ class WordTable:
         return False
 
     def packed_ids(self, text: bytes) -> bytes | None:
-        """The words' ids as int32. None if the table cannot tell, as for a known word of 16 bytes or more."""
+        """Return the words' token ids as packed int32, or None if the caller must use a dict instead.
+
+        That happens for a known word of 16 bytes or more, and if no perfect hash was found.
+        """
         padded = b"\0" + text + _END
         inside = np.frombuffer(padded, _UINT8).astype(bool)
         edges = (inside[1:] != inside[:-1]).nonzero()[0]
         starts = edges[::2]
         keys = np.ndarray(len(text), _KEY, padded, 1, (1,))[starts].view(_UINT64).reshape(-1, 2)
         keys &= _MASKS.take(edges[1::2] - starts, 0, None, "clip")
-        slots = self._slots(keys @ _MIX)
+        slots = self._slots(keys @ _HASH_FACTORS)
         known = (self._keys.take(slots, 0) == keys).ravel().view(_UINT16) == _BOTH_HALVES
         if self._unknown_id is None:
             packed: bytes = self._ids.take(slots).compress(known).tobytes()
         else:
             packed = (self._ids.take(slots) * known + self._unknown_id).tobytes()
-        unsure = not self._complete or (self._has_long_words and _ASK_ELSEWHERE in packed)
+        unsure = not self._complete or (self._has_long_words and _AMBIGUOUS_ID in packed)
         return None if unsure else packed

@@ -181,7 +181,7 @@ def test_a_partial_bundle_is_refused(topics, tmp_path):
         Classifier.load(file.parent)
 
 
-def test_tflite_runtime_beside_numpy_2_gets_the_fix(topics, monkeypatch):
+def test_tflite_runtime_with_numpy_2_gets_the_fix(topics, monkeypatch):
     monkeypatch.setattr(backends, "find_spec", lambda name: name == "tflite_runtime")
     with pytest.raises(EdgeclfError, match='pip install "numpy<2"'):
         Classifier.load(topics.out)

@@ -14,7 +14,7 @@ from edgeclf.runtime.regex_tree import parse
 CHARACTER = st.sampled_from(["a", "b", "A", ".", "[ab]", "[^a]", r"\w", r"\s"])
 ANCHOR = st.sampled_from(["", "", r"\b", "^", "$"])
 REPEAT = st.sampled_from(["*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}", "{0,2}?", "{2,}"])
-# Each of these takes at least one character, as whatever a rule repeats must.
+# Each of these patterns matches at least one character, which the body of a repeat in a rule must.
 PATTERNS = st.recursive(
     CHARACTER,
     lambda inner: st.one_of(

@@ -1,4 +1,4 @@
-"""Our ids against the real Tokenizer, TextVectorization and pad_sequences."""
+"""Compares our token ids with the real Tokenizer, TextVectorization and pad_sequences."""
 
 import json
 import tracemalloc
@@ -93,7 +93,7 @@ def test_a_word_index_gives_the_ids_of_the_imdb_data_set(tmp_path, lookup):
 @given(
     st.lists(st.integers(0, 70_000), max_size=9), st.integers(1, 6), *[st.sampled_from(["pre", "post"])] * 2
 )
-def test_cutting_and_padding_equal_pad_sequences(ids, length, padding, truncating):
+def test_truncation_and_padding_equal_pad_sequences(ids, length, padding, truncating):
     spec = replace(TextSpec(), length=length, padding=padding, truncating=truncating)
     tokenizer, text = Tokenizer(spec, {str(each): each for each in ids}), " ".join(map(str, ids))
     expected = keras.utils.pad_sequences([ids], length, "int32", padding, truncating)
@@ -141,7 +141,7 @@ def test_reading_only_the_kept_end_of_a_text_changes_nothing(text, spec):
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "_LONG_TEXT", 0)
-        patch.setattr(module, "_CHARACTERS_AN_ID", 6)
+        patch.setattr(module, "_CHARACTERS_PER_TOKEN", 6)
         ours = Tokenizer(spec, {word: number for number, word in enumerate(words, 3)})
     whole = ours.all_ids(text)
     row = ours.pad_or_truncate(whole)

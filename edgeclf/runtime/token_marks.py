@@ -1,4 +1,4 @@
-"""What a model saw of a text, in words."""
+"""Shows the tokens that a model gets for a text, for `predict --tokens`."""
 
 from collections.abc import Mapping
 
@@ -7,34 +7,33 @@ from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 START = "[start]"
 
 
-class RoundTrip:
+class TokenMarker:
+    """Lists the tokens of a text, and marks those that are unknown, dropped or truncated."""
+
     def __init__(self, spec: TextSpec, vocabulary: Mapping[str, int]) -> None:
         self._spec, self._vocabulary, self._tokenizer = spec, vocabulary, Tokenizer(spec, {})
         self._dropped = frozenset(spec.dropped)
 
     def tokens(self, text: str) -> list[str]:
-        """In the place of what the length cuts off stands its count."""
-        spec = self._spec
-        marked = [(START, True)] * (spec.start_id is not None) + list(
-            map(self._mark, self._tokenizer.words(text))
-        )
+        """Return the marked tokens. The truncated ones are replaced by one mark with their count."""
+        marked = [self._mark(word) for word in self._tokenizer.words(text)]
+        if self._spec.start_id is not None:
+            marked.insert(0, (START, True))
+        tokens = [token for token, _ in marked]
         with_id = [at for at, (_, has_id) in enumerate(marked) if has_id]
-        tokens, extra = [token for token, _ in marked], len(with_id) - spec.length
-        if extra <= 0:
+        if (extra := len(with_id) - self._spec.length) <= 0:
             return tokens
-        cut = f"[cut: {extra}]"
-        return (
-            [cut, *tokens[with_id[extra] :]]
-            if spec.truncating == "pre"
-            else [*tokens[: with_id[-extra]], cut]
-        )
+        if self._spec.truncating == "pre":
+            return [f"[cut: {extra}]", *tokens[with_id[extra] :]]
+        return [*tokens[: with_id[-extra]], f"[cut: {extra}]"]
 
     def line(self, text: str) -> str:
+        """Return the marked tokens as one line of text."""
         word_separator = " | " if self._spec.ngrams != (1,) else self._spec.word_separator
         return word_separator.join(self.tokens(text)).replace("\n", "\\n")
 
     def _mark(self, word: str) -> tuple[str, bool]:
-        """With whether it takes a place among the ids."""
+        """Return the word with its mark, if any, and whether it gets a token id."""
         known = word in self._vocabulary
         if word in self._dropped or (not known and self._spec.unknown_id is None):
             return f"[dropped: {word}]", False

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from edgeclf.runtime.round_trip import RoundTrip
+from edgeclf.runtime.token_marks import TokenMarker
 from edgeclf.runtime.tokenizer import TextSpec
 from tests.helpers.commands import edgeclf
 
@@ -25,8 +25,8 @@ WORDS = {"a": 3, "b": 4, "c": 5, "a b": 6}
         ({"split": "character", "unknown_id": 1}, "aXb", "a[unknown: x]b"),
     ],
 )
-def test_unknown_words_and_the_cut_are_marked(settings, text, line):
-    assert RoundTrip(replace(SPEC, **settings), WORDS).line(text) == line
+def test_unknown_words_and_truncation_are_marked(settings, text, line):
+    assert TokenMarker(replace(SPEC, **settings), WORDS).line(text) == line
 
 
 def test_predict_shows_them_without_control_characters(topics):
