@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of models: safe writes, child processes, options, settings and limits."""
+"""Utilities that are independent of models: atomic writes, child processes, options, settings and limits."""

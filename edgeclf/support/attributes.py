@@ -1,4 +1,4 @@
-"""Temporary changes to objects of other libraries, where they offer no setting for the purpose."""
+"""Temporary patches to other libraries' objects, for behaviour that they have no setting for."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,5 +15,5 @@ def replaced_attribute(owner: Any, name: str, value: Any) -> Iterator[None]:
     finally:
         if name in own:
             setattr(owner, name, own[name])
-        else:  # it came from the class, which applies again
+        else:  # the attribute was inherited from the class
             delattr(owner, name)

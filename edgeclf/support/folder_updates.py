@@ -1,4 +1,4 @@
-"""Replaces several files of a folder together, and leaves the folder's other files alone.
+"""Atomic replacement of several files in a folder, which leaves the folder's other files alone.
 
 The new files are written to a staging folder, and one rename of that to `.edgeclf-pending` commits the
 update. Then the earlier files move out and the new ones move in, so the folder never holds a mix of both. If
@@ -23,27 +23,30 @@ _STAGING, _OLD, _REMOVED = ".edgeclf-staging", "old", "removed"
 
 
 def is_bookkeeping(entry: Path) -> bool:
-    """Return whether a folder's entry belongs to an update, and not to the user."""
+    """Return whether a folder entry is one of edgeclf's temporary files rather than the user's."""
     return entry.name.startswith(".edgeclf-")
 
 
 @dataclass(frozen=True)
 class Update:
+    """The staged changes to a folder, which `updating` applies when its block ends."""
+
     _staging: Path
 
     def path(self, name: str | Path) -> Path:
         """Return where to write the folder's file `name`."""
-        return self._inside(_NEW, name)
+        return self._staged(_NEW, name)
 
     def names(self) -> list[Path]:
         """Return the files that were written so far."""
         return _files_in(self._staging / _NEW)
 
     def remove(self, names: Iterable[str]) -> None:
+        """Mark files of the folder for removal."""
         for name in names:
-            self._inside(_REMOVED, name).touch()
+            self._staged(_REMOVED, name).touch()
 
-    def _inside(self, part: str, name: str | Path) -> Path:
+    def _staged(self, part: str, name: str | Path) -> Path:
         file = self._staging / part / name
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
@@ -83,8 +86,9 @@ def waiting_for_writers(folder: Path) -> Iterator[None]:
 
 
 def finish_killed_update(folder: Path) -> None:
+    """Complete an update of `folder` whose writer was killed, if there is one."""
     try:
-        if os.path.isdir(folder / _PENDING):  # noqa: PTH112 - it never raises
+        if os.path.isdir(folder / _PENDING):  # noqa: PTH112 - unlike Path.is_dir, it never raises
             with waiting_for_writers(folder):
                 pass
     except OSError as error:
@@ -93,16 +97,15 @@ def finish_killed_update(folder: Path) -> None:
 
 def _files_in(folder: Path) -> list[Path]:
     """Return the paths of all files below `folder`, relative to it."""
-    return sorted(
-        Path(root, name).relative_to(folder) for root, _, names in os.walk(folder) for name in names
-    )
+    files = (Path(root, name) for root, _, names in os.walk(folder) for name in names)
+    return sorted(file.relative_to(folder) for file in files)
 
 
 def _moves(folder: Path, update: Path) -> list[tuple[Path, Path]]:
-    """Return the renames that remain, for the update whose files are now in `update`."""
+    """Return the remaining (source, target) renames of the update whose files are now in `update`."""
     pending, new = folder / _PENDING, _files_in(update / _NEW)
-    leaving = [name for name in {*new, *_files_in(update / _REMOVED)} if os.path.lexists(folder / name)]
-    moves = [(folder / name, pending / _OLD / name) for name in sorted(leaving)]
+    outgoing = [name for name in {*new, *_files_in(update / _REMOVED)} if os.path.lexists(folder / name)]
+    moves = [(folder / name, pending / _OLD / name) for name in sorted(outgoing)]
     moves += [(pending / _NEW / name, folder / name) for name in new]
     for path in (path for move in moves for path in move):
         if not path.parent.resolve().is_relative_to(folder.resolve()):
@@ -114,14 +117,14 @@ def _moves(folder: Path, update: Path) -> list[tuple[Path, Path]]:
 
 def _apply(moves: list[tuple[Path, Path]], folder: Path) -> None:
     """Rename all the files, and roll back on failure or Ctrl-C."""
-    begun = []
+    started = []
     try:
         for source, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
-            begun.append((source, target))
+            started.append((source, target))
             source.rename(target)
     except BaseException:
-        for source, target in reversed(begun):
+        for source, target in reversed(started):
             if not os.path.lexists(source):
                 target.rename(source)
         raise
@@ -129,13 +132,13 @@ def _apply(moves: list[tuple[Path, Path]], folder: Path) -> None:
         for subfolder in {path.parent for move in moves for path in move if path.parent.parent == folder}:
             if not is_bookkeeping(subfolder):
                 with suppress(OSError):
-                    subfolder.rmdir()  # only if it is empty now
+                    subfolder.rmdir()  # succeeds only if the moves have emptied it
     shutil.rmtree(folder / _PENDING, ignore_errors=True)
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The system releases the lock when its process ends, and no lock file stays behind."""
+    """Hold an exclusive lock on `folder`. The system releases it if the process dies, and leaves no file."""
     if sys.platform == "win32":
         descriptor, flags = -1, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
         while descriptor < 0:

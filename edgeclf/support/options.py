@@ -1,4 +1,4 @@
-"""The base of every command's options. A field declares its flag once, for Python and the command line."""
+"""The base of every command's options. Each field is both a Python argument and a command-line flag."""
 
 import os
 from dataclasses import Field, dataclass, field, fields
@@ -11,16 +11,20 @@ from edgeclf.runtime.errors import EdgeclfError, check_choice
 
 @dataclass(frozen=True)
 class Flag:
-    group: str  # the heading that it stands under in --help
+    """The command-line form of an options field."""
+
+    group: str  # its heading in --help
     help: str
-    metavar: str = ""  # the default follows from the field's type
-    bounds: tuple[int, int] | None = None  # the lowest and the highest value
+    metavar: str = ""  # if empty, it is derived from the field's type
+    bounds: tuple[int, int] | None = None  # the minimum and maximum, inclusive
     many: Literal["repeated", "commas"] | None = None  # how the command line gives several values
     positional: bool = False
 
 
 @dataclass(frozen=True)
 class FlagGroup:
+    """A heading in --help. Calling it declares a flag under that heading."""
+
     title: str
 
     def __call__(self, default: Any, help: str, metavar: str = "", **settings: Any) -> Any:
@@ -47,21 +51,22 @@ def choices_of(option: Field[Any]) -> list[Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checks each value against its field. A caller may give a path, an enum or a list of one as a string."""
+    """A command's options, which are validated on creation.
+
+    Strings are converted to the field's path or enum type, and a single value to a list where the field
+    accepts several.
+    """
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value, flag, kinds = (
-                getattr(self, option.name),
-                option.metadata.get("flag"),
-                value_types(option.type),
-            )
+            value, flag = getattr(self, option.name), option.metadata.get("flag")
             if value is None or flag is None:
                 continue
             if choices := choices_of(option):
                 check_choice(flag_name(option.name), value, choices)
                 value = choices[choices.index(value)]
             elif isinstance(value, str | os.PathLike):
+                kinds = value_types(option.type)
                 value = Path(value) if Path in kinds else value
                 value = [value] if flag.many and isinstance(value, kinds[0]) else value
             elif flag.bounds and not flag.bounds[0] <= value <= flag.bounds[1]:

@@ -1,4 +1,4 @@
-"""This process's standard error and signals, and child processes."""
+"""Control of this process's standard error and signals, and commands for child processes."""
 
 import os
 import signal
@@ -10,38 +10,39 @@ from contextlib import contextmanager
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """TensorFlow and LiteRT write start-up notes straight to the file descriptor."""
+    """Discard standard error at the file descriptor, where TensorFlow and LiteRT write start-up logs."""
     sys.stderr.flush()
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    saved, devnull = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     try:
-        os.dup2(nowhere, 2)
+        os.dup2(devnull, 2)
         yield
     finally:
         os.dup2(saved, 2)
         os.close(saved)
-        os.close(nowhere)
+        os.close(devnull)
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ctrl-C takes effect only afterwards."""
-    if threading.current_thread() is not threading.main_thread():  # no other thread is interrupted
+    """Defer Ctrl-C until the block ends."""
+    if threading.current_thread() is not threading.main_thread():  # only the main thread gets signals
         yield
         return
     pressed = []
-    before = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    previous_handler = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
     if pressed:
         signal.raise_signal(signal.SIGINT)
 
 
 def module_command(module: str, python: Sequence[str] = (), paths: Sequence[str] = ()) -> list[str]:
-    """As `python -m`, which would import from the working folder.
+    """Return a command that runs `module` like `python -m`, but never imports from the working folder.
 
-    By default with this Python and its import path; else with `paths` before that Python's own.
+    By default, it uses this interpreter and its import path. If `python` names another interpreter, `paths`
+    are put before that interpreter's own import path.
     """
     path = f"[*{list(paths)!r}, *filter(None, sys.path)]" if python else repr(sys.path)
     start = f"import runpy; runpy.run_module({module!r}, run_name='__main__')"

@@ -1,4 +1,4 @@
-"""How long tasks report their progress. The callback gets plain strings, so `print` will do as one."""
+"""Progress reporting for long tasks. The callback receives plain strings, so `print` works as one."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ Progress = Callable[[str], None]
 class Detail(str):
     """One of many small updates within a stage. A terminal shows them all, and a log only a few."""
 
-    fraction: float | None  # of the work that is done, where that is known
+    fraction: float | None  # the share of the work that is done, if known
 
     def __new__(cls, text: str, fraction: float | None = None) -> "Detail":
         detail = super().__new__(cls, text)
@@ -17,7 +17,7 @@ class Detail(str):
 
 
 def ignore_progress(step: str) -> None:
-    """The default callback, which shows nothing."""
+    """Show nothing. This is the default callback."""
 
 
 def prefixed(progress: Progress, prefix: str) -> Progress:

@@ -1,4 +1,4 @@
-"""Parsed JSON to typed dataclasses. `bench` and `inspect` need this on devices, so it uses no library."""
+"""Conversion of parsed JSON to dataclasses. It runs on devices, so it uses only the standard library."""
 
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 def from_json(kind: Any, value: Any) -> Any:
     """Return `value` as the type `kind`. Keys that a dataclass lacks are ignored.
 
-    Raises TypeError, ValueError or AttributeError if the value has another form.
+    Raises TypeError, ValueError or AttributeError if the value does not match the type.
     """
     origin, arguments = get_origin(kind), get_args(kind)
     if NoneType in arguments:

@@ -1,6 +1,6 @@
 """Writes that a crash, a full disk or a second writer cannot leave half done.
 
-A board's agent gets this file through ssh, so it imports only the standard library and stays within Python
+This file is sent to boards over ssh, so it imports only the standard library and stays within Python
 3.7. `folder_updates` builds on it to replace several files of a folder together.
 """
 
@@ -20,14 +20,14 @@ def flush_to_disk(file: Path) -> None:
 
 
 def inherit_permissions(new: Path, earlier: Path) -> None:
-    """A file that its owner made private stays private when it is replaced."""
+    """Copy the permissions of `earlier` to `new`, so that a private file stays private when replaced."""
     with suppress(FileNotFoundError, PermissionError):  # some file systems have no modes to set
         shutil.copymode(earlier, new)
 
 
 @contextmanager
 def _temporary_beside(target: Path) -> Iterator[Path]:
-    # Not tempfile: what it creates is for the owner alone, and on Windows stays so after a move.
+    # tempfile is unsuitable: it grants access to the owner only, and on Windows a move keeps that.
     temporary = target.with_name(f".edgeclf-{uuid.uuid4().hex}{target.suffix[:16]}")
     try:
         yield temporary
@@ -41,7 +41,7 @@ def _temporary_beside(target: Path) -> Iterator[Path]:
 @contextmanager
 def new_file(target: Path) -> Iterator[Path]:
     """Yield a path to write. If the block succeeds, that file replaces `target` in one step."""
-    target = target.resolve()  # a link keeps pointing at the file
+    target = target.resolve()  # replace the file that a symlink points to, not the symlink
     with _temporary_beside(target) as temporary:
         yield temporary
         flush_to_disk(temporary)
@@ -50,6 +50,7 @@ def new_file(target: Path) -> Iterator[Path]:
 
 
 def write_file(target: Path, content: bytes) -> None:
+    """Replace the content of `target` atomically."""
     with new_file(target) as temporary:
         temporary.write_bytes(content)
 

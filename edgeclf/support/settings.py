@@ -1,4 +1,4 @@
-"""edgeclf.toml: one table a command, with that command's flags as keys."""
+"""The settings file, edgeclf.toml. It has one table per command, whose keys are that command's flags."""
 
 import os
 import sys
@@ -13,20 +13,9 @@ else:
     import tomli as tomllib
 
 DEFAULT_FILE = Path("edgeclf.toml")
-_PATHS = {
-    "model",
-    "path",
-    "weights",
-    "out",
-    "data",
-    "test",
-    "tokenizer",
-    "bundle",
-    "bundles",
-    "json",
-    "html",
-    "input",
-}
+# The settings whose values are always paths.
+_MODEL_KEYS = {"model", "path", "weights", "tokenizer", "bundle", "bundles"}
+_PATH_KEYS = _MODEL_KEYS | {"data", "test", "input", "out", "json", "html"}
 
 
 def read_toml(file: Path) -> dict[str, Any]:
@@ -37,24 +26,24 @@ def read_toml(file: Path) -> dict[str, Any]:
     except ValueError as error:
         raise EdgeclfError(f"{file} is not valid TOML: {error}.") from None
     except RecursionError:
-        raise EdgeclfError(f"{file} is nested too deeply to be a settings file.") from None
+        raise EdgeclfError(f"{file} is nested too deeply to be a settings file. Flatten its lists.") from None
 
 
 def read_settings(file: Path, command: str) -> dict[str, Any]:
-    """One command's table, with underscores in its keys and with paths that start at the file's folder."""
+    """Return one command's settings, with underscores in the keys and paths resolved against the file."""
     tables = read_toml(file)
     if loose := [key for key, table in tables.items() if not isinstance(table, dict)]:
-        raise EdgeclfError(f"{file}: {loose[0]} must stand in a command's table, such as [{command}].")
+        raise EdgeclfError(f"{file}: {loose[0]} is outside any table. Move it under one such as [{command}].")
 
     def located(value: Any) -> Any:
         if isinstance(value, list):
             return [each if isinstance(each, list) else located(each) for each in value]
         if not isinstance(value, str) or value == "-":
             return value
-        return file.parent / os.path.expanduser(value)  # noqa: PTH111 - Path's raises for an unknown user
+        return file.parent / os.path.expanduser(value)  # noqa: PTH111 - Path.expanduser raises for unknown users
 
     settings = {key.replace("-", "_"): value for key, value in tables.get(command, {}).items()}
-    settings = {key: located(value) if key in _PATHS else value for key, value in settings.items()}
+    settings = {key: located(value) if key in _PATH_KEYS else value for key, value in settings.items()}
     if isinstance(labels := settings.get("labels"), str) and os.path.isfile(located(labels)):  # noqa: PTH113
         settings["labels"] = located(labels)
     if isinstance(rules := settings.get("cleaning"), dict):
@@ -63,14 +52,13 @@ def read_settings(file: Path, command: str) -> dict[str, Any]:
             for key, value in rules.items()
         }
     if devices := settings.get("device"):
-        found = [
-            str(located(each)) if str(each).endswith(".toml") else each
-            for each in (devices if isinstance(devices, list) else [devices])
-        ]
+        found = [str(located(each)) if str(each).endswith(".toml") else each for each in _as_list(devices)]
         settings["device"] = found if isinstance(devices, list) else found[0]
     if references := settings.get("custom_objects"):
-        settings["custom_objects"] = [
-            str(located(each)) if ".py:" in str(each) else each
-            for each in (references if isinstance(references, list) else [references])
-        ]
+        found = [str(located(each)) if ".py:" in str(each) else each for each in _as_list(references)]
+        settings["custom_objects"] = found
     return settings
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,4 +1,4 @@
-"""Writing systems whose words need other rules than those of an alphabet with spaces."""
+"""Writing systems that need different word rules from alphabets with spaces between words."""
 
 import re
 
