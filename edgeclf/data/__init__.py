@@ -1,4 +1,4 @@
-"""Data files: texts or ids, with or without labels."""
+"""Readers for data files, which hold texts or token ids, with or without labels."""
 
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from edgeclf.support.files import decode, read_bytes
 
 __all__ = ["Data", "DataOptions", "read_data"]
 
-_OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
+_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 def read_data(options: DataOptions) -> Data | None:
+    """Read `options.data`, detecting its format from the content. Return None if no file is given."""
     if options.data is None:
         return None
     path = Path(options.data)
@@ -30,10 +31,8 @@ def read_data(options: DataOptions) -> Data | None:
         if is_workbook(path, content):
             return choose_columns(read_workbook(path, content, options), options)
         return read_ids(path, content)
-    if content.startswith(_OLD_OFFICE_FILE):
-        raise EdgeclfError(
-            f"{path} is an .xls file, or has a password. Save it as a plain .xlsx or CSV file."
-        )
+    if content.startswith(_OLD_OFFICE_SIGNATURE):
+        raise EdgeclfError(f"{path} is an .xls file or has a password. Save it as plain .xlsx or CSV.")
     if content.startswith(b"PAR1"):
         return choose_columns(read_parquet(path, content), options)
     text = decode(path, content, options.encoding)

@@ -1,4 +1,4 @@
-"""CSV and TSV, with the standard library's reader: it is on every device."""
+"""CSV and TSV files, read with the standard library so that it works on every device."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Final
 
 from edgeclf.data.grid import fill_table, filled, first_rows, first_wide_line, named_headers, usual_width
 from edgeclf.data.options import DataOptions
@@ -13,33 +14,32 @@ from edgeclf.data.rows import Row, Table
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.limits import MAX_ROWS, check_table_size
 
-_DELIMITERS = "\t;|,"  # texts are likelier to hold the later ones
-_START_CHARACTERS = 100_000
+_DELIMITERS = "\t;|,"  # in order of preference: the later ones are more likely to occur inside texts
+_SNIFFED_CHARACTERS = 100_000
 
 
 def _rows(path: Path, content: str, delimiter: str, strict: bool, quoted: bool = True) -> Iterator[Row]:
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(
-        io.StringIO(content, newline=""),
-        delimiter=delimiter,
-        strict=strict,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
+    quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, strict=strict, quoting=quoting)
     line = 1
     try:
         for cells in reader:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise EdgeclfError(f"Line {line} of {path} has a stray or unclosed quote: {error}.") from None
+        raise EdgeclfError(
+            f"Line {line} of {path} has a stray or unclosed quote: {error}. Close or remove it."
+        ) from None
 
 
 def _find_header(path: Path, content: str, options: DataOptions) -> tuple[str, int, bool]:
-    """The delimiter, the header's line, and whether that names the text column."""
+    """Return the delimiter, the header's line number, and whether that line names the text column."""
+    # Candidates are tuples that sort best first, and end with the delimiter.
     named: list[tuple[bool, int, int, bool, str]] = []
     by_shape: list[tuple[bool, float, int, int, str]] = []
     for delimiter in _DELIMITERS:
-        rows = first_rows(_rows(path, content[:_START_CHARACTERS], delimiter, strict=False))
+        rows = first_rows(_rows(path, content[:_SNIFFED_CHARACTERS], delimiter, strict=False))
         if not rows:
             continue
         (width, share), first = usual_width(rows), first_wide_line(rows)
@@ -51,12 +51,16 @@ def _find_header(path: Path, content: str, options: DataOptions) -> tuple[str, i
     if named:
         return min(named)[-1], min(named)[1], True
     if not by_shape:
-        raise EdgeclfError(f"{path} is empty.")
+        raise EdgeclfError(f"{path} is empty. Pass a --data file with at least one text.")
     return min(by_shape)[-1], min(by_shape)[-2], False
 
 
 def _quotes_cells(path: Path, content: str, delimiter: str, header_line: int) -> bool:
-    """Many TSV files quote nothing, and hold quotes as text. Then every line has the header's tabs."""
+    """Return whether quotes delimit cells.
+
+    Many TSV files quote nothing and contain quotes as ordinary text. In those, every line has as many tabs as
+    the header.
+    """
     if delimiter != "\t" or '"' not in content:
         return True
     widths, lines = set(), 0
@@ -70,7 +74,7 @@ def _quotes_cells(path: Path, content: str, delimiter: str, header_line: int) ->
 
 def read_delimited(path: Path, content: str, options: DataOptions) -> Table:
     delimiter, header_line, certain = _find_header(path, content, options)
-    if content.count("\n") > MAX_ROWS:  # counting rows takes far less time and memory than keeping them
+    if content.count("\n") > MAX_ROWS:  # counting rows needs far less time and memory than keeping them
         rows = (row for row in _rows(path, content, delimiter, strict=False) if row[1])
         check_table_size(path, sum(1 for _ in islice(rows, MAX_ROWS + 2)) - 1, 1)
     table = Table(path, [], [], header_line=None if certain else header_line, delimiter=delimiter)

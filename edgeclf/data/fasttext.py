@@ -1,4 +1,4 @@
-"""fastText's files: one text a line, with its label as a word that starts with `__label__`."""
+"""fastText files: one text per line, with its label as a token that starts with `__label__`."""
 
 import io
 import re
@@ -10,7 +10,7 @@ from edgeclf.support.limits import check_table_size
 
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S+)")
-# A CSV file may use such labels too, but there they touch a delimiter.
+# A CSV file may use such labels too, but there they are next to a delimiter.
 _FIRST_LINE = re.compile(
     rf"\s*(?:{LABEL_PREFIX}[^\s,;|]+\s|[^\r\n]*[^\s,;|] +{LABEL_PREFIX}[^\s,;|]+ *[\r\n])"
 )
@@ -25,9 +25,7 @@ def read_fasttext(path: Path, content: str) -> Table:
     for number, line in enumerate(io.StringIO(content, newline=None), 1):
         labels = list(dict.fromkeys(_LABEL.findall(line)))
         if len(labels) > 1:
-            raise EdgeclfError(
-                f"Line {number} of {path} has {len(labels)} labels. edgeclf takes one label for each text."
-            )
+            raise EdgeclfError(f"Line {number} of {path} has {len(labels)} labels. Keep one label per text.")
         if line.strip():
             table.rows.append((number, [_LABEL.sub("", line).strip(), "".join(labels)]))
             check_table_size(path, len(table.rows), len(table.header))

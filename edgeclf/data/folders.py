@@ -13,9 +13,8 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(
-        each for each in folder.iterdir() if each.name[0] != "." and each.name.lower() not in _SYSTEM_FILES
-    )
+    visible = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    return sorted(entry for entry in visible if entry.name.lower() not in _SYSTEM_FILES)
 
 
 def read_folder(path: Path, encoding: str | None) -> Data:
@@ -24,24 +23,21 @@ def read_folder(path: Path, encoding: str | None) -> Data:
     try:
         for entry in _entries(path):
             if not entry.is_dir():
-                skipped["files outside a class's folder"] += 1
+                skipped["files outside any class folder"] += 1
             elif entry.name == _UNLABELLED:
                 skipped[f"files in {_UNLABELLED}"] += len(_entries(entry))
             else:
                 files += _entries(entry)
         if nested := next((file for file in files if file.is_dir()), None):
-            raise EdgeclfError(
-                f"{nested.parent} holds folders, not the texts of a class. "
-                f"Did you mean --data {nested.parent}?"
-            )
+            inner = nested.parent
+            raise EdgeclfError(f"{inner} holds folders, not one class's texts. Did you mean --data {inner}?")
         texts = [file for file in files if file.suffix.lower() == ".txt"] or files
         skipped["files that are not .txt"] = len(files) - len(texts)
         check_unpacked_size(path, sum(file.stat().st_size for file in texts))
     except OSError as error:
         raise unreadable(error.filename or path, encoding, error) from None
     if not texts:
-        raise EdgeclfError(f"{path} is a folder, but has no folder of text files for each class.")
+        raise EdgeclfError(f"{path} has no texts. Put each class's text files in a subfolder of their own.")
     labels = [" ".join(file.parent.name.split()) for file in texts]
-    return Data(
-        path, [read_text(file, encoding) for file in texts], labels, notes=skipped_note(path, skipped)
-    )
+    contents = [read_text(file, encoding) for file in texts]
+    return Data(path, contents, labels, notes=skipped_note(path, skipped))

@@ -1,4 +1,4 @@
-"""An .npz file with `ids`, one padded row a text, and `labels`."""
+"""An .npz file with the arrays `ids` (one padded row of token ids per text) and `labels`."""
 
 import io
 import zipfile
@@ -9,58 +9,51 @@ import numpy as np
 
 from edgeclf.data.rows import Data, Ids
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.errors import EdgeclfError, root_cause
-from edgeclf.runtime.tokenizer import Side
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.errors import reported_as
 from edgeclf.support.limits import check_unpacked_size
+
+_LOAD_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, MemoryError)
 
 
 def read_ids(path: Path, content: bytes) -> Data:
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as file:
-            check_unpacked_size(path, sum(member.file_size for member in file.zip.infolist()))
-            if "ids" not in file:
-                raise EdgeclfError(
-                    f"{path} is a zip file with no array named ids. Save a spreadsheet as .xlsx or CSV, "
-                    "or ids with numpy.savez(file, ids=ids, labels=labels)."
-                )
-            ids, labels = file["ids"], file.get("labels")
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, MemoryError) as error:
-        raise EdgeclfError(
-            f"{path} is damaged, or holds objects instead of plain arrays: {root_cause(error)}"
-        ) from None
+    problem, fix = f"{path} is damaged or holds Python objects", "Pad the ids, and save them as one array."
+    with reported_as(problem, fix, _LOAD_ERRORS), np.load(io.BytesIO(content), allow_pickle=False) as file:
+        check_unpacked_size(path, sum(member.file_size for member in file.zip.infolist()))
+        if "ids" not in file:
+            raise EdgeclfError(
+                f"{path} is a zip file with no array named ids. Save a spreadsheet as .xlsx or CSV, "
+                "or token ids with numpy.savez(file, ids=ids, labels=labels)."
+            )
+        ids, labels = file["ids"], file.get("labels")
     whole = ids.dtype.kind in "iu" or (ids.dtype.kind == "f" and (ids == np.rint(ids)).all())
     if ids.ndim != 2 or not ids.size or not whole or ids.min() < 0 or ids.max() >= 2**31:
         raise EdgeclfError(
-            f"The ids in {path} must be whole numbers from 0, one row a text; not {ids.dtype} {ids.shape}."
+            f"The ids in {path} must be whole numbers from 0, one row per text, not {ids.dtype} {ids.shape}."
         )
-    return Data(
-        path, [], None if labels is None else _names(path, labels, len(ids)), _unpadded(ids.astype(np.int32))
-    )
+    names = None if labels is None else _label_names(path, labels, len(ids))
+    return Data(path, [], names, _unpadded(ids.astype(np.int32)))
 
 
-def _names(path: Path, labels: Array, rows: int) -> list[str]:
+def _label_names(path: Path, labels: Array, rows: int) -> list[str]:
     if labels.ndim == 2 and labels.shape[1] > 1 and (np.count_nonzero(labels, axis=1) == 1).all():
         labels = (labels != 0).argmax(axis=1)  # one-hot
     if labels.size != rows:
-        raise EdgeclfError(f"{path} has {rows:,} rows of ids, but labels of shape {labels.shape}.")
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise EdgeclfError(f"Row {np.isfinite(labels).ravel().argmin() + 1} of {path} has no label.")
-    return [
-        str(each).strip()
-        for each in labels.astype(int if labels.dtype == bool else labels.dtype).astype(str).ravel()
-    ]
+        raise EdgeclfError(f"{path} has {rows:,} rows but labels of shape {labels.shape}. Save one per row.")
+    if labels.dtype.kind == "f" and not (finite := np.isfinite(labels)).all():
+        raise EdgeclfError(f"Row {finite.argmin() + 1} of {path} has no label. Add one, or remove the row.")
+    if labels.dtype == bool:
+        labels = labels.astype(int)
+    return [str(label).strip() for label in labels.astype(str).ravel()]
 
 
 def _unpadded(ids: Array) -> Ids:
-    real = ids != 0
-    leading, trailing = (
-        np.where(real.any(axis=1), side.argmax(axis=1), ids.shape[1]) for side in (real, real[:, ::-1])
-    )
+    """Remove the padding, which is on the side that has more zeros in total."""
+    is_token, length = ids != 0, ids.shape[1]
+    leading = np.where(is_token.any(axis=1), is_token.argmax(axis=1), length)
+    trailing = np.where(is_token.any(axis=1), is_token[:, ::-1].argmax(axis=1), length)
     if leading.sum() == trailing.sum():
-        return Ids(list(ids), ids.shape[1], None)
-    side: Side = "pre" if leading.sum() > trailing.sum() else "post"
-    if side == "pre":
-        return Ids([row[zeros:] for row, zeros in zip(ids, leading, strict=True)], ids.shape[1], side)
-    return Ids(
-        [row[: len(row) - zeros] for row, zeros in zip(ids, trailing, strict=True)], ids.shape[1], side
-    )
+        return Ids(list(ids), length, None)
+    if leading.sum() > trailing.sum():
+        return Ids([row[zeros:] for row, zeros in zip(ids, leading, strict=True)], length, "pre")
+    return Ids([row[: length - zeros] for row, zeros in zip(ids, trailing, strict=True)], length, "post")

@@ -1,4 +1,4 @@
-"""Which output of a model each label in the data stands for."""
+"""The mapping from the labels in a data file to a model's outputs."""
 
 import csv
 import io
@@ -16,24 +16,27 @@ from edgeclf.runtime.errors import EdgeclfError, listed, shortened
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,8})(\.0*)?")  # spreadsheets write 1 as 1.0, but 007 is a name
 _ZERO_PADDED = re.compile(r"-?[0-9]{1,9}(\.0*)?")
-_NAME_THEM = "Export names them in order with --labels."
+_LABELS_ADVICE = "Correct the label, or name the outputs in order with export's --labels."
 
 
 def are_indices(labels: Sequence[str]) -> bool:
+    """Return whether every label is an integer, which may be an output's index."""
     return all(_INTEGER.fullmatch(label) for label in set(labels))
 
 
 def checked_names(names: Sequence[str], outputs: int) -> list[str]:
+    """Return the stripped label names. Raise unless there are 2 to `outputs` and all are different."""
     names = [name.strip() for name in names]
     if not 2 <= len(set(names) - {""}) == len(names) <= outputs:
         raise EdgeclfError(
-            f"--labels takes 2 to {outputs} different names, in the order of the outputs, or a file of them: "
-            f"got {listed(list(map(repr, names)))}."
+            f"--labels needs 2 to {outputs} different names in the order of the outputs, or a file of them. "
+            f"It was given {listed(list(map(repr, names)))}."
         )
     return names
 
 
 def unnamed(output: int) -> str:
+    """Return the placeholder name of an output that has no label name."""
     return f"output_{output}"
 
 
@@ -42,25 +45,24 @@ def is_unnamed(name: str) -> bool:
 
 
 def with_unnamed(names: Sequence[str], outputs: int) -> list[str]:
-    """A model may have more outputs than there are names for."""
-    every = [*names, *map(unnamed, range(len(names), outputs))]
-    return checked_names(every, outputs)
+    """Return `names`, followed by placeholders for the model's remaining outputs."""
+    return checked_names([*names, *map(unnamed, range(len(names), outputs))], outputs)
 
 
 def joined(names: Sequence[object]) -> str:
-    """As --labels takes them."""
+    """Return the names as one value for --labels, quoted as in CSV."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()
 
 
 def without_case_variants(spellings: Sequence[str]) -> list[str]:
-    """Of the labels that differ only in case, keep the first."""
+    """Return the labels with only the first spelling of those that differ just in case."""
     return list({name.casefold(): name for name in reversed(spellings)}.values())
 
 
 def sorted_names(data: Data, outputs: int) -> list[str]:
-    """The data's label names in sorted order, each in its most common spelling."""
+    """Return the data's label names in sorted order, each in its most common spelling."""
     check_are_classes(data.labels or (), data.path)
     spellings = Counter(data.labels).most_common()
     names = [name for name, _ in spellings]
@@ -68,9 +70,8 @@ def sorted_names(data: Data, outputs: int) -> list[str]:
         names = without_case_variants(names)
     if len(names) > outputs:
         raise EdgeclfError(
-            f"{data.path} has {len(names)} different labels, and the model has {outputs} outputs; "
-            f"the rarest is {shortened(spellings[-1][0])!r}. "
-            "Name the outputs in order with --labels."
+            f"{data.path} has {len(names)} different labels, but the model has {outputs} outputs. "
+            f"The rarest label is {shortened(spellings[-1][0])!r}. Name the outputs in order with --labels."
         )
     return sorted(names)
 
@@ -84,7 +85,11 @@ def _are_distinct_numbers(labels: Sequence[str]) -> bool:
 
 
 def _outputs_by_number(labels: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """Where the names are numbers too, such as ratings from 1 to 5, a label is one of those."""
+    """Map numeric labels to outputs.
+
+    A label is an output's index, unless the names are numbers too, such as ratings from 1 to 5. Then it is
+    matched with those by value.
+    """
     given = [name for name in names if not is_unnamed(name)]
     if not all(map(_ZERO_PADDED.fullmatch, given)):
         numbers = list(range(len(names)))
@@ -95,8 +100,11 @@ def _outputs_by_number(labels: Sequence[str], names: Sequence[str]) -> dict[str,
     return {label: numbers.index(int(float(label))) for label in labels if int(float(label)) in numbers}
 
 
-def output_indices(data: Data, names: Sequence[str], advice: str = _NAME_THEM) -> "Array | None":
-    """For each row, the output that its label names or numbers."""
+def output_indices(data: Data, names: Sequence[str], advice: str = _LABELS_ADVICE) -> "Array | None":
+    """Return the output index of each row's label, or None if the data has no labels.
+
+    `advice` ends the error for a label that matches no output.
+    """
     if data.labels is None:
         return None
     folded, labels = [name.casefold().removeprefix(LABEL_PREFIX) for name in names], sorted(set(data.labels))

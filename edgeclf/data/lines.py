@@ -1,4 +1,4 @@
-"""Texts to classify, one a line, read as they arrive."""
+"""Streaming input for `predict`, with one text per line."""
 
 import re
 import sys
@@ -15,25 +15,26 @@ _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 
 @dataclass(frozen=True)
 class BadLine:
+    """A line that cannot be classified, with the error to show for it."""
+
     message: str
 
 
 def read_lines(source: str, encoding: str | None) -> Iterator[str | BadLine]:
-    # A program that writes a text with a carriage return in it waits for one answer, not two.
+    """Yield each line of a file or of standard input as it arrives, without its line ending."""
+    # On standard input, only \n ends a line: a program that sends a text containing \r expects one answer.
     file, newline = (sys.stdin.fileno(), "\n") if source == STANDARD_INPUT else (source, None)
     try:
         with open(file, encoding=encoding or "utf-8-sig", errors="surrogateescape", newline=newline) as lines:  # noqa: PTH123
             for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE + 1), ""), 1):
                 if number == 1 and line.startswith(_UTF16_MARKS):
-                    raise UnicodeError  # its other lines would pass for UTF-8
+                    raise UnicodeError  # the later lines of a UTF-16 file would decode as UTF-8
                 if len(line) > MAX_LINE and not line.endswith("\n"):
                     while line and not line.endswith("\n"):
                         line = lines.readline(2**20)
-                    yield BadLine(f"Line {number} is over the limit of {MAX_LINE:,} characters.")
+                    yield BadLine(f"Line {number} is over the limit of {MAX_LINE:,} characters. Split it.")
                 elif not line.isascii() and _UNDECODED.search(line):
-                    yield BadLine(
-                        f"Line {number} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding."
-                    )
+                    yield BadLine(str(unreadable(f"Line {number}", encoding, UnicodeError())))
                 else:
                     yield line.removesuffix("\n").removesuffix("\r")
     except (OSError, LookupError, UnicodeError) as error:

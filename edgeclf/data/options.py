@@ -14,9 +14,9 @@ _data = FlagGroup("Data")
 class DataOptions(Options):
     data: Path | None = _data(
         None,
-        "Texts with their labels: CSV, JSON, Excel, Parquet, fastText, a folder per class, or ids as .npz. "
-        "For export and bench, use texts that the model was not trained on.",
+        "Texts with their labels: CSV, JSON, Excel, Parquet, fastText, a folder per class, or token ids "
+        "as .npz. For export and bench, use texts that the model was not trained on.",
     )
-    text_column: str | None = _data(None, "The column of texts, by name or by number from 1.")
-    label_column: str | None = _data(None, "The column of labels, by name or by number from 1.")
+    text_column: str | None = _data(None, "The text column, by name or by number starting at 1.")
+    label_column: str | None = _data(None, "The label column, by name or by number starting at 1.")
     encoding: str | None = _data(None, ENCODING_HELP)

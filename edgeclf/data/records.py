@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data.rows import Data, Nested, Table
-from edgeclf.runtime.errors import EdgeclfError, require, root_cause
+from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.support.errors import COPY_AGAIN, reported_as
 from edgeclf.support.limits import check_table_size, check_unpacked_size
 
-_RARE_KEY = 0.01  # the share of records below which a key is neither the text nor the label
+_RARE_KEY = 0.01  # a key in a smaller share of the records than this cannot be the text or the label
 
 
 def _cell(value: Any) -> str:
@@ -35,6 +36,7 @@ def _is_records(value: Any) -> bool:
 
 
 def read_json(path: Path, content: str) -> Table:
+    """Read a JSON list of records, an object that holds exactly one such list, or JSON Lines."""
     whole: Any = None
     with suppress(ValueError, RecursionError):
         whole = json.loads(content)
@@ -42,9 +44,8 @@ def read_json(path: Path, content: str) -> Table:
     if len(lists) != 1:
         return _json_lines(path, content)
     records = lists[0]
-    if all(
-        "tag" in each and isinstance(each.get("patterns"), list) for each in records
-    ):  # a chatbot's intents
+    if all("tag" in each and isinstance(each.get("patterns"), list) for each in records):
+        # A chatbot's intents file lists the texts of each label under "patterns".
         records = [{"text": text, "label": each["tag"]} for each in records for text in each["patterns"]]
     return _table(path, dict(enumerate(records, 1)), "Record")
 
@@ -58,7 +59,7 @@ def _json_lines(path: Path, content: str) -> Table:
                 records[line] = {**json.loads(text)}
         except (ValueError, TypeError, RecursionError):
             raise EdgeclfError(
-                f"Line {line} of {path} is not a JSON object, nor is the whole file a JSON list of them."
+                f"Line {line} of {path} is not a JSON object. Save one object per line, or one JSON list."
             ) from None
     table = _table(path, records, "Line")
     table.skipped = Counter({"blank rows": len(lines) - len(records)})
@@ -76,19 +77,16 @@ def read_parquet(path: Path, content: bytes) -> Table:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
-    try:
+    errors = (pyarrow.ArrowException, OSError, UnicodeError)
+    with reported_as(f"{path} is a damaged or truncated Parquet file", COPY_AGAIN, errors):
         file = ParquetFile(pyarrow.BufferReader(content))
-        check_unpacked_size(
-            path, sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
-        )
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_unpacked_size(path, sum(group.total_byte_size for group in groups))
         check_table_size(path, file.metadata.num_rows, file.metadata.num_columns)
+        # Parquet stores a repeated value once, so the size in the metadata can be far too low.
         records, size = [], 0
         for batch in file.iter_batches(1024):
-            size += (
-                batch.nbytes
-            )  # a repeated value is stored once, so the file's own figure can be far too low
+            size += batch.nbytes
             check_unpacked_size(path, size)
             records += batch.to_pylist()
         return _table(path, dict(enumerate(records, 1)), "Row")
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        raise EdgeclfError(f"{path} is a damaged or cut-short Parquet file: {root_cause(error)}") from None

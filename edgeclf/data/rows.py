@@ -1,4 +1,4 @@
-"""What a data file is read into."""
+"""The types that data files are read into."""
 
 import hashlib
 from collections import Counter
@@ -12,41 +12,49 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import Side
 
-Row = tuple[int, list[str]]  # its line or record number, and its cells
+Row = tuple[int, list[str]]  # a row's line or record number, and its cells
 
 
 class Nested(str):
-    """A cell that holds a list or an object, as text."""
+    """The text of a cell that held a list or an object."""
 
 
 @dataclass
 class Table:
+    """A file's rows of cells, before the text and label columns are chosen."""
+
     path: Path
     header: list[str]
     rows: list[Row]
-    unit: str = "Line"
-    skipped: Counter[str] = field(default_factory=Counter)  # by kind
-    header_line: int | None = None  # where nothing yet shows that the header is not a row of data
+    unit: str = "Line"  # what messages call a row
+    skipped: Counter[str] = field(default_factory=Counter)  # counts by the kind of thing skipped
+    header_line: int | None = None  # set only while the header could still be a row of data
     delimiter: str = ""  # only in CSV and TSV
-    spilled_rows: int = 0  # whose text ran on into unnamed columns
+    spilled_rows: int = 0  # the number of rows whose text continued in unnamed columns
+
+    def location(self, number: int) -> str:
+        """Return how a message refers to a row, such as "Line 3 of data.csv"."""
+        return f"{self.unit} {number} of {self.path}"
 
 
 @dataclass(frozen=True)
 class Ids:
-    """Texts that the user's own code has turned into ids."""
+    """Texts that the user's own code has converted to token ids."""
 
     rows: list[Array]  # without their padding
-    length: int  # with it
-    padding: Side | None  # None if no row has any
+    length: int  # the sequence length, including padding
+    padding: Side | None  # None if no row is padded
 
 
 @dataclass(frozen=True)
 class Data:
+    """The texts or token ids of a data file, with their labels if it has any."""
+
     path: Path
     texts: list[str]  # empty if the file holds ids
     labels: list[str] | None
     ids: Ids | None = None
-    notes: tuple[str, ...] = ()  # what was skipped or worked out
+    notes: tuple[str, ...] = ()  # for the user: what was skipped or inferred
 
     @cached_property
     def _hashes(self) -> list[bytes]:
@@ -56,7 +64,7 @@ class Data:
 
     @property
     def digest(self) -> str:
-        """The same for the same texts, in any order or file format."""
+        """A hash of the texts that does not depend on their order or the file format."""
         return hashlib.sha256(b"".join(sorted(self._hashes))).hexdigest()
 
     @property
@@ -64,8 +72,8 @@ class Data:
         return len(set(self._hashes))
 
     def sample(self, count: int | None) -> "Data":
-        """Up to `count` rows, shuffled by their content: the same rows however the file is sorted."""
-        # A repeated text gets a new place each time, or a sample would hold all of its copies or none.
+        """Return up to `count` rows, shuffled by a hash of their content so that file order has no effect."""
+        # Each copy of a repeated text gets its own key. Otherwise a sample would hold all copies or none.
         copies: dict[bytes, int] = {}
         keys = []
         for text_hash in self._hashes:
@@ -74,6 +82,7 @@ class Data:
         return self.part(sorted(range(len(keys)), key=keys.__getitem__)[:count])
 
     def part(self, rows: slice | Iterable[int]) -> "Data":
+        """Return the data of the given rows."""
         rows = range(len(self._hashes))[rows] if isinstance(rows, slice) else list(rows)
 
         def chosen(column: Any) -> Any:
@@ -83,11 +92,16 @@ class Data:
         return replace(self, texts=chosen(self.texts), labels=chosen(self.labels), ids=ids)
 
     def check_ids(self, id_count: int) -> None:
+        """Raise if a token id is too large for a model that accepts `id_count` ids."""
         highest = max(row.max(initial=0) for row in self.ids.rows) if self.ids else 0
         if highest >= id_count:
-            raise EdgeclfError(f"{self.path} has the id {highest}, but the model takes 0 to {id_count - 1}.")
+            raise EdgeclfError(
+                f"{self.path} has the token id {highest}, but the model accepts 0 to {id_count - 1}. "
+                "Encode the texts with the model's own vocabulary."
+            )
 
 
 def skipped_note(path: Path, skipped: Counter[str]) -> tuple[str, ...]:
+    """Return one note that counts what was skipped, or no note if nothing was."""
     counts = ", ".join(f"{kind}: {count:,}" for kind, count in skipped.items() if count)
     return (f"Skipped in {path}: {counts}.",) if counts else ()

@@ -1,4 +1,4 @@
-"""Excel workbooks, through openpyxl."""
+"""Excel workbooks, read with openpyxl."""
 
 import io
 import warnings
@@ -11,7 +11,8 @@ from typing import Any
 from edgeclf.data.grid import fill_table, first_rows, first_wide_line, named_headers
 from edgeclf.data.options import DataOptions
 from edgeclf.data.rows import Row, Table
-from edgeclf.runtime.errors import EdgeclfError, require, root_cause
+from edgeclf.runtime.errors import EdgeclfError, require
+from edgeclf.support.errors import COPY_AGAIN, explained
 from edgeclf.support.limits import check_unpacked_size
 
 
@@ -22,16 +23,16 @@ def is_workbook(path: Path, content: bytes) -> bool:
     return ".xlsx" in path.name.lower()
 
 
-def _shown(cell: Any) -> str:
-    """Return the cell as Excel shows it, as far as labels go: the format 000 keeps the zeros of 007."""
+def _cell_text(cell: Any) -> str:
+    """Return the cell's text. A number format such as 000 keeps the leading zeros of a label such as 007."""
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
     return "" if cell.value is None else str(cell.value)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    return enumerate(([_shown(cell) for cell in cells] for cells in sheet.iter_rows()), 1)
+    sheet.reset_dimensions()  # some programs record a wrong size, which would drop rows
+    return enumerate(([_cell_text(cell) for cell in cells] for cells in sheet.iter_rows()), 1)
 
 
 def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
@@ -41,12 +42,12 @@ def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
 
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+            warnings.simplefilter("ignore")  # openpyxl warns of styles and extensions, which hold no data
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             sheets = [(sheet, start) for sheet in visible if (start := first_rows(_rows(sheet)))]
             if not sheets:
-                raise EdgeclfError(f"{path} is empty.")
+                raise EdgeclfError(f"{path} is empty. Put the texts on a visible sheet.")
             sheets.sort(key=lambda each: (not named_headers(each[1], options), not first_wide_line(each[1])))
             (sheet, start), *others = sheets
             named = named_headers(start, options)
@@ -57,4 +58,4 @@ def read_workbook(path: Path, content: bytes, options: DataOptions) -> Table:
     except (EdgeclfError, MemoryError):
         raise
     except Exception as error:  # openpyxl's errors share no base class
-        raise EdgeclfError(f"{path} is a damaged or cut-short Excel file: {root_cause(error)}") from None
+        raise explained(f"{path} is a damaged Excel file", error, COPY_AGAIN) from None

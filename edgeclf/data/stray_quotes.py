@@ -1,4 +1,4 @@
-"""Rows that a stray quote has swallowed. The CSV is valid, so only their look gives them away."""
+"""Detection of rows that a stray quote has merged into one cell, which leaves the CSV file valid."""
 
 from edgeclf.data.rows import Table
 from edgeclf.runtime.errors import EdgeclfError
@@ -7,7 +7,7 @@ _SHARE_OF_LINES = 0.8
 
 
 def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
-    """Of the lines of one true row, only one has a label. Raise if most of a row's lines have one."""
+    """Raise if most lines of a multi-line row have a label. In a real row, only one line has one."""
     spanning = [row for row in table.rows if any("\n" in cell or "\r" in cell for cell in row[1])]
     if not table.delimiter or not spanning:
         return
@@ -19,7 +19,7 @@ def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
         if len(cells) < width:
             return False
         cell = cells[label if label < text else label - width]  # the text may hold more delimiters
-        # In a file that is sorted by label, all the rows of some labels may be gone.
+        # In a file that is sorted by label, the quote may have swallowed every row of a label.
         plausible = len(cells) == width and cell[:1].isalnum() and len(cell.split()) <= most_words
         return plausible or cell.strip(' "') in labels
 
@@ -28,5 +28,5 @@ def check_for_swallowed_rows(table: Table, text: int, label: int) -> None:
         if (rows := sum(map(looks_like_a_row, lines))) > 1 and rows >= _SHARE_OF_LINES * len(lines):
             raise EdgeclfError(
                 f"Line {number} of {table.path} has a stray quote: it opens a cell that swallows the next "
-                f"{rows - 1:,} rows. Remove the quote. If that is one text, save the file as JSON Lines."
+                f"{rows - 1:,} rows. Remove the quote. If it is one text, save the file as JSON Lines."
             )

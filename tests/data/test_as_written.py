@@ -138,7 +138,7 @@ def test_texts_that_spill_into_unnamed_columns_are_joined_and_counted(tmp_path):
         ["Fine", "Win now, call us, today", "So, ok"],
         ["ham", "spam", "ham"],
     )
-    assert data.notes[0].endswith("joined again: 2.")
+    assert data.notes[0].startswith("Rejoined 2 texts")
     with pytest.raises(EdgeclfError, match=r"Line 3 .*--text-column 2"):
         read(tmp_path, content)
 
