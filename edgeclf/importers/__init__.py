@@ -1,1 +1,1 @@
-"""Keras files to a Network, and tokenizer files to a TextSpec."""
+"""Importers that convert Keras model files to a Network, and tokenizer files to a TextSpec."""

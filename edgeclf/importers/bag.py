@@ -1,4 +1,4 @@
-"""Bag-of-words inputs: the vector of numbers that such a model takes, from the ids of a text."""
+"""Bag-of-words inputs: the feature vector that such a model needs, computed from a text's token ids."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,32 +8,35 @@ import numpy as np
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.arrays import Array
 
-# A bag of words is trained on whole texts, so its fixed length only has to be room enough for them.
+# A bag-of-words model is trained on whole texts, so its sequence length only has to be long enough for them.
 MIN_BAG_LENGTH = 256
 
 
 @dataclass(frozen=True)
 class Bag:
+    """The settings that convert token ids to a bag-of-words vector."""
+
     mode: Counting = "count"
-    first_id: int = 1  # the id of column 0. If that is the padding id, the column is always zero.
-    idf: list[float] | None = None  # a factor for each column
+    first_id: int = 1  # the token id of feature 0, which is always zero if this is the padding id
+    idf: list[float] | None = None  # one weight per feature
 
     def factors(self, columns: int) -> Array:
+        """Return each feature's IDF weight, or ones if there are no IDF weights."""
         idf = [1.0] * columns if self.idf is None else self.idf[:columns]
         return np.pad(np.array(idf, np.float32), (0, columns - len(idf)))
 
     def vectors(self, ids: Any, columns: int) -> Any:
-        """In TensorFlow: `[batch, columns]`."""
+        """Return the bag-of-words vectors for a batch of ids, as a TensorFlow tensor `[batch, columns]`."""
         from edgeclf.importers.frameworks import tf
 
-        batch, real = tf.shape(ids)[0], tf.cast(tf.minimum(ids, 1), tf.float32)
-        places = tf.stack([tf.range(batch)[:, None] + tf.zeros_like(ids), ids], -1)
-        counts = tf.scatter_nd(places, real, [batch, columns + self.first_id])
+        batch, is_token = tf.shape(ids)[0], tf.cast(tf.minimum(ids, 1), tf.float32)
+        indices = tf.stack([tf.range(batch)[:, None] + tf.zeros_like(ids), ids], -1)
+        counts = tf.scatter_nd(indices, is_token, [batch, columns + self.first_id])
         present = tf.minimum(counts, 1)
         values = {
             "binary": present,
             "count": counts,
             "tfidf": present + tf.math.log(tf.maximum(counts, 1)),
-            "freq": counts / tf.maximum(tf.reduce_sum(real, 1, keepdims=True), 1),
+            "freq": counts / tf.maximum(tf.reduce_sum(is_token, 1, keepdims=True), 1),
         }[self.mode]
         return values[:, self.first_id :] * self.factors(columns)

@@ -34,12 +34,12 @@ else:
         tf.config.list_physical_devices()  # the search for a GPU logs its failure
     tf.get_logger().setLevel(logging.ERROR)
 
-__all__ = ["as_keras", "framework_of", "is_a", "is_standard", "keras", "keras2", "tf"]
+__all__ = ["as_keras", "framework_of", "is_a", "is_standard", "keras", "keras2", "layers_of", "tf"]
 
 
 @cache
 def keras2() -> Any:
-    """tf-keras, which computes what Keras 2 did."""
+    """Import and return tf-keras, which computes the same results as Keras 2."""
     require("export", "tf_keras")
     with silenced():
         import tf_keras
@@ -47,34 +47,37 @@ def keras2() -> Any:
 
 
 def is_standard(module: str) -> bool:
+    """Return whether a module belongs to Keras or TensorFlow."""
     return module.partition(".")[0] in ("keras", "tf_keras", "tensorflow")
 
 
 def is_a(value: Any, *class_names: str) -> bool:
-    """isinstance, for the classes of either Keras."""
+    """Return whether `value` is an instance of one of the named classes, in Keras 2 or Keras 3."""
     return any(each.__name__ in class_names and is_standard(each.__module__) for each in type(value).__mro__)
 
 
+def layers_of(model: Any, *class_names: str) -> list[Any]:
+    """Return the layers of these classes at any depth, including `model`. A serving graph has none."""
+    layers = model._flatten_layers() if is_a(model, "Layer") else []
+    return [layer for layer in layers if is_a(layer, *class_names)]
+
+
 def framework_of(model: Any) -> Any:
+    """Return the Keras module that a model belongs to: `keras` or tf-keras."""
     return keras if isinstance(model, keras.Layer) else keras2()
 
 
 @contextmanager
 def as_keras(framework: Any) -> Iterator[None]:
-    """Code that was written for a Keras 2 model gets Keras 2 as `keras` and `tf.keras`, as it did then."""
+    """Make `keras` and `tf.keras` refer to `framework` in the block, as a Keras 2 model's code expects."""
     if framework is keras:
         yield
         return
-    public = {
-        name: module
-        for name, module in sys.modules.items()
-        if name.startswith("tf_keras") and ".src" not in name
-    }
-    aliases = {
-        name.replace("tf_keras", alias, 1): module
-        for alias in ("keras", "tensorflow.keras")
-        for name, module in public.items()
-    }
+    aliases = {}
+    for name, module in sys.modules.items():
+        if name.startswith("tf_keras") and ".src" not in name:
+            aliases[name.replace("tf_keras", "keras", 1)] = module
+            aliases[name.replace("tf_keras", "tensorflow.keras", 1)] = module
     before = {name: sys.modules[name] for name in aliases if name in sys.modules}
     try:
         sys.modules.update(aliases)

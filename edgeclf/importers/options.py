@@ -19,25 +19,25 @@ class CodeOptions(Options):
     custom_objects: CustomObjects = _code(
         (), "A custom layer or function, or a dict of them.", "MODULE:NAME", many="repeated"
     )
-    trust_code: bool = _code(False, "Run the code that the model file holds, such as Lambda layers.")
+    trust_code: bool = _code(False, "Run code stored in the model file, such as Lambda layers.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class VocabularyOptions(Options):
-    """What a bare vocabulary does not record."""
+    """The text settings that a plain word index or word list does not record."""
 
-    index_from: int | None = _vocabulary(None, "The offset from its numbers to the model's token ids.")
+    index_from: int | None = _vocabulary(None, "The offset added to its indices to get token ids.")
     start_id: int | None = _vocabulary(None, "The token id that starts each text.")
     oov_id: int | None = _vocabulary(None, "The token id of out-of-vocabulary words.")
-    split: Literal["words", "whitespace", "characters"] | None = _vocabulary(
-        None, "How a text is split into tokens."
-    )
+    split: Literal["words", "whitespace", "characters"] | None = _vocabulary(None, "How texts are tokenized.")
     case: Literal["lower", "keep"] | None = _vocabulary(None, "Whether texts are lower-cased.")
 
     @property
     def given(self) -> list[str]:
+        """The names of the options that were set."""
         return [each.name for each in fields(VocabularyOptions) if getattr(self, each.name) is not None]
 
     def refuse_for(self, owner: object) -> None:
+        """Raise if any option was set, because `owner` records these settings itself."""
         if given := self.given:
             raise EdgeclfError(f"{owner} has its own text settings: leave out {flag_name(given[0])}.")

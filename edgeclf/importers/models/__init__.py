@@ -1,1 +1,1 @@
-"""Keras model files to a live model and to the layers of a Network."""
+"""Loading of Keras model files, and conversion of their layers to those of a Network."""

@@ -1,4 +1,4 @@
-"""From a model's files to a live model, in the generation of Keras that saved it."""
+"""Building of a live model from its files, in the major version of Keras that saved it."""
 
 import re
 import tempfile
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edgeclf.importers.frameworks import as_keras, is_a, keras, keras2, tf
+from edgeclf.importers.frameworks import as_keras, is_a, keras, keras2, layers_of, tf
 from edgeclf.importers.models.custom_objects import resolve
-from edgeclf.importers.models.description import ModelDescription
+from edgeclf.importers.models.description import MODEL_CLASSES, ModelDescription
 from edgeclf.importers.models.masks import masks_as_in
 from edgeclf.importers.models.repairs import repair, repair_vectorizer
-from edgeclf.importers.models.saved_model import ServingGraph, has_layers, restore_weights
+from edgeclf.importers.models.saved_model import ServingGraph, restore_weights
 from edgeclf.importers.models.stored_code import replace_lambdas, restore_lambdas
 from edgeclf.importers.models.vetting import NeedsCode, vet
 from edgeclf.importers.models.weight_files import loadable_copy, saved_by_theano
@@ -21,20 +21,23 @@ from edgeclf.importers.options import CustomObjects
 from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.support.processes import silenced
 
-_ATTENTION_MASKS = (2, 10)  # from this version on, MultiHeadAttention heeds the mask of its inputs
+_ATTENTION_MASKS = (2, 10)  # from this version on, MultiHeadAttention uses the mask of its inputs
 _TF_ACTIVATIONS = ("leaky_relu", "relu6", "silu")
 
 
 @dataclass(frozen=True)
 class Built:
+    """A live model, and the Keras module that it was built in."""
+
     model: Any
     framework: Any
-    standardize: str | None = None  # the name of its vectorizer's custom function
+    standardize: str | None = None  # the name of the TextVectorization layer's custom standardize function
 
 
 def build(
     saved: ModelDescription, trust_code: bool, custom_objects: CustomObjects, device: str = "CPU"
 ) -> Built:
+    """Build the model and load its weights. Raise NeedsCode if that needs missing or untrusted code."""
     if saved.weights is None:
         raise EdgeclfError(f"{saved.path} holds only the architecture. Pass its weights with --weights FILE.")
     framework = keras if saved.version >= (3,) else keras2()
@@ -49,27 +52,23 @@ def build(
         files = saved.path if saved.weights == saved.path else f"{saved.path} with {saved.weights}"
         cause = root_cause(error)
         if re.search(r"__init__\(\) got an unexpected keyword argument '(name|trainable|dtype)'", cause):
-            cause += ". Give that __init__ a **kwargs, and pass it on to super().__init__."
+            cause += ". Add **kwargs to that __init__, and pass them to super().__init__."
         raise EdgeclfError(f"Keras cannot load {files}: {cause}") from None
 
 
-def _from_folder(
-    saved: ModelDescription, framework: Any, trust_code: bool, custom_objects: CustomObjects
-) -> Built:
-    """Where the layers would take code to build, the folder's own graph holds what they compute."""
+def _from_folder(saved: ModelDescription, framework: Any, trust_code: bool, objects: CustomObjects) -> Built:
+    """Load a SavedModel from its layers, or from its serving graph if the layers need code to build."""
     try:
-        if has_layers(saved):
-            return _from_layers(saved, framework, trust_code, custom_objects)
+        if saved.config.get("class_name") in MODEL_CLASSES:
+            return _from_layers(saved, framework, trust_code, objects)
     except NeedsCode:
         if saved.layers("TextVectorization") or saved.weights != saved.path:
             raise
     return Built(ServingGraph(saved.path, trust_code), framework)
 
 
-def _from_layers(
-    saved: ModelDescription, framework: Any, trust_code: bool, custom_objects: CustomObjects
-) -> Built:
-    custom = resolve(custom_objects, framework)
+def _from_layers(saved: ModelDescription, framework: Any, trust_code: bool, objects: CustomObjects) -> Built:
+    custom = resolve(objects, framework)
     standardize = repair_vectorizer(saved)
     repair(saved)
     replace_lambdas(saved, custom)
@@ -84,7 +83,7 @@ def _from_layers(
     if not model.built and framework is keras and is_a(model, "Sequential"):
         model._maybe_rebuild()  # an .h5 file has no build_config
     if not model.built:
-        raise ValueError("the model was saved before it was built or trained")
+        raise ValueError("the model was saved before it was built. Train it, and save it again.")
     assert saved.weights
     if saved.weights.is_dir():
         restore_weights(model, saved.weights)
@@ -101,21 +100,23 @@ def _from_layers(
 
 
 def _restore_standardize(model: Any, name: str, custom: Mapping[str, Any]) -> None:
-    """A custom object with the name of the function, or of its layer, lets the check start at the text."""
-    for layer in model._flatten_layers():
-        if is_a(layer, "TextVectorization") and (function := custom.get(name) or custom.get(layer.name)):
+    """Restore a custom standardize function, so that the export check can start from raw text.
+
+    The custom object may have the name of the function or of its layer.
+    """
+    for layer in layers_of(model, "TextVectorization"):
+        if function := custom.get(name) or custom.get(layer.name):
             layer._standardize = function
 
 
 def _flip_kernels(model: Any) -> None:
-    """Theano convolved, where the other backends correlate."""
-    for layer in model._flatten_layers():
-        if is_a(layer, "Conv1D", "Conv2D"):
-            layer.kernel.assign(tf.reverse(layer.kernel, list(range(layer.rank))))
+    """Reverse the kernels, because Theano computed convolution where other backends cross-correlate."""
+    for layer in layers_of(model, "Conv1D", "Conv2D"):
+        layer.kernel.assign(tf.reverse(layer.kernel, list(range(layer.rank))))
 
 
 def _unmask_attention(model: Any) -> None:
-    for layer in model._flatten_layers():
-        if is_a(layer, "MultiHeadAttention"):
-            layer.supports_masking = False
-            layer._compute_attention_mask = lambda *_, attention_mask=None, **__: attention_mask
+    """Make MultiHeadAttention ignore the mask of its inputs, as it did before Keras 2.10."""
+    for layer in layers_of(model, "MultiHeadAttention"):
+        layer.supports_masking = False
+        layer._compute_attention_mask = lambda *_, attention_mask=None, **__: attention_mask

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.importers.options import CustomObjects
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.attributes import replaced_attribute
+from edgeclf.support.errors import reported_as
 
 
 def resolve(custom: CustomObjects, framework: Any) -> dict[str, Any]:
-    """By every name that a file may use for them, with those that their modules have registered."""
+    """Return the given and the registered custom objects, under every name that a model file may use."""
     found: dict[str, Any] = {}
     if isinstance(custom, Mapping):
         found |= custom
@@ -26,17 +27,15 @@ def resolve(custom: CustomObjects, framework: Any) -> dict[str, Any]:
 
 
 def _imported(reference: str) -> dict[str, Any]:
+    """Import MODULE:NAME or FILE.py:NAME, where NAME is one object or a dict of them."""
     source, _, name = reference.rpartition(":")
     if not source or not name:
-        raise EdgeclfError(f"--custom-objects takes MODULE:NAME or FILE.py:NAME, not {reference!r}.")
+        raise EdgeclfError(f"--custom-objects needs MODULE:NAME or FILE.py:NAME, not {reference!r}.")
     is_file = source.endswith(".py")
-    try:
-        with replaced_attribute(
-            sys, "path", [*sys.path, str(Path(source).parent if is_file else Path.cwd())]
-        ):
-            names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    except Exception as error:
-        raise EdgeclfError(f"--custom-objects cannot import {source}: {root_cause(error)}") from None
+    import_path = [*sys.path, str(Path(source).parent if is_file else Path.cwd())]
+    problem, fix = f"--custom-objects cannot import {source}", "Check that it runs in this Python."
+    with reported_as(problem, fix), replaced_attribute(sys, "path", import_path):
+        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     if name not in names:
-        raise EdgeclfError(f"--custom-objects: {source} defines no {name!r}.")
+        raise EdgeclfError(f"{source} does not define {name!r}. Correct the name in --custom-objects.")
     return dict(names[name]) if isinstance(names[name], Mapping) else {name: names[name]}

@@ -1,4 +1,4 @@
-"""A model as its files describe it, before any Keras has seen it."""
+"""A model's description as read from its files, without loading it in Keras."""
 
 import json
 import re
@@ -10,18 +10,27 @@ from typing import Any
 Config = dict[str, Any]
 
 _TRAINING_ONLY = ("_initializer", "_regularizer", "_constraint")
-FROM_LOGITS = " from logits"
 MODEL_CLASSES = ("Sequential", "Functional", "Model")
 
 
 @dataclass(frozen=True)
+class Loss:
+    """The loss that a model was compiled with, which shows how to interpret a linear output."""
+
+    name: str = ""  # in lower case without underscores, or empty if unknown
+    from_logits: bool = False
+
+
+@dataclass(frozen=True)
 class ModelDescription:
+    """The architecture and metadata in a model's files."""
+
     path: Path
     config: Config  # empty for a SavedModel that holds only a graph
     saved_by: str  # the version of Keras
-    weights: Path | None  # None until an architecture in JSON is given some
-    loss: str = ""
-    vocabulary: list[str] | None = None  # of its TextVectorization
+    weights: Path | None  # None for a JSON architecture without --weights
+    loss: Loss = Loss()
+    vocabulary: list[str] | None = None  # of the model's TextVectorization layer
     idf: list[float] | None = None
 
     @property
@@ -29,7 +38,7 @@ class ModelDescription:
         return version_of(self.saved_by)
 
     def objects(self) -> Iterator[Config]:
-        """Every serialized object: the model, its layers, and what they hold."""
+        """Yield every serialized object: the model, its layers, and the objects nested in them."""
         pending: list[Any] = [self.config]
         while pending:
             value = pending.pop()
@@ -41,46 +50,45 @@ class ModelDescription:
                 pending += reversed(value)
 
     def layers(self, *class_names: str) -> list[Config]:
-        """The settings of the layers of these classes. Changes to them reach `config`."""
+        """Return the settings of all layers of these classes. Changing them changes `config`."""
         return [each["config"] for each in self.objects() if each["class_name"] in class_names]
 
 
 def version_of(text: str) -> tuple[int, ...]:
+    """Return the major and minor numbers of a version string."""
     return tuple(map(int, re.findall(r"\d+", text)[:2]))
 
 
 def _decoded(settings: Config) -> Any:
     if settings.get("class_name") in ("__tuple__", "TensorShape") and "items" in settings:
         return settings["items"] and tuple(settings["items"])
-    # They change no score, and may name classes that are custom, or that Keras has since renamed.
+    # Training-only settings do not affect the scores, and may name custom or since-renamed classes.
     return {key: value for key, value in settings.items() if not key.endswith(_TRAINING_ONLY)}
 
 
 def parse_config(text: str | bytes) -> Config:
+    """Parse a Keras JSON config, restoring tuples and dropping training-only settings."""
     return dict(json.loads(text, object_hook=_decoded))
 
 
-def loss_name(loss: Any) -> str:
-    """In lower case without underscores, from any way in which Keras records or holds it. Else empty.
-
-    The name of a loss that takes logits ends in FROM_LOGITS.
-    """
-    if isinstance(loss, dict) and "class_name" not in loss:  # by the name of the output
+def parse_loss(loss: Any) -> Loss:
+    """Return the loss that a Keras config entry, name, function or loss object stands for."""
+    if isinstance(loss, dict) and "class_name" not in loss:  # the losses are keyed by output name
         loss = list(loss.values())
     if isinstance(loss, list | tuple):
-        return loss_name(loss[0]) if len(loss) == 1 else ""
+        return parse_loss(loss[0]) if len(loss) == 1 else Loss()
     if isinstance(loss, dict):
         settings = loss.get("config")
         from_logits = isinstance(settings, dict) and settings.get("from_logits")
-        loss = settings if loss.get("class_name") == "function" else loss.get("class_name")
+        name = settings if loss.get("class_name") == "function" else loss.get("class_name")
     else:
         from_logits = getattr(loss, "_fn_kwargs", {}).get("from_logits")
-        loss = getattr(loss, "__name__", type(loss).__name__) if callable(loss) else loss
-    return loss.replace("_", "").lower() + FROM_LOGITS * bool(from_logits) if isinstance(loss, str) else ""
+        name = getattr(loss, "__name__", type(loss).__name__) if callable(loss) else loss
+    return Loss(name.replace("_", "").lower(), bool(from_logits)) if isinstance(name, str) else Loss()
 
 
-def recorded_loss(config: Config) -> str:
-    """Return the loss of the model, or else of the nested model that gives its output."""
-    loss = loss_name((config.get("compile_config") or {}).get("loss"))
+def recorded_loss(config: Config) -> Loss:
+    """Return the loss of the model, or else of the nested model that produces its output."""
+    loss = parse_loss((config.get("compile_config") or {}).get("loss"))
     layers = config["config"].get("layers") if isinstance(config.get("config"), dict) else None
-    return loss or (recorded_loss(layers[-1]) if layers and isinstance(layers[-1], dict) else "")
+    return recorded_loss(layers[-1]) if not loss.name and layers and isinstance(layers[-1], dict) else loss

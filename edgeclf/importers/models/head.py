@@ -1,4 +1,4 @@
-"""From a model's last layer to one probability per label."""
+"""Conversion of a model's output to one probability per label."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edgeclf.importers.models.description import FROM_LOGITS
+from edgeclf.importers.models.description import Loss
 from edgeclf.network.evaluate import NumpyOps
 from edgeclf.network.layers import Activation, Dense, Layer
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.errors import EdgeclfError
 
-Head = Literal["linear", "sigmoid", "softmax"]  # what the model's own output still needs
+Head = Literal["linear", "sigmoid", "softmax"]  # the activation still to apply to the model's output
 
 _REGRESSION = ("mse", "mae", "msle", "mape", "mean", "huber", "logcosh", "poisson")
 _BOTH_SIGNS = np.array([[-1, 1]], np.float32)  # 1 - sigmoid(x) = sigmoid(-x)
@@ -23,34 +23,40 @@ _NUMPY = SimpleNamespace(
 
 
 def to_probabilities(output: Any, head: Head, ops: Any = _NUMPY) -> Any:
-    """Apply the missing activation, and give one unit two columns. For tensors, `ops` is `keras.ops`."""
+    """Apply `head`, and expand a single output to two probabilities. For tensors, `ops` is `keras.ops`."""
     scores = output if head == "linear" else getattr(ops, head)(output)
     return ops.concatenate([1 - scores, scores], 1) if scores.shape[1] == 1 else scores
 
 
-def missing_head(model: str, activation: str, shape: tuple[int | None, ...], loss: str) -> Head:
-    """For a model whose output has `shape`, and comes from `activation`."""
+def missing_head(model: str, activation: str, shape: tuple[int | None, ...], loss: Loss) -> Head:
+    """Return the activation that turns the model's output into probabilities. Raise for a non-classifier."""
     if len(shape) != 2 or shape[1] is None:
-        raise EdgeclfError(f"{model} gives an output for every word, {shape}. A classifier gives one a text.")
+        raise EdgeclfError(
+            f"{model} has an output for every token, {shape}. A classifier has one per text. "
+            "Add a pooling layer, or set return_sequences=False, and retrain."
+        )
     if activation not in ("sigmoid", "softmax", "linear"):
-        raise EdgeclfError(f"{model} ends in {activation}. It must end in a sigmoid, a softmax or logits.")
+        raise EdgeclfError(f"{model} ends in {activation}. Retrain it to end in sigmoid, softmax or logits.")
     if activation == "softmax" and shape[1] == 1:
-        raise EdgeclfError(f"{model} ends in a softmax over one unit, which is 1 for every text.")
+        raise EdgeclfError(f"{model} ends in a softmax over one unit, which is always 1. Use a sigmoid.")
     if activation != "linear":
         return "linear"
-    if loss.startswith(_REGRESSION):
-        raise EdgeclfError(f"{model} was trained for regression (loss {loss}), so it has no labels.")
-    return "sigmoid" if shape[1] == 1 or loss.startswith("binary") else "softmax"
+    if loss.name.startswith(_REGRESSION):
+        raise EdgeclfError(f"{model} was trained for regression (loss {loss.name}). Export a classifier.")
+    return "sigmoid" if shape[1] == 1 or loss.name.startswith("binary") else "softmax"
 
 
-def takes_logits(loss: str, units: int) -> bool:
-    """Without from_logits, a cross-entropy trains one unit to be a probability, which divides at 0.5."""
-    is_entropy = any(part in loss for part in ("crossentropy", "kld")) or loss in ("bce", "cce")
-    return loss.endswith(FROM_LOGITS) or "hinge" in loss or (is_entropy and units > 1)
+def takes_logits(loss: Loss, units: int) -> bool:
+    """Return whether training with this loss makes a linear output behave as logits.
+
+    Without from_logits, cross-entropy trains a single unit as a probability, whose threshold is 0.5, not 0.
+    """
+    is_entropy = "crossentropy" in loss.name or "kld" in loss.name or loss.name in ("bce", "cce")
+    return loss.from_logits or "hinge" in loss.name or (is_entropy and units > 1)
 
 
 def with_head(body: list[Layer], last: Dense | Activation, head: Head, units: int) -> tuple[Layer, ...]:
-    """The layers, changed to end in one probability per label."""
+    """Return the layers, with the last one changed to output one probability per label."""
     if head != "linear":
         last = replace(last, activation=head)
     if units > 1:

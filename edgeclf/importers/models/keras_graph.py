@@ -1,4 +1,4 @@
-"""The walk over a Keras model's graph, which also follows its masks."""
+"""Traversal of a Keras model's graph, which converts its layers and tracks their masks."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,18 +10,20 @@ from edgeclf.network import layers
 from edgeclf.network.layers import IDS, Embedding, Layer
 from edgeclf.runtime.errors import EdgeclfError
 
-_READ_BAGS = ("Dense", "BatchNormalization", "LayerNormalization")
-_MASK_PLUMBING = ("Any", "LogicalOr", "Concatenate", "ConvertToTensor", "Cast", "Identity")
+_BAG_INPUT_LAYERS = ("Dense", "BatchNormalization", "LayerNormalization")
+_MASK_OPERATIONS = ("Any", "LogicalOr", "Concatenate", "ConvertToTensor", "Cast", "Identity")
 _COUNTS, _FEATURES = "<counts>", "<features>"
 
 
 @dataclass(frozen=True)
 class _Value:
-    name: str  # of the layer that makes it
+    name: str  # the name of the layer that outputs this tensor
     masked: bool = False
 
 
 class Graph:
+    """The Network layers of a Keras model, collected in execution order."""
+
     def __init__(self, bag: Bag) -> None:
         self.layers: list[Layer] = []
         self.takes_bag = False
@@ -29,12 +31,11 @@ class Graph:
         self._names: set[str] = set()
 
     def walk(self, model: Any, source: _Value) -> _Value:
+        """Convert `model`, whose input is `source`, and return its output."""
         if not is_a(model, "Model"):
-            raise Unsupported("The SavedModel's layers are not recorded, or take code to build.")
+            raise Unsupported("The SavedModel does not record its layers, or they need code to build.")
         if not _has_graph(model) or len(model.inputs) != 1 or len(model.outputs) != 1:
-            raise Unsupported(
-                f"Model {model.name!r} is not Sequential or Functional with one input and one output."
-            )
+            raise Unsupported(f"Model {model.name!r} is subclassed or has several inputs or outputs.")
         values = {id(model.inputs[0]): source}
         # Where masked and unmasked sequences meet, Keras 2 keeps the mask and Keras 3 drops it.
         keeps_mask = all if framework_of(model) is keras else any
@@ -52,31 +53,32 @@ class Graph:
                 call = Call(operation, self._unique(operation.name), names, shapes, masked, partly_masked)
                 if given.get("training"):
                     raise EdgeclfError(
-                        f"Layer {operation.name!r} is called with training=True, so its scores vary."
+                        f"Layer {operation.name!r} is called with training=True, so its scores vary. "
+                        "Remove that argument, and save the model again."
                     )
                 if output_index:
-                    raise call.refuse("is used for its state")
-                if _is_tensor(mask := named.get("mask")) and not _follows_ids(mask):
-                    raise call.refuse("is given a mask of its own")
+                    raise call.unsupported("is used for its state")
+                if _is_tensor(mask := named.get("mask")) and not _is_padding_mask(mask):
+                    raise call.unsupported("is given a custom mask")
                 values[id(tensor)] = self._add(call, self._shape(tensor))
             return values[id(tensor)]
 
         return visit(model.outputs[0])
 
     def _shape(self, tensor: Any) -> tuple[int | None, ...]:
-        """After a TextVectorization that counts, Keras 3 reports an axis of size 1 that is not there."""
+        """Return a tensor's shape, without the extra axis that Keras 3 reports for a bag of words."""
         shape = tuple(tensor.shape)
         return (shape[0], shape[-1]) if self.takes_bag and len(shape) == 3 else shape
 
     def _unique(self, name: str) -> str:
-        """A layer may be called twice, and nested models may repeat names."""
+        """Return an unused name, since a layer may be called twice and nested models may repeat names."""
         while name in self._names:
             name += "+"
         self._names.add(name)
         return name
 
     def _counts(self, columns: int) -> str:
-        """The layer that gives a bag-of-words model its input."""
+        """Return the name of the layer that outputs the bag-of-words features, adding it on first use."""
         if not self.takes_bag:
             self.takes_bag, bag, factors = True, self._bag, self._bag.factors(columns)
             ids = {"id_count": columns + bag.first_id, "first_id": bag.first_id}
@@ -92,11 +94,11 @@ class Graph:
             return self.walk(layer, _Value(call.inputs[0], call.masked))
         if is_a(layer, "TextVectorization") and IDS in call.inputs:
             return _Value(IDS)
-        if call.kind in _READ_BAGS and call.inputs == (IDS,):
+        if call.kind in _BAG_INPUT_LAYERS and call.inputs == (IDS,):
             call = replace(call, inputs=(self._counts(call.shape[-1] or 0),))
         added = convert(call)
         if added and isinstance(added[0], Embedding) != (IDS in call.inputs):
-            raise call.refuse("reads the model's input, which only an Embedding or Dense does here")
+            raise call.unsupported("breaks the rule that only an Embedding or Dense reads the model's input")
         self.layers += added
         if call.kind == "Embedding":
             masked = layer.mask_zero
@@ -119,19 +121,19 @@ def _is_tensor(value: Any) -> bool:
     return hasattr(value, "_keras_history")
 
 
-def _follows_ids(mask: Any) -> bool:
-    """Whether a mask is `ids != 0`, or made of nothing but such masks."""
+def _is_padding_mask(mask: Any) -> bool:
+    """Return whether a mask is `ids != 0`, or is built only from such masks."""
     operation, node_index, _ = mask._keras_history
     if not hasattr(operation, "_inbound_nodes") or is_a(operation, "Model"):
-        return True  # a nested model's own
+        return True  # the mask that a nested model computes for its output
     inputs = tf.nest.flatten(_arguments(operation._inbound_nodes[node_index]))
     if type(operation).__name__ == "NotEqual":
         return isinstance(inputs[1], int) and inputs[1] == 0
-    return not is_a(operation, "Layer") and type(operation).__name__ in _MASK_PLUMBING
+    return not is_a(operation, "Layer") and type(operation).__name__ in _MASK_OPERATIONS
 
 
 def read_graph(model: Any, bag: Bag) -> Graph:
-    """Raises Unsupported for what a Network cannot hold. `bag` counts if the model takes one."""
+    """Convert the model's layers, or raise Unsupported. `bag` applies only to a bag-of-words model."""
     graph = Graph(bag)
     graph.walk(model, _Value(IDS))
     return graph

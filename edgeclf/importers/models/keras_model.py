@@ -1,4 +1,4 @@
-"""A live Keras model: the source of the weights, and the reference of every check."""
+"""A live Keras model, which supplies the weights for export and the reference scores for every check."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from edgeclf.importers.bag import Bag
-from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, tf
+from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, layers_of, tf
 from edgeclf.importers.models import tf_graph
-from edgeclf.importers.models.building import build
-from edgeclf.importers.models.description import loss_name
+from edgeclf.importers.models.building import Built, build
+from edgeclf.importers.models.description import Loss, parse_loss
 from edgeclf.importers.models.head import Head, missing_head, takes_logits, to_probabilities, with_head
 from edgeclf.importers.models.keras_graph import Graph, read_graph
 from edgeclf.importers.models.keras_layers import Unsupported
@@ -22,42 +22,47 @@ from edgeclf.importers.models.repairs import custom_standardize
 from edgeclf.importers.options import CustomObjects
 from edgeclf.network.layers import Activation, Dense, Embedding, Layer, shortest_length
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.attributes import replaced_attribute
-from edgeclf.support.limits import MAX_LENGTH, check_words
+from edgeclf.support.errors import reported_as
+from edgeclf.support.limits import check_length, check_words
 
-_IDS_AT_ONCE = 150_000
-_NUMBERS_AT_ONCE = 30_000_000  # for bags, and for attention, which grows with the square of the length
+_IDS_PER_BATCH = 150_000
+_VALUES_PER_BATCH = 30_000_000  # bounds memory for bags of words, and attention (length squared)
 
 
-class _Refusal(BaseException):
-    """For a message from inside a traced function, where TensorFlow adds its traceback to any Exception."""
+class _TracingError(BaseException):
+    """An error for the user from inside a traced function. TensorFlow adds a traceback to any Exception."""
 
 
 @dataclass(frozen=True)
 class KerasModel:
+    """A loaded Keras classifier, with what export needs to know about its input and output."""
+
     name: str  # for messages
     model: Any
     framework: Any
-    loss: str
+    loss: Loss
     vectorizer: Any  # its TextVectorization layer, or None
     standardize: str | None  # the name of that layer's custom function
-    width: int | None  # of what follows the tokenizer: ids, or a bag's columns. None if it takes any.
-    bag: Bag | None = None  # None for a sequence of ids
-    device: str = "CPU"  # for every check: a GPU may round to fewer bits
+    width: int | None  # the sequence length, or the number of bag-of-words features; None if not fixed
+    bag: Bag | None = None  # None if the model reads a sequence of token ids
+    device: str = "CPU"  # checks use the CPU, since a GPU may compute at lower precision
     cudnn: bool = False
 
     @property
     def every_layer(self) -> list[Any]:
-        return _all_layers(self.model)
+        """The model and all its layers, including nested ones."""
+        return layers_of(self.model, "Layer")
 
     @property
     def lacks_standardize(self) -> bool:
-        """Whether training used a custom standardize function whose code is not at hand."""
+        """Whether training used a custom standardize function whose code was not given."""
         return bool(self.standardize) and not callable(self.vectorizer._standardize)
 
     @property
     def length(self) -> int | None:
+        """The fixed sequence length, or None if the model accepts any."""
         return None if self.bag else self.width
 
     @cached_property
@@ -66,7 +71,7 @@ class KerasModel:
             with self.portable():
                 graph = read_graph(self.model, self.bag or Bag())
             if graph.takes_bag and any(isinstance(layer, Embedding) for layer in graph.layers):
-                raise Unsupported("The model computes with the ids as numbers too.")
+                raise Unsupported("The model both embeds its input and uses it as numeric features.")
             if not graph.layers or not isinstance(graph.layers[-1], Dense | Activation):
                 raise Unsupported("The model does not end in a Dense or Activation layer.")
         except Unsupported as unsupported_reason:
@@ -75,12 +80,12 @@ class KerasModel:
 
     @property
     def unsupported_reason(self) -> str | None:
-        """What sends the model down the general route. None on the fast route."""
+        """Why the model needs the general route, or None if it can use the fast route."""
         return None if isinstance(self._graph, Graph) else str(self._graph)
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        """For the fast route, ending in probabilities."""
+        """The Network layers for the fast route, ending in one probability per label."""
         assert isinstance(self._graph, Graph)
         *body, last = self._graph.layers
         assert isinstance(last, Dense | Activation)
@@ -88,16 +93,18 @@ class KerasModel:
 
     @property
     def shortest(self) -> int:
+        """The shortest sequence length that the model accepts."""
         return 1 if self.unsupported_reason else shortest_length(self.layers)
 
     @cached_property
     def frozen(self) -> Any:
+        """The model as one TensorFlow graph on token ids, with its weights as constants."""
         with self.running():
             return tf_graph.freeze(self.on_ids, [None, self.length])
 
     @cached_property
     def table_rows(self) -> int | None:
-        """Of its embedding. None for a bag of words."""
+        """The number of rows in the smallest embedding table, or None for a bag-of-words model."""
         if not isinstance(self._graph, Graph):
             return tf_graph.table_rows(self.frozen)
         tables = [layer.table for layer in self._graph.layers if isinstance(layer, Embedding)]
@@ -105,6 +112,7 @@ class KerasModel:
 
     @property
     def id_count(self) -> int:
+        """The number of token ids that the model accepts, including the padding id."""
         return (self.width or 0) + self.bag.first_id if self.bag else self.table_rows or 0
 
     @property
@@ -113,6 +121,7 @@ class KerasModel:
 
     @property
     def outputs(self) -> int:
+        """The number of labels. A single output unit stands for two."""
         return max(2, self.output_units)
 
     @property
@@ -121,13 +130,13 @@ class KerasModel:
 
     @property
     def has_unexplained_output(self) -> bool:
-        """Whether it ends in a linear layer, and nothing in the model says that those are logits."""
+        """Whether the model ends in a linear layer whose loss does not show that it outputs logits."""
         return self.head != "linear" and not takes_logits(self.loss, self.output_units)
 
     @property
     def embeddings(self) -> list[Array]:
-        """The tables that the ids are looked up in."""
-        tables = [np.asarray(layer.embeddings) for layer in self.every_layer if is_a(layer, "Embedding")]
+        """The embedding tables that the token ids are looked up in."""
+        tables = [np.asarray(layer.embeddings) for layer in layers_of(self.model, "Embedding")]
         return [table for table in tables if len(table) == self.table_rows]
 
     def text_shape(self, batch: Any) -> list[Any]:
@@ -136,17 +145,16 @@ class KerasModel:
 
     @cached_property
     def head(self) -> Head:
-        graph = self._graph
-        activation = (
-            vars(graph.layers[-1])["activation"]
-            if isinstance(graph, Graph)
-            else tf_graph.last_activation(self.frozen)
-        )
+        """The activation that turns the model's output into probabilities."""
+        if isinstance(self._graph, Graph):
+            activation = vars(self._graph.layers[-1])["activation"]
+        else:
+            activation = tf_graph.last_activation(self.frozen)
         return missing_head(self.name, activation, self._output_shape, self.loss)
 
     @contextmanager
     def portable(self) -> Iterator[None]:
-        """For the time being in float32 and without cuDNN, whatever the model was trained on."""
+        """Switch the model to float32 without cuDNN for the block, whatever it was trained with."""
         with ExitStack() as changes:
             changes.enter_context(as_keras(self.framework))
             for layer in self.every_layer:
@@ -160,18 +168,15 @@ class KerasModel:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Run the block on the model's device, and report any failure as an EdgeclfError."""
         try:
-            with tf.device(self.device):
+            with reported_as(f"Keras cannot run {self.name}"), tf.device(self.device):
                 yield
-        except EdgeclfError:
-            raise
-        except _Refusal as refusal:
-            raise EdgeclfError(str(refusal)) from None
-        except Exception as error:
-            raise EdgeclfError(f"Keras cannot run {self.name}: {root_cause(error)}") from None
+        except _TracingError as error:
+            raise EdgeclfError(str(error)) from None
 
     def on_ids(self, ids: Any) -> Any:
-        """The model as it is, with the ids standing in for what its own tokenizer gives."""
+        """Call the model on token ids, which replace the output of its TextVectorization if it has one."""
         x = self.bag.vectors(ids, self.width or 0) if self.bag else ids
         with self.portable(), ExitStack() as changes:
             if self.vectorizer is not None:
@@ -179,7 +184,9 @@ class KerasModel:
                 x = tf.fill(self.text_shape(tf.shape(ids)[0]), "")
             output, *others = tf.nest.flatten(self.model(x, training=False))
         if others:
-            raise _Refusal(f"{self.name} has {len(others) + 1} outputs. A classifier has one.")
+            raise _TracingError(
+                f"{self.name} has {len(others) + 1} outputs. Save a model with only one of them."
+            )
         return output[:, None] if len(output.shape) == 1 else output
 
     @cached_property
@@ -191,17 +198,13 @@ class KerasModel:
             return traced.get_concrete_function(tf.TensorSpec([None, self.length], tf.int32))
 
     def scores(self, ids: Array) -> Array:
-        """What Keras computes, as one probability per label."""
+        """Return Keras's output for a batch of token ids, as one probability per label."""
         per_row = (self.width or 1) if self.bag else ids.shape[1] ** 2 if self.unsupported_reason else 1
-        rows = max(1, min(_IDS_AT_ONCE // ids.shape[1], _NUMBERS_AT_ONCE // per_row))
+        rows = max(1, min(_IDS_PER_BATCH // ids.shape[1], _VALUES_PER_BATCH // per_row))
         with self.running():
             batches = [self._function(tf.constant(ids[at : at + rows])) for at in range(0, len(ids), rows)]
         outputs = np.concatenate([tf.nest.flatten(each)[0] for each in batches])
         return np.asarray(to_probabilities(outputs, self.head))
-
-
-def _all_layers(model: Any) -> list[Any]:
-    return list(model._flatten_layers()) if is_a(model, "Layer") else []
 
 
 def _set_policy(layer: Any, policy: Any) -> None:
@@ -212,7 +215,7 @@ def _set_policy(layer: Any, policy: Any) -> None:
 
 
 def _input_shape(model: Any) -> tuple[Any, ...]:
-    """A subclassed model declares no input, but remembers its first call."""
+    """Return the declared input shape, or for a subclassed model the shape of its first call."""
     if inputs := getattr(model, "inputs", None):
         return tuple(inputs[0].shape)
     return tuple((model.get_build_config() or {}).get("input_shape") or (None, None))
@@ -225,71 +228,90 @@ def load_keras_model(
     custom_objects: CustomObjects = (),
     device: str = "CPU",
 ) -> KerasModel:
-    """`source` is a path or a live model. A bag of words gets plain counts, for the caller to change."""
+    """Load a classifier from a path or a live model.
+
+    A bag-of-words model gets plain counts as its input, which the caller can change.
+    """
     if keras.backend.backend() != "tensorflow":
         raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
     if isinstance(source, Path):
         saved = read_model(source, weights)
-        built = build(saved, trust_code, custom_objects, device)
-        return _examined(str(source), built.model, built.framework, saved.loss, built.standardize, device)
+        return _examined(str(source), build(saved, trust_code, custom_objects, device), saved.loss, device)
     if not is_a(source, "Model") or not source.built:
         raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
-    return _examined(f"Model {source.name!r}", source, framework_of(source), _live_loss(source), None, device)
+    return _examined(
+        f"Model {source.name!r}", Built(source, framework_of(source)), _live_loss(source), device
+    )
 
 
-def _live_loss(model: Any) -> str:
-    """Return the loss of the model, or else of the nested model that gives its output."""
+def _live_loss(model: Any) -> Loss:
+    """Return the loss of the model, or else of the nested model that produces its output."""
     last = model.layers[-1] if model.layers else None
-    return loss_name(getattr(model, "loss", None)) or (_live_loss(last) if is_a(last, "Model") else "")
+    loss = parse_loss(getattr(model, "loss", None))
+    return _live_loss(last) if not loss.name and is_a(last, "Model") else loss
 
 
-def _examined(
-    name: str, model: Any, framework: Any, loss: str, standardize: str | None, device: str
-) -> KerasModel:
-    layers, inputs = _all_layers(model), getattr(model, "inputs", None) or []
-    vectorizer, *more = [layer for layer in layers if is_a(layer, "TextVectorization")] or [None]
+def _examined(name: str, built: Built, loss: Loss, device: str) -> KerasModel:
+    """Work out the model's input, and raise if it is not a classifier that can be exported."""
+    model, standardize = built.model, built.standardize
+    inputs = getattr(model, "inputs", None) or []
+    vectorizer, *more = layers_of(model, "TextVectorization") or [None]
     if len(inputs) > 1 or more:
-        raise EdgeclfError(f"{name} has several inputs or tokenizers. edgeclf gives a model one text.")
-    if any(getattr(each, "ragged", False) or getattr(each, "_ragged", False) for each in layers):
-        raise EdgeclfError(
-            f"{name} takes ragged ids, and the padding of a fixed length would change its scores."
-        )
-    if stateful := [layer.name for layer in layers if is_a(layer, "RNN") and layer.stateful]:
-        raise EdgeclfError(f"Layer {stateful[0]!r} in {name} is stateful, but each text must stand alone.")
-    if not all(
-        np.isfinite(weight.numpy()).all()
-        for weight in model.weights
-        if "float" in str(getattr(weight, "dtype", ""))
-    ):
-        raise EdgeclfError(f"{name} has weights that are NaN or infinite: its training diverged.")
+        raise EdgeclfError(f"{name} has several inputs or tokenizers. Export a model with one text input.")
+    _check_layers(name, model)
 
-    shape, takes_bag = _input_shape(model), False
+    shape, bag = _input_shape(model), None
     if vectorizer is not None:
         standardize = standardize or custom_standardize(vectorizer._standardize)
-        takes_bag, shape = vectorizer._output_mode != "int", (None, vectorizer._output_sequence_length)
-        if takes_bag:
-            padded = vectorizer._lookup_layer.pad_to_max_tokens
+        shape = (None, vectorizer._output_sequence_length)
+        if vectorizer._output_mode != "int":
+            bag, padded = Bag(), vectorizer._lookup_layer.pad_to_max_tokens
             shape = (None, int(vectorizer._max_tokens if padded else vectorizer.vocabulary_size()))
     elif inputs and "string" in str(inputs[0].dtype):
-        raise EdgeclfError(f"{name} takes strings, but holds no TextVectorization layer that can be read.")
+        raise EdgeclfError(
+            f"{name} reads strings, but has no readable TextVectorization. "
+            "Save it as a .keras file that includes that layer."
+        )
     if len(shape) != 2:
-        raise EdgeclfError(f"{name} takes inputs of shape {shape}, not a row of ids or word counts a text.")
+        raise EdgeclfError(
+            f"{name} has input shape {shape}, not a row of token ids or word counts per text. "
+            "Export a model that includes its Embedding layer."
+        )
 
-    loaded = KerasModel(
-        name, model, framework, loss, vectorizer, standardize, shape[1], Bag() if takes_bag else None, device
-    )
-    if not takes_bag and loaded.table_rows is None:
+    loaded = KerasModel(name, model, built.framework, loss, vectorizer, standardize, shape[1], bag, device)
+    if not bag and loaded.table_rows is None:
         if shape[1] is None:
-            raise EdgeclfError(f"{name} has no Embedding layer, nor a fixed number of words to count.")
+            raise EdgeclfError(f"{name} has no Embedding layer or fixed input size. Give its Input a shape.")
         loaded = replace(loaded, bag=Bag())
-    if (loaded.length or 0) > MAX_LENGTH:
-        raise EdgeclfError(f"{name} takes {loaded.length:,} ids a text, over the limit of {MAX_LENGTH:,}.")
+    check_length(name, loaded.length or 0)
     check_words(name, loaded.id_count)
     if loaded.unsupported_reason and (operator := tf_graph.text_operator(loaded.frozen)):
-        raise EdgeclfError(
-            f"{name} works on strings in {operator!r}. Declare that as cleaning rules instead."
-        )
+        raise EdgeclfError(f"{name} processes strings in {operator!r}. Move that step to [export.cleaning].")
     if loaded.unsupported_reason and (operator := tf_graph.random_operator(loaded.frozen)):
-        raise EdgeclfError(f"{name} draws random numbers in {operator!r}, as with training=True.")
-    _ = loaded.head  # refuses what is no classifier
+        raise EdgeclfError(
+            f"{name} draws random numbers in {operator!r}, so its scores vary. "
+            "Remove that step, or any training=True argument."
+        )
+    _ = loaded.head  # raises if the model is not a classifier
     return loaded
+
+
+def _check_layers(name: str, model: Any) -> None:
+    """Raise for ragged inputs, stateful layers, and weights that are not finite."""
+    layers = layers_of(model, "Layer")
+    if any(getattr(layer, "ragged", False) or getattr(layer, "_ragged", False) for layer in layers):
+        raise EdgeclfError(
+            f"{name} uses ragged ids, so padding to a fixed length would change its scores. "
+            "Retrain it with ragged=False."
+        )
+    if stateful := [layer.name for layer in layers_of(model, "RNN") if layer.stateful]:
+        raise EdgeclfError(
+            f"Layer {stateful[0]!r} in {name} is stateful, but each text must be classified independently. "
+            "Retrain it with stateful=False."
+        )
+    weights = (weight for weight in model.weights if "float" in str(getattr(weight, "dtype", "")))
+    if not all(np.isfinite(weight.numpy()).all() for weight in weights):
+        raise EdgeclfError(
+            f"{name} has NaN or infinite weights, so its training diverged. "
+            "Retrain it with a lower learning rate."
+        )

@@ -1,32 +1,30 @@
-"""Changes to a model's description that let today's Keras build it, with the scores that it had."""
+"""Changes to a model's description that let the installed Keras build it with its original scores."""
 
 from typing import Any
 
 from edgeclf.importers.frameworks import is_standard
 from edgeclf.importers.models.description import Config, ModelDescription
-from edgeclf.importers.tokenizers.vectorizers import BUILT_IN_STANDARDIZE
+from edgeclf.importers.tokenizers.vectorizers import BUILT_IN_STANDARDIZE, UNSUPPORTED_SPLIT
 from edgeclf.runtime.errors import EdgeclfError
 
 _FLOAT_POLICIES = ("mixed_float16", "mixed_bfloat16", "float16", "bfloat16", "float32", "float64")
-_AS_PLAIN_LAYER = {
-    "CuDNNLSTM": ("LSTM", {}),
-    "CuDNNGRU": ("GRU", {"reset_after": True}),
-}
+_AS_PLAIN_LAYER = {"CuDNNLSTM": ("LSTM", {}), "CuDNNGRU": ("GRU", {"reset_after": True})}
 _OLD_OUTPUT_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
 
 
 def repair(saved: ModelDescription) -> None:
+    """Update old or GPU-only layer settings in place."""
     for entry in saved.objects():
         settings = entry.get("config")
         if not isinstance(settings, dict):
             continue
         entry.pop("compile_config", None)
         if entry["class_name"] in _AS_PLAIN_LAYER:
-            # tf-keras knows cuDNN's weights by their shapes, and converts them as it loads.
+            # tf-keras recognizes cuDNN weights by their shapes, and converts them as it loads.
             entry["class_name"], changes = _AS_PLAIN_LAYER[entry["class_name"]]
             settings |= {"activation": "tanh", "recurrent_activation": "sigmoid", **changes}
         if entry["class_name"] == "GRU":
-            settings.setdefault("reset_after", False)  # the only kind before Keras 2.1.5
+            settings.setdefault("reset_after", False)  # the only variant before Keras 2.1.5
         if entry["class_name"] == "MultiHeadAttention" and saved.version < (3,):
             for key in ("query_shape", "key_shape", "value_shape"):
                 settings.setdefault(key, None)
@@ -41,18 +39,19 @@ def repair(saved: ModelDescription) -> None:
 
 
 def _to_float32(kind: str, settings: Config) -> None:
+    """Set a layer's floating-point dtype policy to float32. Raise if the layer is quantized."""
     policy = settings.get("dtype")
     name = policy.get("config", {}).get("name") if isinstance(policy, dict) else policy
     if name in _FLOAT_POLICIES or (kind == "Embedding" and name == "int32"):
         settings["dtype"] = "float32"
     elif isinstance(policy, dict) and "Quantized" in policy.get("class_name", ""):
-        raise EdgeclfError(f"Layer {settings.get('name')!r} is quantized already. Export the float model.")
+        raise EdgeclfError(f"Layer {settings.get('name')!r} is already quantized. Export the float model.")
     elif name:
         settings["dtype"] = name
 
 
 def function_name(function: Any) -> str:
-    """Of a function, or of its record in a file."""
+    """Return the name of a function, given the function or its entry in a model file."""
     if isinstance(function, dict):
         function = function.get("config")
     name = function if isinstance(function, str) else getattr(function, "__name__", "<lambda>")
@@ -60,28 +59,29 @@ def function_name(function: Any) -> str:
 
 
 def custom_standardize(standardize: Any) -> str | None:
+    """Return the name of a custom standardize function, or None for a built-in one."""
     return None if standardize in BUILT_IN_STANDARDIZE else function_name(standardize)
 
 
 def repair_vectorizer(saved: ModelDescription) -> str | None:
-    """Give it its vocabulary, and take a custom standardize function out. Returns that function's name."""
+    """Give the TextVectorization layer its vocabulary, and remove any custom standardize function.
+
+    Return the name of the removed function, or None.
+    """
     removed = None
     for layer in saved.layers("TextVectorization"):
         if removed := custom_standardize(layer["standardize"]):
-            layer["standardize"] = "lower"  # any will do: without its function, the layer never runs
+            layer["standardize"] = "lower"  # a placeholder: the layer never runs without its function
         if layer["split"] not in ("whitespace", "character"):
-            raise EdgeclfError(
-                f"Layer {layer['name']!r} in {saved.path} must split on whitespace or characters."
-            )
+            raise EdgeclfError(f"Layer {layer['name']!r} in {saved.path} {UNSUPPORTED_SPLIT}")
         layer["output_mode"] = _OLD_OUTPUT_MODES.get(layer["output_mode"], layer["output_mode"])
         layer["sparse"] = False
         if isinstance(layer["ngrams"], list):
             layer["ngrams"] = tuple(layer["ngrams"])
         if layer["output_mode"] == "int" or layer["max_tokens"] is None:
             layer["pad_to_max_tokens"] = False
-        if saved.vocabulary is not None and (
-            not layer.get("vocabulary") or isinstance(layer["vocabulary"], str)
-        ):
+        lists_its_words = layer.get("vocabulary") and not isinstance(layer["vocabulary"], str)
+        if saved.vocabulary is not None and not lists_its_words:
             layer["vocabulary"] = saved.vocabulary
             if layer["output_mode"] == "int":
                 layer["max_tokens"] = None  # some versions let the vocabulary exceed it by one

@@ -1,4 +1,4 @@
-"""SavedModel folders. The layers and weights are read as data; the graph runs only if they do not suffice."""
+"""SavedModel folders. Layers and weights are read as data, and the stored graph is only a fallback."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,20 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.importers.frameworks import is_a, keras2, tf
-from edgeclf.importers.models.description import (
-    MODEL_CLASSES,
-    Config,
-    ModelDescription,
-    loss_name,
-    parse_config,
-)
+from edgeclf.importers.frameworks import is_a, keras2, layers_of, tf
+from edgeclf.importers.models.description import Config, ModelDescription, parse_config, parse_loss
 from edgeclf.importers.models.vetting import NeedsCode, has_side_effects
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.errors import COPY_AGAIN, reported_as
 from edgeclf.support.limits import MAX_MODEL_BYTES, check_unpacked_size
 
-_LOOKUP_LAYERS = {"_lookup_layer", "_index_lookup_layer"}  # what a TextVectorization holds, by version
+_LOOKUP_LAYERS = {"_lookup_layer", "_index_lookup_layer"}  # TextVectorization's sublayer, by version
 
 
 def _meta_graph(folder: Path) -> Any:
@@ -29,13 +24,14 @@ def _meta_graph(folder: Path) -> Any:
 
 
 class _Checkpoint:
+    """A SavedModel's variables, arranged as a tree of numbered nodes."""
+
     def __init__(self, folder: Path) -> None:
         from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 
         self.reader = tf.train.load_checkpoint(str(folder / "variables" / "variables"))
-        self._nodes = TrackableObjectGraph.FromString(
-            self.reader.get_tensor("_CHECKPOINTABLE_OBJECT_GRAPH")
-        ).nodes
+        serialized = self.reader.get_tensor("_CHECKPOINTABLE_OBJECT_GRAPH")
+        self._nodes = TrackableObjectGraph.FromString(serialized).nodes
 
     def children(self, node: int) -> dict[str, int]:
         return {child.local_name: child.node_id for child in self._nodes[node].children}
@@ -51,7 +47,11 @@ class _Checkpoint:
         return None
 
     def restore(self, owner: Any, node: int, done: set[int]) -> None:
-        """Not Keras's load_weights: a vectorizer counts as a layer with weights in some versions only."""
+        """Copy the variables below `node` into `owner`, and add each visited object's id to `done`.
+
+        Keras's load_weights would fail, because only some versions count a TextVectorization as a layer with
+        weights.
+        """
         if id(owner) in done:
             return
         done.add(id(owner))
@@ -60,9 +60,7 @@ class _Checkpoint:
             return
         saved, live = self.children(node), owner._trackable_children()
         if is_a(owner, "Functional"):
-            layers = [
-                layer for layer in owner.layers if layer.weights and not is_a(layer, "TextVectorization")
-            ]
+            layers = [each for each in owner.layers if each.weights and not is_a(each, "TextVectorization")]
             nodes = [child for name, child in saved.items() if name.startswith("layer_with_weights-")]
             nodes = [child for child in nodes if not _LOOKUP_LAYERS & set(self.children(child))]
             pairs = list(zip(layers, nodes, strict=True))
@@ -75,25 +73,20 @@ class _Checkpoint:
 def read_saved_model(folder: Path) -> ModelDescription:
     files = [folder / "saved_model.pb", *folder.glob("variables/*")]
     check_unpacked_size(folder, sum(file.stat().st_size for file in files), MAX_MODEL_BYTES)
-    try:
+    with reported_as(f"{folder} is a damaged or incomplete SavedModel", COPY_AGAIN):
         graph = _meta_graph(folder)
         if not graph.object_graph_def.nodes:
             raise EdgeclfError(f"{folder} is a TensorFlow 1 graph, not a Keras model. Save the model as .h5.")
         metadata, checkpoint = _metadata(folder, graph), _Checkpoint(folder)
-        loss = loss_name((metadata.get("training_config") or {}).get("loss"))
+        loss = parse_loss((metadata.get("training_config") or {}).get("loss"))
         config = {key: metadata[key] for key in ("class_name", "config") if "config" in metadata}
         saved_by = metadata.get("keras_version", "2" if metadata else "3")
-        return ModelDescription(
-            folder, config, saved_by, folder, loss, _vocabulary(graph, checkpoint), checkpoint.idf()
-        )
-    except EdgeclfError:
-        raise
-    except Exception as error:  # protobuf and TensorFlow each have many kinds
-        raise EdgeclfError(f"{folder} is a damaged or incomplete SavedModel: {root_cause(error)}") from None
+        vocabulary = _vocabulary(graph, checkpoint)
+        return ModelDescription(folder, config, saved_by, folder, loss, vocabulary, checkpoint.idf())
 
 
 def _metadata(folder: Path, graph: Any) -> Config:
-    """Keras's own record of the model. Before TensorFlow 2.5, it stood inside the graph."""
+    """Return Keras's description of the model. Before TensorFlow 2.5, it was stored inside the graph."""
     file = folder / "keras_metadata.pb"
     if not file.exists():
         return parse_config(graph.object_graph_def.nodes[0].user_object.metadata or "{}")
@@ -105,13 +98,11 @@ def _metadata(folder: Path, graph: Any) -> Config:
 
 
 def _tables(graph: Any, checkpoint: _Checkpoint) -> Iterator[tuple[Array, Array]]:
-    """Keys and values: in the checkpoint before TensorFlow 2.6, and since then constants of the graph."""
-    for key in checkpoint.reader.get_variable_to_shape_map():
+    """Yield each lookup table's keys and values, from the checkpoint or (TensorFlow 2.6+) the graph."""
+    reader = checkpoint.reader
+    for key in reader.get_variable_to_shape_map():
         if key.endswith("/_table/.ATTRIBUTES/table-keys"):
-            yield (
-                checkpoint.reader.get_tensor(key),
-                checkpoint.reader.get_tensor(key.replace("-keys", "-values")),
-            )
+            yield reader.get_tensor(key), reader.get_tensor(key.replace("-keys", "-values"))
     nodes = {node.name: node for node in graph.graph_def.node}
     for node in nodes.values():
         inputs = [nodes[name] for name in node.input if name in nodes]
@@ -127,15 +118,11 @@ def _vocabulary(graph: Any, checkpoint: _Checkpoint) -> list[str] | None:
     return None
 
 
-def has_layers(saved: ModelDescription) -> bool:
-    return saved.config.get("class_name") in MODEL_CLASSES
-
-
 def restore_weights(model: Any, folder: Path) -> None:
+    """Load a SavedModel's variables into `model`. Raise ValueError if any weight is missing."""
     done: set[int] = set()
     _Checkpoint(folder).restore(model, 0, done)
-    vectorizers = [layer for layer in model._flatten_layers() if is_a(layer, "TextVectorization")]
-    done |= {id(weight) for layer in vectorizers for weight in layer.weights}
+    done |= {id(weight) for layer in layers_of(model, "TextVectorization") for weight in layer.weights}
     if missing := [weight.name for weight in model.weights if id(weight) not in done]:
         raise ValueError(f"its variables lack {missing[0]}")
 
@@ -145,12 +132,10 @@ class ServingGraph:
 
     def __init__(self, folder: Path, trust_code: bool) -> None:
         if not trust_code and (operator := next(filter(has_side_effects, _operators(folder)), None)):
-            raise NeedsCode(
-                f"The graph in {folder} has the operator {operator}, which can reach outside the model."
-            )
+            raise NeedsCode(f"The graph in {folder} has the operator {operator}, which has side effects.")
         self._loaded = tf.saved_model.load(str(folder))  # owns the variables
         if "serving_default" not in self._loaded.signatures:
-            raise ValueError("it has neither Keras's layers nor a serving_default signature")
+            raise ValueError("it has no Keras layers or serving_default signature. Save it as .keras.")
         self._function = self._loaded.signatures["serving_default"]
         self._specs = self._function.structured_input_signature[1]
         self.inputs, self.weights = list(self._specs.values()), list(self._function.variables)
@@ -160,7 +145,7 @@ class ServingGraph:
 
 
 def _operators(folder: Path) -> Iterator[str]:
-    """Those of every function that loading or calling can run. The saver's own is not among them."""
+    """Yield the operators of every function that loading or calling can run, which excludes the saver."""
     graph = _meta_graph(folder)
     library = {function.signature.name: function for function in graph.graph_def.library.function}
     pending = list(graph.object_graph_def.concrete_functions)

@@ -1,4 +1,4 @@
-"""A bundle's record of the model that it was made from, so that bench can run that again."""
+"""A bundle's record of the Keras model that it was exported from, so that bench can run that model."""
 
 import hashlib
 import os
@@ -16,6 +16,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def checksum_and_size(model: Path, weights: Path | None) -> tuple[str, int]:
+    """Return the SHA-256 and the total size in bytes of a model's files."""
     digest, files = hashlib.sha256(), _files(model) + ([weights] if weights else [])
     for file in files:
         if not file.is_file():  # a manifest could name a pipe or a device
@@ -33,7 +34,7 @@ def _relative(path: Path, folder: Path) -> str:
 
 @dataclass(frozen=True)
 class SourceModel:
-    """The paths start at the bundle's folder. For a live model, they are empty."""
+    """The source model's paths, relative to the bundle, and its checksum. All are empty for a live model."""
 
     path: str = ""
     checksum: str = ""
@@ -47,12 +48,12 @@ class SourceModel:
     def find(self, bundle: Path) -> tuple[Path, Path | None, int]:
         """Return the model, any separate weights, and their size. Raise if they have moved or changed."""
         if not self.path:
-            raise EdgeclfError("The bundle was exported from a live model, not a file.")
+            raise EdgeclfError("The bundle was exported from a live model. Export from a file to run Keras.")
         model, weights = bundle / self.path, bundle / self.weights if self.weights else None
         try:
             checksum, size = checksum_and_size(model, weights)
         except OSError as error:
-            raise EdgeclfError(f"{error.filename} is not there.") from None
+            raise EdgeclfError(f"{error.filename} is not there. Restore it, or export again.") from None
         if checksum != self.checksum:
-            raise EdgeclfError(f"{model} has changed since the export.")
+            raise EdgeclfError(f"{model} has changed since the export. Export again.")
         return model, weights, size

@@ -1,4 +1,4 @@
-"""Lambda layers: code in the model file. It runs only with consent, and first in a child process."""
+"""Lambda bytecode stored in a model file. It needs --trust-code, and is first tried in a child process."""
 
 import codecs
 import json
@@ -21,23 +21,24 @@ from edgeclf.support.processes import module_command
 _PROBE_SECONDS = 120
 
 
-def _point_at(layer: Config, name: str, function: Callable[..., Any]) -> None:
+def _set_function(layer: Config, name: str, function: Callable[..., Any]) -> None:
+    """Make a Lambda layer's settings refer to `function` instead of the stored code."""
     layer["function"] = name
-    layer["output_shape"] = None  # may be code too, and Keras can work it out
+    layer["output_shape"] = None  # this may be code too, and Keras can infer it
     if "function_type" in layer:  # Keras 2
         layer |= {"function": function, "function_type": "raw", "module": None, "output_shape_type": "raw"}
 
 
 def replace_lambdas(saved: ModelDescription, custom: Mapping[str, Any]) -> None:
-    """A custom object with the name of a Lambda layer, or of its function, stands in for the stored code."""
+    """Replace the stored code of each Lambda whose layer or function name matches a custom object."""
     for layer in saved.layers("Lambda"):
         for name in (layer["name"], function_name(layer["function"])):
             if name in custom:
-                _point_at(layer, name, custom[name])
+                _set_function(layer, name, custom[name])
 
 
-def _stored(layer: Config) -> Config | None:
-    """The code, defaults and closure of a lambda, in the form of any Keras."""
+def _stored_function(layer: Config) -> Config | None:
+    """Return a Lambda's bytecode, defaults and closure in any Keras's format, or None without bytecode."""
     function = layer["function"]
     if isinstance(function, dict):
         return function["config"] if function["class_name"] == "__lambda__" else None
@@ -47,7 +48,7 @@ def _stored(layer: Config) -> Config | None:
 
 
 def _function(stored: Config, framework: Any) -> Callable[..., Any]:
-    """Keras stores a lambda without its globals, and then fails on `tf`. These are the usual ones."""
+    """Rebuild a stored lambda. Keras stores no globals, so supply the usual ones, such as `tf` and `np`."""
     code = marshal.loads(codecs.decode(stored["code"].encode(), "base64"))
     names = {"tf": tf, "tensorflow": tf, "keras": framework, "ops": keras.ops, "np": np}
     names["K"] = names["backend"] = tf.keras.backend
@@ -56,24 +57,24 @@ def _function(stored: Config, framework: Any) -> Callable[..., Any]:
 
 
 def restore_lambdas(saved: ModelDescription, framework: Any) -> dict[str, Callable[..., Any]]:
-    """Point each Lambda that holds bytecode at a custom object, and return those."""
+    """Rebuild each Lambda's stored function, and return the functions as custom objects."""
     functions: dict[str, Callable[..., Any]] = {}
     for layer in saved.layers("Lambda"):
-        if stored := _stored(layer):
-            if not _survives(stored):
+        if stored := _stored_function(layer):
+            if not _runs_without_crash(stored):
                 raise NeedsCode(
                     f"Layer {layer['name']!r} in {saved.path} is a Lambda whose bytecode does not run on "
-                    "this Python, so write it again as a function.",
+                    "this Python version. Rewrite it as a function.",
                     layer["name"],
                 )
             name = f"function {len(functions)} of the file"
             functions[name] = _function(stored, framework)
-            _point_at(layer, name, functions[name])
+            _set_function(layer, name, functions[name])
     return functions
 
 
-def _survives(stored: Config) -> bool:
-    """Bytecode from another Python version can crash the interpreter, or never end."""
+def _runs_without_crash(stored: Config) -> bool:
+    """Return whether the bytecode runs in a child process. Another Python's bytecode can crash or hang."""
     with suppress(subprocess.TimeoutExpired):
         command, code = module_command(__name__), json.dumps(stored).encode()
         return not subprocess.run(command, input=code, capture_output=True, timeout=_PROBE_SECONDS).returncode
@@ -82,7 +83,7 @@ def _survives(stored: Config) -> bool:
 
 if __name__ == "__main__":
     function = _function(json.load(sys.stdin), keras)
-    with suppress(
-        ArithmeticError, LookupError, TypeError, ValueError, NameError, AttributeError, tf.errors.OpError
-    ):
-        function(tf.ones((4, 7, 5)))  # it may well want other inputs than this
+    # Ordinary errors are ignored, since the function may expect another input than this one.
+    input_errors = (ArithmeticError, LookupError, TypeError, ValueError, NameError, AttributeError)
+    with suppress(*input_errors, tf.errors.OpError):
+        function(tf.ones((4, 7, 5)))

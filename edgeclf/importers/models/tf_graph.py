@@ -1,4 +1,4 @@
-"""What a model's TensorFlow graph tells about it, whatever its layers are."""
+"""Analysis of a model's frozen TensorFlow graph, which works for any layers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +7,22 @@ from edgeclf.importers.frameworks import tf
 from edgeclf.support.processes import silenced
 
 _RESHAPING = {"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims", "EnsureShape", "StopGradient"}
-_KEEPING_IDS = {*_RESHAPING, "Select", "SelectV2", "AddV2", "StridedSlice", "ReverseV2", "Maximum", "Minimum"}
+_ID_PRESERVING = {
+    *_RESHAPING,
+    "Select",
+    "SelectV2",
+    "AddV2",
+    "StridedSlice",
+    "ReverseV2",
+    "Maximum",
+    "Minimum",
+}
 _ACTIVATIONS = {"Softmax": "softmax", "Sigmoid": "sigmoid"}
 _LOGITS = {"BiasAdd", "Add", "AddV2", "MatMul", "BatchMatMulV2", "Einsum", "LogSoftmax", "Mean", "Sum", "Max"}
 
 
 def freeze(function: Callable[[Any], Any], shape: list[int | None]) -> Any:
-    """`function` of int32 ids as one flat graph, with its weights as constants."""
+    """Trace a function of int32 token ids into one flat graph, with its weights as constants."""
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     with tf.device("CPU"), silenced():
@@ -22,23 +31,23 @@ def freeze(function: Callable[[Any], Any], shape: list[int | None]) -> Any:
 
 
 def table_rows(frozen: Any) -> int | None:
-    """The rows of the smallest table that the ids are looked up in, if there is one."""
+    """Return the number of rows in the smallest table that the token ids are looked up in, or None."""
     pending, seen, rows = [frozen.inputs[0]], set(), []
     while pending:
         tensor = pending.pop()
-        for reader in tensor.consumers():
-            if reader.type.startswith("Gather") and reader.inputs[1] is tensor:
-                rows.append(reader.inputs[0].shape[0])
-            elif reader.type == "OneHot":
-                rows.append(reader.outputs[0].shape[-1])
-            elif reader.type in _KEEPING_IDS and reader not in seen:
-                seen.add(reader)
-                pending.append(reader.outputs[0])
+        for consumer in tensor.consumers():
+            if consumer.type.startswith("Gather") and consumer.inputs[1] is tensor:
+                rows.append(consumer.inputs[0].shape[0])
+            elif consumer.type == "OneHot":
+                rows.append(consumer.outputs[0].shape[-1])
+            elif consumer.type in _ID_PRESERVING and consumer not in seen:
+                seen.add(consumer)
+                pending.append(consumer.outputs[0])
     return min(filter(None, rows), default=None)
 
 
 def last_activation(frozen: Any) -> str:
-    """softmax, sigmoid or linear; else the name of the last operator."""
+    """Return "softmax", "sigmoid" or "linear", or else the type of the last operator."""
     operator = frozen.outputs[0].op
     while operator.type in _RESHAPING:
         operator = operator.inputs[0].op
@@ -46,7 +55,7 @@ def last_activation(frozen: Any) -> str:
 
 
 def text_operator(frozen: Any) -> str | None:
-    """The name of an operator that works on strings, which the files have none of."""
+    """Return the name of an operator that processes strings, which exported models cannot do, or None."""
     for operator in frozen.graph.get_operations():
         reads_text = any(tensor.dtype == tf.string for tensor in operator.inputs)
         if reads_text and operator.type not in {*_RESHAPING, "Fill", "Shape", "Assert"}:
@@ -55,4 +64,5 @@ def text_operator(frozen: Any) -> str | None:
 
 
 def random_operator(frozen: Any) -> str | None:
+    """Return the name of an operator that draws random numbers, or None."""
     return next((str(each.name) for each in frozen.graph.get_operations() if "Random" in each.type), None)

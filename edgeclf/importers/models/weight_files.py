@@ -1,4 +1,4 @@
-"""Weights in HDF5, in the layouts of Keras 2 and 3, bare or inside a .keras file."""
+"""HDF5 weights in the layouts of Keras 2 and 3, as a separate file or inside a .keras archive."""
 
 import io
 import re
@@ -12,13 +12,15 @@ from typing import Any
 
 import h5py
 
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.errors import COPY_AGAIN, explained
 from edgeclf.support.limits import MAX_MODEL_BYTES, check_unpacked_size
 
 _LAYERS_IN_2_13 = "_layer_checkpoint_dependencies"
 
 
 def attribute(group: Any, name: str) -> str:
+    """Return an HDF5 attribute as text, or an empty string if it is missing."""
     value = group.attrs.get(name, "")
     return value.decode() if isinstance(value, bytes) else str(value)
 
@@ -31,6 +33,7 @@ def _members(file: Any) -> dict[str, Any]:
 
 @contextmanager
 def open_weights(path: Path) -> Iterator[Any]:
+    """Yield the open HDF5 file. Raise if it is damaged, too large, or refers to other files."""
     try:
         source: Path | io.BytesIO = path
         with path.open("rb") as start:
@@ -43,28 +46,26 @@ def open_weights(path: Path) -> Iterator[Any]:
         linked = file.visititems_links(lambda _, link: isinstance(link, h5py.ExternalLink) or None)
         arrays = [member for member in _members(file).values() if isinstance(member, h5py.Dataset)]
     except (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
-        cause = error.strerror if isinstance(error, OSError) and error.filename else None
-        raise EdgeclfError(
-            f"Cannot read {path}: {cause}."
-            if cause
-            else f"{path} is damaged or holds no Keras weights: {root_cause(error)}"
-        ) from None
+        if isinstance(error, OSError) and error.filename:
+            raise EdgeclfError(f"Cannot read {path}: {error.strerror}.") from None
+        raise explained(f"{path} is damaged or holds no Keras weights", error, COPY_AGAIN) from None
     with file:
         if linked or any(array.external or array.is_virtual for array in arrays):
-            # Their content would end up in the bundle.
-            raise EdgeclfError(f"{path} refers to other files on this machine, which no Keras model does.")
+            # Loading it would copy the content of those files into the bundle.
+            raise EdgeclfError(f"{path} refers to other files, which Keras never writes. Do not trust it.")
         check_unpacked_size(path, sum(array.nbytes for array in arrays), MAX_MODEL_BYTES)
         yield file
 
 
 def find_idf(path: Path) -> list[float] | None:
+    """Return the IDF weights of a TextVectorization layer, or None."""
     with open_weights(path) as file:
         found = [array for name, array in _members(file).items() if name.endswith("idf_weights")]
         return found[0][()].tolist() if found else None
 
 
 def loadable_copy(path: Path, folder: Path) -> Path:
-    """The weights as today's Keras expects them. It tells the layout by the file's name."""
+    """Copy the weights into `folder`, with the layout and file name that the installed Keras expects."""
     with open_weights(path) as file:
         if "layer_names" in file.attrs or "model_weights" in file:
             return Path(shutil.copyfile(path, folder / "model.h5"))
@@ -80,7 +81,10 @@ def loadable_copy(path: Path, folder: Path) -> Path:
 
 
 def _current_names(paths: list[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
-    """Keras 2.13 counted each layer with weights twice: its dense_2 and dense_4 are dense_1 and dense_2."""
+    """Map each HDF5 path to its name in the current Keras layout.
+
+    Keras 2.13 counted each layer with weights twice, so its dense_2 and dense_4 are now dense_1 and dense_2.
+    """
     numbers: dict[tuple[str, ...], set[int]] = {}
 
     def kind_and_number(parts: tuple[str, ...], depth: int) -> tuple[tuple[str, ...], int]:

@@ -1,1 +1,1 @@
-"""Tokenizer files and TextVectorization layers to a TextSpec and a vocabulary."""
+"""Conversion of tokenizer files and TextVectorization layers to a TextSpec and a vocabulary."""

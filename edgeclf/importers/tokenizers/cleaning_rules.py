@@ -1,4 +1,4 @@
-"""The `[export.cleaning]` table as the rules of a bundle."""
+"""Parsing of the `[export.cleaning]` table into a bundle's cleaning rules."""
 
 import os
 import re
@@ -34,35 +34,35 @@ _POSIX_CLASSES = {
 
 
 def read_cleaning(table: Mapping[str, Any]) -> Cleaning:
+    """Validate the table, and return its rules."""
     if not isinstance(table, Mapping):
-        raise EdgeclfError("Cleaning is a table of rules: [export.cleaning].")
+        raise EdgeclfError("The cleaning setting must be a table. Put its rules under [export.cleaning].")
     rules = {key.replace("-", "_"): value for key, value in table.items()}
     if unknown := set(rules) - {"lower", "replace", "stop_words"}:
-        raise EdgeclfError(f"Cleaning has no rule {min(unknown)!r}. It takes lower, replace and stop-words.")
+        raise EdgeclfError(f"Cleaning has no rule {min(unknown)!r}. Use lower, replace and stop-words.")
     lower, pairs, words = rules.get("lower", False), rules.get("replace", []), rules.get("stop_words", [])
     if not isinstance(lower, bool | str) or lower not in _CASES:
-        raise EdgeclfError(f'Cleaning\'s lower takes true, false or "ascii"; not {lower!r}.')
-    if not isinstance(pairs, list | tuple) or not all(
-        _are_strings(pair) and len(pair) == 2 for pair in pairs
-    ):
-        raise EdgeclfError(
-            "Cleaning's replace takes a list of pairs, such as [['<br />', ' '], ['[0-9]+', '']]."
-        )
+        raise EdgeclfError(f'The cleaning rule lower accepts true, false or "ascii", not {lower!r}.')
+    if not isinstance(pairs, list | tuple) or not all(map(_is_pair, pairs)):
+        raise EdgeclfError("The cleaning rule replace needs a list of pairs, such as [['<br />', ' ']].")
     if isinstance(words, str | os.PathLike):
         words = read_text(Path(words)).split()
     if not _are_strings(words):
-        raise EdgeclfError("Cleaning's stop-words takes a list of words, or a file of them.")
+        raise EdgeclfError("The cleaning rule stop-words needs a list of words, or a file of them.")
     return Cleaning(_CASES[lower], tuple(_replacement(*pair) for pair in pairs), tuple(sorted(set(words))))
 
 
 def _are_strings(values: Any) -> bool:
-    return isinstance(values, list | tuple | set | frozenset) and all(
-        isinstance(each, str) for each in values
-    )
+    is_collection = isinstance(values, list | tuple | set | frozenset)
+    return is_collection and all(isinstance(each, str) for each in values)
+
+
+def _is_pair(value: Any) -> bool:
+    return _are_strings(value) and len(value) == 2
 
 
 def _without_posix_classes(pattern: str) -> str:
-    """Spell out classes such as [[:punct:]]. TensorFlow has them, but Python reads them as plain letters."""
+    """Expand classes such as [[:punct:]], which TensorFlow supports but Python reads as plain characters."""
 
     def spelled_out(found: re.Match[str]) -> str:
         if found[1] is None:
@@ -75,13 +75,14 @@ def _without_posix_classes(pattern: str) -> str:
         if found[1] is None:
             return found[0]
         if re.fullmatch(_POSIX_CLASS, found[0]):
-            raise ValueError(f"a class goes inside brackets, as in [{found[0]}]")
+            raise ValueError(f"a POSIX class goes inside brackets, as in [{found[0]}]")
         return "[" + re.sub(rf"\\.|{_POSIX_CLASS}", spelled_out, found[1]) + "]"
 
     return re.sub(r"\\.|\[(\^?\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*+)\]", in_set, pattern, flags=re.DOTALL)
 
 
 def _replacement(pattern: str, replacement: str) -> Replacement:
+    """Return one replacement rule, with its pattern in both Python and RE2 syntax."""
     try:
         if not _REPLACEMENT.fullmatch(replacement):
             raise ValueError(r"its replacement may escape only \1 to \9 and \\")

@@ -1,4 +1,4 @@
-"""What every kind of tokenizer is read into."""
+"""The common form of every kind of tokenizer after import."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +10,19 @@ from edgeclf.runtime.tokenizer import TextSpec
 
 @dataclass(frozen=True)
 class ImportedTokenizer:
+    """A tokenizer's text settings and vocabulary, and whatever else its source records."""
+
     spec: TextSpec
     vocabulary: dict[str, int]
-    bag: Bag | None = None  # where the tokenizer records how it makes one
-    first_id: int = 0  # for a bag: the id of its column 0
-    idf: list[float] | None = None  # for a bag, should it be Tokenizer's TF-IDF
-    fixes_sides: bool = False  # a TextVectorization pads and cuts behind
-    length: int | None = None  # where the tokenizer records it
-    labels: list[str] | None = None  # only `edgeclf train` records them
-    training_run: TrainingRun | None = None  # where they were read from its text.json
-    seen_words: frozenset[str] = frozenset()  # all of a Tokenizer's, also beyond num_words
-    words_of_one_text: int = 0  # in the vocabulary, where the tokenizer has counted texts
-    # What it takes to run Keras's own Tokenizer or TextVectorization, where the file holds one.
+    bag: Bag | None = None  # set if the tokenizer records how it builds a bag of words
+    first_id: int = 0  # the token id of a bag of words' first feature
+    idf: list[float] | None = None  # a Keras Tokenizer's IDF weights, for --bag tfidf
+    fixes_sides: bool = False  # whether the padding and truncation sides in `spec` are known
+    length: int | None = None  # the sequence length, if the tokenizer records it
+    labels: list[str] | None = None  # only `edgeclf train` records label names
+    training_run: TrainingRun | None = None  # set if the source is the text.json of `edgeclf train`
+    seen_words: frozenset[str] = frozenset()  # every word of a Keras Tokenizer, even beyond num_words
+    words_of_one_text: int = 0  # how many vocabulary words occur in just one training text, if recorded
+    # The settings to rebuild Keras's own Tokenizer or TextVectorization, if the file holds one.
     tokenizer_settings: dict[str, Any] | None = None
     vectorizer_settings: dict[str, Any] | None = None

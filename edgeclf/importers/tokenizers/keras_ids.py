@@ -1,4 +1,4 @@
-"""Keras's own code from text to ids, which is where the reference of the check starts."""
+"""Tokenization with Keras's own code, which gives the reference token ids for the export check."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,20 +11,20 @@ from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.runtime.arrays import Array
 from edgeclf.support.attributes import replaced_attribute
 
-_TEXTS_AT_ONCE = 250
+_TEXTS_PER_BATCH = 250
 
 
 class _Tokenized(BaseException):
-    """Ends the model's call at its tokenizer. Keras would wrap an Exception in its own."""
+    """Carries the token ids out of a model call. It is no Exception, because Keras would wrap one."""
 
 
 def keras_ids(texts: Sequence[str], model: KerasModel, words: ImportedTokenizer) -> "list[Array] | None":
-    """Return each text's ids without padding, or None where training's text step is not at hand."""
+    """Return each text's token ids without padding, or None if training's tokenizer cannot be run."""
     if model.lacks_standardize:
         return None
-    if words.spec.cleaning and not model.standardize:  # the rules say what training did before the tokenizer
+    if words.spec.cleaning and not model.standardize:  # training cleaned its texts before tokenizing
         texts = list(map(words.spec.cleaning.compiled(), texts))
-    batches = [texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE)]
+    batches = [texts[at : at + _TEXTS_PER_BATCH] for at in range(0, len(texts), _TEXTS_PER_BATCH)]
     with model.running():
         if model.vectorizer is not None:
             return [ids for batch in batches for ids in _through_the_model(batch, model, words)]
@@ -44,14 +44,14 @@ def _unpadded(batch: Any) -> list[Array]:
 
 
 def _through_the_model(texts: Sequence[str], model: KerasModel, words: ImportedTokenizer) -> list[Array]:
-    """Call the whole model, so that whatever it does to a text before the layer counts too."""
+    """Tokenize by calling the whole model, to include any preprocessing before its TextVectorization."""
     layer, real_call = model.vectorizer, model.vectorizer.call
 
     def tokenize(strings: Any) -> None:
         if model.bag is None:
             raise _Tokenized(_unpadded(real_call(strings)))
-        pieces = layer._preprocess(strings).to_list()
-        rows = [[words.vocabulary.get(each.decode(errors="replace"), 1) for each in row] for row in pieces]
+        tokens = layer._preprocess(strings).to_list()
+        rows = [[words.vocabulary.get(each.decode(errors="replace"), 1) for each in row] for row in tokens]
         raise _Tokenized([np.array(row, np.int32) for row in rows])
 
     try:

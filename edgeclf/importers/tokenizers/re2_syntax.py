@@ -1,4 +1,4 @@
-"""A Python regular expression for RE2, which apps in other languages have. What it lacks is refused."""
+"""Translation of a Python regular expression to RE2 syntax, which apps in other languages can use."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,7 @@ from typing import Any
 from edgeclf.runtime.regex_tree import REPEATS, parse
 
 _MAX_REPEAT, _MAX_WAYS = 1000, 200
-_CLASSES = {
-    "DIGIT": r"\p{Nd}",
-    "WORD": r"\p{L}\p{N}_",
-    "SPACE": r"\t-\r\x1c-\x1f\x85\p{Z}",
-}
+_CLASSES = {"DIGIT": r"\p{Nd}", "WORD": r"\p{L}\p{N}_", "SPACE": r"\t-\r\x1c-\x1f\x85\p{Z}"}
 _ANCHORS = {
     "AT_BEGINNING": "^",
     "AT_BEGINNING_STRING": r"\A",
@@ -22,20 +18,24 @@ _ANCHORS = {
     "AT_NON_BOUNDARY": r"\B",
 }
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s"}
-_LACKING = {"ASSERT": "look-around", "ASSERT_NOT": "look-around", "GROUPREF": "back-references"}
+_UNSUPPORTED = {"ASSERT": "look-around", "ASSERT_NOT": "look-around", "GROUPREF": "back-references"}
 
 
 def to_re2(pattern: str, may_match_nothing: bool) -> str:
-    """Raises ValueError. The two libraries replace empty matches in different places."""
+    """Return the equivalent RE2 pattern, or raise ValueError if there is none.
+
+    Python and RE2 replace empty matches in different places, so set `may_match_nothing` only if the matches
+    are deleted.
+    """
     tree = parse(pattern)
     if not may_match_nothing and not tree.getwidth()[0]:
-        raise ValueError("it can match the empty text")
+        raise ValueError("it can match the empty text. Make it match at least one character")
     flags, whole = _flags(tree.state.flags), _sequence(tree)
     # After an empty match, Python tries for a longer one in the same place, and RE2 does not. Deleting the
     # empty text changes nothing, so RE2 gets only the other ways to match.
     ways = list(islice(_ways_to_match(tree), _MAX_WAYS + 1))
     if len(ways) > _MAX_WAYS:
-        raise ValueError("it can match the empty text in too many ways")
+        raise ValueError("it can match the empty text in too many ways. Split it into simpler rules")
     return (f"(?{flags})" if flags else "") + ("|".join(text for text, consumes in ways if consumes) or whole)
 
 
@@ -53,9 +53,8 @@ def _ways_to_match_item(kind: str, value: Any) -> Iterable[tuple[str, bool]]:
     if kind == "BRANCH":
         return chain.from_iterable(map(_ways_to_match, value[1]))
     if kind == "SUBPATTERN":
-        return (
-            (f"(?{_flag_changes(value)}:{text})", consumes) for text, consumes in _ways_to_match(value[3])
-        )
+        flags = _flag_changes(value)
+        return ((f"(?{flags}:{text})", consumes) for text, consumes in _ways_to_match(value[3]))
     if kind not in REPEATS or value[1] == 0:
         return [(_item(kind, value), False)]
     once = _ways_to_match(value[2]) if value[1] == 1 else [(_item(kind, (1, *value[1:])), True)]
@@ -64,6 +63,7 @@ def _ways_to_match_item(kind: str, value: Any) -> Iterable[tuple[str, bool]]:
 
 
 def _flag_changes(group: Any) -> str:
+    """Return the flags that a group turns on and off, such as "i-s"."""
     return _flags(group[1]) + (f"-{_flags(group[2])}" if _flags(group[2]) else "")
 
 
@@ -101,15 +101,16 @@ def _item(kind: str, value: Any) -> str:
             low, high, items = value
             high = None if str(high) == "MAXREPEAT" else high
             if max(low, high or 0) > _MAX_REPEAT:
-                raise ValueError(f"RE2 repeats {_MAX_REPEAT} times at most")
+                raise ValueError(f"RE2 can repeat at most {_MAX_REPEAT} times. Use + or *")
             if (high is None or high > 1) and not items.getwidth()[0]:
-                raise ValueError("it repeats a group that can match the empty text")
+                raise ValueError("it repeats a group that can match the empty text. Rewrite that group")
             count = f"{{{low},{'' if high is None else high}}}"
             return f"(?:{_sequence(items)}){count}{'?' * (kind == 'MIN_REPEAT')}"
-    raise ValueError(f"RE2 has no {_LACKING.get(kind, 'such groups or repeats')}")
+    raise ValueError(f"RE2 does not support {_UNSUPPORTED.get(kind, 'such groups or repeats')}. Rewrite it")
 
 
 def _set(members: list[tuple[str, Any]]) -> str:
+    """Translate a character class. Negated classes inside it become separate alternatives."""
     negated, inside, complements = members[0][0] == "NEGATE", "", []
     for kind, value in members[negated:]:
         if kind == "LITERAL":
@@ -121,6 +122,6 @@ def _set(members: list[tuple[str, Any]]) -> str:
         else:
             inside += _CLASSES[str(value).rpartition("_")[2]]
     if negated and complements:
-        raise ValueError(r"RE2 has no \W, \D or \S inside [^...] with Unicode's meaning")
+        raise ValueError(r"RE2 has no Unicode \W, \D or \S inside [^...]. List the characters instead")
     choices = [f"[{'^' * negated}{inside}]"] * bool(inside) + complements
     return choices[0] if len(choices) == 1 else f"(?:{'|'.join(choices)})"

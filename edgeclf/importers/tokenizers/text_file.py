@@ -1,7 +1,7 @@
 """text.json, in which `edgeclf train` records everything about a model that its .keras file lacks."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,14 @@ from edgeclf.importers.bag import Bag
 from edgeclf.importers.models.source import checksum_and_size
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.importers.tokenizers.training_run import TEXT_FORMAT, TrainingRun
+from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 
 _VERSION = 1
 
 
 def text_file_content(words: ImportedTokenizer, model: Path, validation: str, training_digest: str) -> bytes:
-    """The file goes beside the model, and the path `validation` starts there."""
+    """Return the content of text.json. It is saved next to the model, and `validation` is relative to it."""
     record = {
         "format": TEXT_FORMAT,
         "format_version": _VERSION,
@@ -31,19 +32,12 @@ def text_file_content(words: ImportedTokenizer, model: Path, validation: str, tr
 
 
 def from_text_file(file: Path, content: dict[str, Any]) -> ImportedTokenizer:
+    """Return the tokenizer that a parsed text.json describes."""
     if content["format_version"] > _VERSION:
-        raise ValueError("a later edgeclf wrote it")
+        raise EdgeclfError(f"{file} was written by a newer version of edgeclf. Upgrade edgeclf.")
     spec, bag = TextSpec.from_manifest(content["text"]), content["bag"] and Bag(**content["bag"])
     if not spec.is_valid:
         raise ValueError("its text settings are damaged")
-    labels = list(map(str, content["labels"]))
-    return ImportedTokenizer(
-        spec,
-        content["vocabulary"],
-        bag,
-        1,
-        fixes_sides=True,
-        length=spec.length,
-        labels=labels,
-        training_run=TrainingRun.of(file, content),
-    )
+    labels, run = list(map(str, content["labels"])), TrainingRun.of(file, content)
+    words = ImportedTokenizer(spec, content["vocabulary"], bag, first_id=1, fixes_sides=True)
+    return replace(words, length=spec.length, labels=labels, training_run=run)

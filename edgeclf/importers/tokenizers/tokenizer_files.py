@@ -1,4 +1,4 @@
-"""Tokenizer files: a Keras Tokenizer, a TextVectorization, or a bare vocabulary."""
+"""Tokenizer files: a Keras Tokenizer, a TextVectorization layer, or a plain vocabulary."""
 
 import json
 import math
@@ -15,8 +15,9 @@ from edgeclf.importers.tokenizers.text_file import from_text_file
 from edgeclf.importers.tokenizers.training_run import is_text_file
 from edgeclf.importers.tokenizers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
 from edgeclf.importers.tokenizers.word_files import as_index, read_word_file
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.support.errors import MALFORMED_CONTENT, reported_as
 from edgeclf.support.limits import check_words
 
 TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
@@ -24,34 +25,32 @@ TOKENIZER_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 _UNKNOWN = re.compile(r"(?i:[<\[_]+(unk|oov|unknown)[>\]_]*)|UNK|OOV")
 _PADDING = re.compile(r"(?i:[<\[_]+pad(ding)?[>\]_]*)|PAD|")
 _SPECIAL = re.compile(r"[<\[_].+[>\]_]|UNK|OOV|PAD|")
-_CAPITALIZED_SHARE = 0.02  # from here on, a vocabulary cannot be taken for one of lower-cased texts
+_CAPITALIZED_SHARE = 0.02  # with more capitalized words than this, lower-casing cannot be assumed
 
 
 def read_tokenizer(
     path: Path, options: VocabularyOptions, rows: int, is_bag: bool = False
 ) -> ImportedTokenizer:
-    """For an embedding of `rows` rows, or a bag of that many columns."""
-    try:
+    """Read the tokenizer for a model with `rows` embedding rows, or that many bag-of-words features."""
+    fix = "Pass the model's Tokenizer, word index or word list with --tokenizer."
+    with reported_as(f"{path} holds no usable tokenizer", fix, MALFORMED_CONTENT):
         words = _read(path, options, rows, is_bag)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise EdgeclfError(
-            f"{path} holds no Tokenizer, word index or word list: {root_cause(error)}"
-        ) from None
     check_words(path, len(words.vocabulary))
     check_fit(str(path), words, rows, is_bag)
     return words
 
 
 def check_fit(source: str, words: ImportedTokenizer, rows: int, is_bag: bool) -> None:
+    """Raise if the tokenizer's token ids or output mode do not fit the model's input."""
     ids = [*words.vocabulary.values(), words.spec.unknown_id or 0, words.spec.start_id or 0]
     if min(ids) < 0 or max(ids) >= rows + is_bag * words.first_id:
-        room = f"input has {rows} columns" if is_bag else f"embedding has {rows} rows"
+        capacity = f"input has {rows} features" if is_bag else f"embedding has {rows} rows"
         raise EdgeclfError(
-            f"{source} gives ids from {min(ids)} to {max(ids)}, but the model's {room}. "
-            "Is it the tokenizer that the model was trained with?"
+            f"{source} gives ids from {min(ids)} to {max(ids)}, but the model's {capacity}. "
+            "Use the tokenizer that the model was trained with."
         )
     if words.bag and not is_bag:
-        raise EdgeclfError(f"{source} counts words, but the model takes their ids.")
+        raise EdgeclfError(f"{source} outputs word counts, but the model needs token ids. Check --tokenizer.")
 
 
 def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> ImportedTokenizer:
@@ -59,19 +58,17 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Im
         from edgeclf.importers.models.model_files import read_model
 
         saved = read_model(path)
-        (layer,) = saved.layers("TextVectorization") or _fail(
-            "it is a model without a TextVectorization layer"
-        )
+        (layer,) = saved.layers("TextVectorization") or _fail("it is a model without TextVectorization")
         content: Any = {"config": layer, "weights": [saved.vocabulary or layer["vocabulary"], saved.idf]}
     else:
         content = read_word_file(path)
     if is_text_file(content):
         options.refuse_for(path)
         return from_text_file(path, content)
-    # People also store it beside other things, such as the labels and the length.
-    parts = (
-        list(content.values()) if isinstance(content, dict) else content if isinstance(content, tuple) else []
-    )
+    # The tokenizer may be stored in a dict or tuple with other things, such as the labels and the length.
+    parts = content if isinstance(content, tuple) else ()
+    if isinstance(content, dict):
+        parts = tuple(content.values())
     tokenizer = next((each for each in (content, *parts) if isinstance(each, StoredTokenizer)), None)
     config: Any = content.get("config") if isinstance(content, dict) else None
     if tokenizer or isinstance(config, dict):
@@ -79,19 +76,11 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Im
         if tokenizer:
             return _from_tokenizer(tokenizer.fields)
         if content.get("class_name") == "Tokenizer":
-            nested = config.keys() & {"word_index", "index_docs"}  # JSON inside the JSON
+            nested = config.keys() & {"word_index", "index_docs"}  # these values are JSON strings
             return _from_tokenizer(config | {key: json.loads(config[key]) for key in nested})
         return _from_pickled_vectorizer(path, content)
-    index = as_index(content)
-    if index is None:
-        found = [
-            (len(each), isinstance(part, dict), at)
-            for at, part in enumerate(parts)
-            if (each := as_index(part))
-        ]
-        content = parts[max(found)[2]] if found else _fail("found no words with whole numbers")
-        index = as_index(content) or {}
-    # A TextVectorization's get_vocabulary(). Its first entry is empty, which a file may have lost.
+    index = as_index(content) or _largest_index(parts)
+    # Recognize a TextVectorization's get_vocabulary(). Its first entry is empty, which a file may have lost.
     first = list(index)[:2]
     lacks_padding = first[0] == "[UNK]" and (is_bag or len(index) == rows - 1)
     if (first == ["", "[UNK]"] or lacks_padding) and not options.given:
@@ -99,12 +88,19 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Im
     return _from_index(path, index, options, rows, is_bag)
 
 
+def _largest_index(parts: tuple[Any, ...]) -> dict[str, int]:
+    """Return the largest word index among `parts`. Ties go to a dict, and then to the later part."""
+    ranked = sorted(parts, key=lambda part: (len(as_index(part) or ()), isinstance(part, dict)))
+    return (as_index(ranked[-1]) if ranked else None) or _fail("it has no words with integer ids")
+
+
 def _fail(cause: str) -> Any:
+    """Raise ValueError from inside an expression."""
     raise ValueError(cause)
 
 
 def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> ImportedTokenizer:
-    """`{"config": layer.get_config(), "weights": layer.get_weights()}`, or with the vocabulary instead."""
+    """Import a dict of a TextVectorization's `config` and either its `weights` or its `vocabulary`."""
     config, weights = content["config"], [plain(each) for each in content.get("weights") or ()]
     if config["standardize"] not in BUILT_IN_STANDARDIZE:
         raise EdgeclfError(
@@ -124,15 +120,15 @@ def _from_pickled_vectorizer(path: Path, content: dict[str, Any]) -> ImportedTok
 
 
 def _from_tokenizer(stored: dict[str, Any]) -> ImportedTokenizer:
-    """Old pickles lack the newer fields."""
+    """Import the fields of a Keras Tokenizer. Old pickles lack the newer fields."""
     index = as_index(stored.get("word_index")) or _fail("its Tokenizer was never fitted")
     in_bytes = isinstance(next(iter(stored["word_index"])), bytes)  # Python 2 lower-cased those in ASCII only
     lower: Literal["ascii", "unicode"] = "ascii" if in_bytes else "unicode"
     unknown = as_text(stored.get("oov_token"))
     spec = TextSpec(lower=lower if stored.get("lower", True) else "none", unknown_id=index.get(unknown))
+    filters, separator = as_text(stored.get("filters", TOKENIZER_FILTERS)), as_text(stored.get("split", " "))
     if not stored.get("char_level"):
-        filters = as_text(stored.get("filters", TOKENIZER_FILTERS))
-        spec = replace(spec, filters="".join(filters), separator=as_text(stored.get("split", " ")))
+        spec = replace(spec, filters="".join(filters), separator=separator)
     elif any(len(word) == 1 and word != word.lower() for word in index):
         spec = replace(spec, split="character", lower="none")  # until 2018, characters were never lower-cased
     else:
@@ -142,23 +138,21 @@ def _from_tokenizer(stored: dict[str, Any]) -> ImportedTokenizer:
     limit = stored.get("num_words") or stored.get("nb_words") or math.inf
     vocabulary = {word: number for word, number in index.items() if number < limit}
     if spec.unknown_id is not None and "index_word" not in stored:
-        # Until 2018, only unseen words were unknown, and the rare ones were left out.
+        # Until 2018, only unseen words were out-of-vocabulary, and words beyond num_words were dropped.
         spec = replace(spec, dropped=tuple(sorted(index.keys() - vocabulary.keys())))
     documents = {int(number): count for number, count in stored.get("index_docs", {}).items()}
-    idf = [
-        math.log(1 + stored.get("document_count", 0) / (1 + documents.get(number, 0)))
-        for number in range(max(vocabulary.values()) + 1)
-    ]
+    frequencies = (documents.get(number, 0) for number in range(max(vocabulary.values()) + 1))
+    idf = [math.log(1 + stored.get("document_count", 0) / (1 + count)) for count in frequencies]
     settings = {
         "word_index": index,
         "num_words": None if limit == math.inf else limit,
         "oov_token": unknown,
         "char_level": bool(stored.get("char_level")),
         "lower": bool(stored.get("lower", True)),
-        "filters": as_text(stored.get("filters", TOKENIZER_FILTERS)),
-        "split": as_text(stored.get("split", " ")),
+        "filters": filters,
+        "split": separator,
     }
-    # Today's Tokenizer cannot stand in for one with the rules of an older version.
+    # The installed Tokenizer cannot be the reference for one that follows an older version's rules.
     has_old_rules = spec.dropped or spec.lower != ("unicode" if settings["lower"] else "none")
     lacks_its_oov_token = unknown is not None and spec.unknown_id is None
     return ImportedTokenizer(
@@ -174,47 +168,46 @@ def _from_tokenizer(stored: dict[str, Any]) -> ImportedTokenizer:
 def _from_index(
     path: Path, index: dict[str, int], options: VocabularyOptions, rows: int, is_bag: bool
 ) -> ImportedTokenizer:
+    """Import a plain word index, with the settings that it lacks taken from `options` or inferred."""
     offset = options.index_from
     if offset is None:
         first = [word for word, number in index.items() if number == 0]
         marks_its_ids = any(map(_PADDING.fullmatch, first) if first else map(_UNKNOWN.fullmatch, index))
         if max(index.values()) != rows - 1 and not (marks_its_ids and max(index.values()) < rows):
             raise EdgeclfError(
-                f"{path} numbers its words up to {max(index.values())}, and the model takes {rows} ids. "
-                "If it is the model's own, pass --index-from 0 where the numbers are the ids, or for "
-                "keras.datasets --index-from 3 --start-id 1 --oov-id 2."
+                f"{path} numbers its words up to {max(index.values())}, but the model accepts {rows} ids. "
+                "If those numbers are the token ids, pass --index-from 0. "
+                "For keras.datasets, pass --index-from 3 --start-id 1 --oov-id 2."
             )
     ids = {word: number + (offset or 0) for word, number in index.items() if number + (offset or 0) < rows}
     if not ids:
-        raise EdgeclfError(f"No word of {path} has an id below the model's {rows}.")
+        raise EdgeclfError(f"No word of {path} has an id below the model's {rows}. Check --index-from.")
     unknown_id = options.oov_id
     if unknown_id is None:
         unknown_id = next((number for word, number in ids.items() if _UNKNOWN.fullmatch(word)), None)
 
-    # Id 0 is padding, so a bag that uses column 0 counts its ids from 1.
+    # Id 0 is padding, so if a bag of words uses feature 0, all its token ids are shifted by 1.
     shift = int(is_bag and 0 in (*ids.values(), unknown_id, options.start_id))
     spec = replace(
         _splitting(path, [word for word in ids if not _SPECIAL.fullmatch(word)], options),
         unknown_id=None if unknown_id is None else unknown_id + shift,
         start_id=None if options.start_id is None else options.start_id + shift,
     )
-    return ImportedTokenizer(
-        spec, {word: number + shift for word, number in ids.items() if word}, first_id=shift
-    )
+    vocabulary = {word: number + shift for word, number in ids.items() if word}
+    return ImportedTokenizer(spec, vocabulary, first_id=shift)
 
 
 def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> TextSpec:
+    """Return how to split and lower-case texts, from the options or else from the vocabulary's entries."""
     split = options.split or ("characters" if all(len(word) == 1 for word in words) else "words")
     if split != "characters" and 2 * sum(len(word.split()) > 1 for word in words) > len(words):
-        raise EdgeclfError(
-            f"{path} has entries such as {words[-1][:40]!r}. A vocabulary has one word in each."
-        )
+        raise EdgeclfError(f"{path} has entries such as {words[-1][:40]!r}. Keep only one word per entry.")
     capitalized = [word for word in words if word != word.lower()]
     case = options.case or ("keep" if capitalized and split == "characters" else "lower")
     if case == "lower" and not options.case and len(capitalized) > _CAPITALIZED_SHARE * len(words):
         raise EdgeclfError(
             f"{path} has words with capitals, such as {capitalized[0][:40]!r}. "
-            "Pass --case lower if training lower-cased its texts, else --case keep."
+            "Pass --case lower if training lower-cased its texts, or --case keep if not."
         )
     spec = TextSpec("unicode" if case == "lower" else "none")
     if split == "words":

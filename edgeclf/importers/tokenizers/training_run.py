@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.importers.models.source import checksum_and_size
+from edgeclf.support.errors import MALFORMED_CONTENT
 
 TEXT_FILE, RECORD = "text.json", "training.json"
 TEXT_FORMAT = "edgeclf-text"
-_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
 class TrainingRun:
+    """The model checksum and data splits of one run of `edgeclf train`."""
+
     text_file: Path
     model_checksum: str
     validation: Path
@@ -26,6 +28,7 @@ class TrainingRun:
         return cls(text_file, content["model_checksum"], validation, content.get("training_digest"))
 
     def wrote(self, model: Path) -> bool:
+        """Return whether `model` is the unchanged file that this run saved."""
         with suppress(OSError):
             return self.model_checksum == checksum_and_size(model, None)[0]
         return False
@@ -36,29 +39,28 @@ class TrainingRun:
 
     @property
     def splits_were_redrawn(self) -> bool:
-        """Whether a later run, of other architectures, has replaced the splits and left this model."""
-        with suppress(*_UNREADABLE):
+        """Whether a later run with other architectures has replaced the splits but kept this model."""
+        with suppress(OSError, *MALFORMED_CONTENT):
             latest = json.loads(self.validation.with_name(RECORD).read_bytes())
             return bool(latest.get("training_digest") != self.training_digest)
         return False
 
 
 def is_text_file(content: Any) -> bool:
+    """Return whether parsed JSON is the text.json of `edgeclf train`."""
     return isinstance(content, dict) and content.get("format") == TEXT_FORMAT
 
 
 def read_training_run(file: Path) -> TrainingRun | None:
-    """Return None if `file` is not a text.json of `train`."""
-    with suppress(*_UNREADABLE):
-        if (
-            file.is_file()
-            and file.suffix == ".json"
-            and is_text_file(content := json.loads(file.read_bytes()))
-        ):
+    """Return the run that `file` records, or None if it is not a text.json of `edgeclf train`."""
+    with suppress(OSError, *MALFORMED_CONTENT):
+        content: Any = json.loads(file.read_bytes()) if file.is_file() and file.suffix == ".json" else None
+        if is_text_file(content):
             return TrainingRun.of(file, content)
     return None
 
 
 def run_that_wrote(model: Path) -> TrainingRun | None:
+    """Return the run that saved `model`, according to the text.json next to it, or None."""
     run = read_training_run(model.parent / TEXT_FILE)
     return run if run and run.wrote(model) else None

@@ -1,32 +1,33 @@
-"""Files that hold words: a pickle, JSON, or text with one word a line."""
+"""Files that hold words or label names: a pickle, JSON, or text with one entry per line."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from edgeclf.importers.tokenizers.pickles import as_text, is_pickle, plain, read_pickle
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.errors import COPY_AGAIN, explained
 from edgeclf.support.files import read_bytes, read_text
 
 _TEXT_SUFFIXES = ("", ".txt", ".vocab", ".tsv")
 
 
 def read_word_file(path: Path) -> Any:
+    """Return the unpickled or parsed content of the file, or else its lines."""
     content = read_bytes(path)
     if not content.strip():
-        raise EdgeclfError(f"{path} is empty.")
+        raise EdgeclfError(f"{path} is empty. {COPY_AGAIN}")
     if is_pickle(content):
         return read_pickle(path, content)
     is_text = path.suffix.lower() in _TEXT_SUFFIXES
     try:
         value = json.loads(content)
-        # json.dump(tokenizer.to_json(), file), as tutorials have it
+        # Tutorials often call json.dump(tokenizer.to_json(), file), which encodes the JSON twice.
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError) as error:
         if not is_text or content.startswith((b'{"', b'["')):
-            raise EdgeclfError(
-                f"{path} is no pickle, .txt file or whole JSON file: {root_cause(error)}"
-            ) from None
+            problem = f"{path} is not a pickle, a .txt file or valid JSON"
+            raise explained(problem, error, "Save it as one of those.") from None
     try:
         return read_text(path).replace("\r\n", "\n").rstrip("\n").split("\n")
     except EdgeclfError:
@@ -34,7 +35,7 @@ def read_word_file(path: Path) -> Any:
 
 
 def as_index(value: Any) -> dict[str, int] | None:
-    """From word to number, if `value` is such a dict, its inverse, or a list of words."""
+    """Return a dict from word to number if `value` is such a dict, its inverse or a word list, else None."""
     value = plain(value)
     pairs: list[tuple[Any, Any]]
     if isinstance(value, list | tuple):
@@ -50,16 +51,13 @@ def as_index(value: Any) -> dict[str, int] | None:
 
 
 def read_names(path: Path) -> list[str]:
-    """Label names in the order of their numbers, from a list, a dict or a LabelEncoder."""
+    """Return label names in output order, from a file with a list, a dict or a LabelEncoder."""
     try:
         value = read_word_file(path)
-        index = as_index(
-            list(map(str, value)) if isinstance(value, list) and type(value[0]) is int else value
-        )
+        is_numeric = isinstance(value, list) and type(value[0]) is int
+        index = as_index(list(map(str, value)) if is_numeric else value)
     except (ValueError, LookupError, TypeError, AttributeError):
         index = None
     if index is None or sorted(index.values()) != list(range(len(index))):
-        raise EdgeclfError(
-            f"{path} holds no list of different label names, nor a dict that numbers them from 0."
-        )
+        raise EdgeclfError(f"{path} needs a list of unique label names, or a dict that numbers them from 0.")
     return sorted(index, key=index.__getitem__)

@@ -192,9 +192,9 @@ def test_a_pickle_runs_nothing(tmp_path):
     ("content", "message"),
     [
         (b"", "is empty"),
-        (pickle.dumps(INDEX)[:30], "cut-short"),
+        (pickle.dumps(INDEX)[:30], "truncated pickle"),
         (json.dumps(INDEX).encode()[:20], "JSON"),
-        (b"\x89HDF\r\n", "no pickle"),
+        (b"\x89HDF\r\n", "not a pickle"),
         ({"a": 0.5}, "no words"),
         (KerasTokenizer(), "never fitted"),
         (fitted(), "embedding has 5 rows"),
@@ -237,7 +237,7 @@ def test_a_vectorizers_lines_show_its_settings_and_may_lack_the_empty_one(tmp_pa
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"cat\ndog\n<UNK>", "--index-from"), (b"<PAD>\ncat 90\ndog 70", "one word in each")],
+    [(b"cat\ndog\n<UNK>", "--index-from"), (b"<PAD>\ncat 90\ndog 70", "one word per entry")],
 )
 def test_lines_that_could_give_wrong_ids_are_refused(tmp_path, content, message):
     with pytest.raises(EdgeclfError, match=message):
