@@ -1,4 +1,7 @@
-"""Accuracy and speed of bundles beside full precision: `bench(BenchOptions(data=Path("test.csv")))`."""
+"""Measures the accuracy and speed of bundles, compared with full precision.
+
+Example: `bench(BenchOptions(data=Path("test.csv")))`.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -12,10 +15,12 @@ __all__ = ["BenchOptions", "bench"]
 
 
 def bench(options: BenchOptions, progress: Progress = ignore_progress) -> "BenchReport":
-    """Limits that were missed are in the report's `misses`, and devices that failed in its `failures`.
+    """Measure each bundle on each device, and return the report.
 
-    Raises EdgeclfError if no device gave figures.
+    Missed limits are listed in the report's `misses`, and failed devices in its `failures`. Raises
+    EdgeclfError if no device produced results.
     """
-    from edgeclf.bench.run import run  # the measured processes import this package too
+    # Imported late because the workers import this package too, and their memory is measured.
+    from edgeclf.bench.run import run
 
     return run(options, progress)

@@ -1,8 +1,8 @@
-"""Acts for bench on one machine: describes it, keeps files there, and runs the measuring processes.
+"""The agent runs on the measured machine. It describes the machine, caches files and manages the workers.
 
-On a board, this file arrives through ssh and answers one JSON line for each that it reads. So it imports only
-the standard library and `safe_writes`, which travels with it. It stays within Python 3.7, to be able to say
-that a board's Python is too old.
+For a remote board, this file is sent through ssh, and it answers each JSON line on stdin with one on stdout.
+It may therefore import only the standard library and `safe_writes`, which is sent with it. It must run on
+Python 3.7, so that bench can report that a board's Python is too old.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ def cache_folder() -> Path:
 
 
 def _read(path: str) -> str:
+    """Return the text of a system file, or an empty string if it cannot be read."""
     try:
         return Path(path).read_text(errors="replace").strip("\0\n ")
     except OSError:
@@ -44,21 +45,29 @@ def _read(path: str) -> str:
 
 
 def _field(text: str, pattern: str) -> str:
+    """Return the first group that `pattern` matches in `text`, or an empty string."""
     found = re.search(pattern, text, re.MULTILINE)
     return found[1] if found else ""
 
 
+def _checksum(file: Path) -> str | None:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+
+
 def unpack_wheel(wheel: Path, folder: Path) -> None:
-    """These wheels hold nothing but packages, so this is all that installing them takes."""
+    """Install a wheel by unzipping it. That is enough because the runtimes' wheels hold only packages."""
     with zipfile.ZipFile(wheel) as file:
         file.extractall(folder)
 
 
 class Agent:
+    """The operations that bench calls by name. Their arguments and results must be valid JSON."""
+
     def __init__(self) -> None:
         self._children: list[tuple[subprocess.Popen[bytes], IO[bytes]]] = []
 
     def facts(self) -> dict[str, Any]:
+        """Return the machine's model, system, architecture and Python version."""
         processor = _field(_read("/proc/cpuinfo"), r"^(?:model name|Model)\s*: (.+)")
         architecture = platform.machine()
         if architecture in ("aarch64", "armv8l") and struct.calcsize("P") == 4:
@@ -74,6 +83,7 @@ class Agent:
         }
 
     def state(self) -> dict[str, Any]:
+        """Return the CPU governor, temperature and throttle flags, with None for any that is unknown."""
         flags = _read("/sys/devices/platform/soc/soc:firmware/get_throttled")
         with contextlib.suppress(OSError, subprocess.SubprocessError):
             answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5)
@@ -86,16 +96,11 @@ class Agent:
         }
 
     def stale(self, checksums: dict[str, str]) -> list[str]:
-        """The files in the cache that are absent or different."""
-        files = {name: cache_folder() / name for name in checksums}
-        return [
-            name
-            for name, file in files.items()
-            if not file.is_file() or hashlib.sha256(file.read_bytes()).hexdigest() != checksums[name]
-        ]
+        """Return the names of the files that are missing from the cache or have another checksum."""
+        return [name for name, expected in checksums.items() if _checksum(cache_folder() / name) != expected]
 
     def put(self, name: str, content: str) -> None:
-        """All of the file or none, and for its owner's eyes only."""
+        """Write base64 content atomically to a file in the cache, which only its owner can read."""
         file = cache_folder() / name
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -105,8 +110,9 @@ class Agent:
         return (cache_folder() / name / "bin" / "python").exists()
 
     def make_environment(self, name: str, wheels: list[str], system_packages: bool) -> None:
+        """Create a virtual environment in the cache, install the cached wheels, and delete them."""
         cache = cache_folder()
-        shutil.rmtree(cache / name, ignore_errors=True)  # one whose Python is gone
+        shutil.rmtree(cache / name, ignore_errors=True)  # an old environment whose Python is missing
         with new_folder(cache / name) as folder:
             venv.create(folder, system_site_packages=system_packages, symlinks=True)
             for wheel in wheels:
@@ -115,14 +121,15 @@ class Agent:
             (cache / wheel).unlink()
 
     def start(self, command: list[str], environment: dict[str, str]) -> int:
+        """Start a worker process, and return the number by which `ask` and `stop` refer to it."""
         log = tempfile.TemporaryFile()  # noqa: SIM115
         pipe, variables = subprocess.PIPE, {**os.environ, **environment}
-        self._children.append(
-            (subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables), log)
-        )
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables)
+        self._children.append((process, log))
         return len(self._children) - 1
 
     def ask(self, child: int, request: Any) -> Any:
+        """Send a request to a worker, and return its answer, or an error if the worker has exited."""
         process, log = self._children[child]
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):
@@ -132,8 +139,8 @@ class Agent:
         if line:
             return json.loads(line)
         log.seek(0)
-        last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return {"error": f"The measuring process ended with status {process.wait()}: {last_words}"}
+        last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return {"error": f"The measuring process exited with status {process.wait()}: {last_line}"}
 
     def stop(self, child: int) -> None:
         process, log = self._children[child]
@@ -151,7 +158,7 @@ def _serve() -> None:
     requests: queue.Queue[bytes] = queue.Queue()
 
     def listen() -> None:
-        # On a thread, to notice a lost connection even while a measuring process hangs.
+        # This runs on a thread, so that a lost connection is noticed even while a worker hangs.
         for line in sys.stdin.buffer:
             requests.put(line)
         agent.kill_all()

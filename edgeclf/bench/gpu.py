@@ -1,4 +1,7 @@
-"""The ONNX files on onnxruntime's CUDA provider. Each call returns host arrays, so it waits for the GPU."""
+"""Runs ONNX files on onnxruntime's CUDA provider.
+
+Each call returns host arrays, so its time includes waiting for the GPU.
+"""
 
 import json
 import subprocess
@@ -19,16 +22,16 @@ CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 def gpu_name() -> str | None:
+    """Return the name of the first NVIDIA GPU, or None if nvidia-smi finds none."""
     with suppress(OSError, subprocess.SubprocessError):
         command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-        return subprocess.run(
-            command, capture_output=True, text=True, check=True, timeout=30
-        ).stdout.partition("\n")[0]
+        result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30)
+        return result.stdout.partition("\n")[0]
     return None
 
 
 def nodes_by_provider(model: bytes, providers: list[Any], row: Array) -> Counter[str]:
-    """Where each node of the optimized graph runs, from a profile of one call."""
+    """Profile one call, and count the nodes of the optimized graph that each provider runs."""
     import onnxruntime
 
     with tempfile.TemporaryDirectory() as folder:
@@ -47,28 +50,27 @@ def nodes_by_provider(model: bytes, providers: list[Any], row: Array) -> Counter
 
 
 class CudaBackend(Backend):
+    """An ONNX session on the GPU. It raises rather than silently falling back to the CPU."""
+
     def __init__(self, model: bytes, length: int) -> None:
         import onnxruntime
 
         if CUDA not in onnxruntime.get_available_providers():
-            raise EdgeclfError("This onnxruntime has no CUDA provider: install onnxruntime-gpu in its place.")
-        getattr(onnxruntime, "preload_dlls", lambda: None)()  # finds CUDA's libraries where pip has put them
-        providers: list[Any] = [(CUDA, {"use_tf32": 0}), CPU]  # TF32 is not float32
+            raise EdgeclfError("This onnxruntime has no CUDA provider. Replace it with onnxruntime-gpu.")
+        getattr(onnxruntime, "preload_dlls", lambda: None)()  # finds the CUDA libraries that pip installed
+        providers: list[Any] = [(CUDA, {"use_tf32": 0}), CPU]  # TF32 is less precise than float32
         try:
             self._session = onnxruntime.InferenceSession(model, providers=providers)
             self._session.disable_fallback()
             started = CUDA in self._session.get_providers()
-            nodes = (
-                nodes_by_provider(model, providers, np.ones((1, length), np.int32)) if started else Counter()
-            )
+            row = np.ones((1, length), np.int32)
+            nodes = nodes_by_provider(model, providers, row) if started else Counter()
         except Exception as error:  # onnxruntime's errors share no base class
-            raise EdgeclfError(f"onnxruntime cannot run it with CUDA: {root_cause(error)}") from None
+            raise EdgeclfError(f"onnxruntime cannot run the model with CUDA: {root_cause(error)}") from None
         if not started:
-            raise EdgeclfError(
-                "onnxruntime's CUDA provider did not start: there is no GPU, or no CUDA and cuDNN."
-            )
+            raise EdgeclfError("onnxruntime's CUDA provider did not start. It needs a GPU, CUDA and cuDNN.")
         if not nodes[CUDA]:
-            raise EdgeclfError("All its nodes fall back to the CPU.")
+            raise EdgeclfError("All the nodes of the model fall back to the CPU.")
         self.cpu_node_percent = 100 * nodes[CPU] / nodes.total()
 
     def run(self, row: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What one bundle is measured on."""
+"""Prepares the texts or token ids that one bundle is measured on."""
 
 import json
 from dataclasses import dataclass
@@ -16,28 +16,31 @@ from edgeclf.runtime.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Inputs:
-    texts: list[Input]  # shuffled, so that any start of them is a fair sample
-    truth: "Array | None"
-    full_text: Input  # fills the model's input
-    tuned: bool  # export checked on the same data
+    """The inputs for one bundle, with notes on how they limit the results."""
+
+    texts: list[Input]  # shuffled, so that any prefix is a fair sample
+    truth: "Array | None"  # the output index of each text's label
+    full_text: Input  # fills the whole sequence length, so it has no padding
+    tuned_on_this_data: bool  # whether export used the same data
     notes: list[str]
     tokenizer: Tokenizer
 
     def length(self, row: int) -> int:
+        """Return the number of tokens in one text, after truncation."""
         text = self.texts[row]
-        return min(
-            len(self.tokenizer.all_ids(text) if isinstance(text, str) else text), self.tokenizer.spec.length
-        )
+        ids = self.tokenizer.all_ids(text) if isinstance(text, str) else text
+        return min(len(ids), self.tokenizer.spec.length)
 
 
 def prepare_inputs(bundle: Bundle, data: Data | None, limit: int | None) -> Inputs:
+    """Return a sample of `data`, or the bundle's self-check texts if there is no data."""
     notes, truth, tokenizer = list(data.notes if data else ()), None, bundle.tokenizer()
     tuned = data is not None and data.digest == ExportRecord.of(bundle).check.data_digest
     texts: list[Input]
     if data is None:
         key = "ids" if bundle.text.split == "none" else "text"
         texts = [example[key] for example in json.loads(bundle.read(SELF_CHECK))]
-        notes.append("These are the bundle's made-up texts. For accuracy and real latency, pass --data.")
+        notes.append("The inputs are synthetic texts. Pass --data for accuracy and realistic latency.")
     else:
         data.check_ids(bundle.id_count)
         data = data.sample(limit)
@@ -46,20 +49,19 @@ def prepare_inputs(bundle: Bundle, data: Data | None, limit: int | None) -> Inpu
     if not isinstance(texts[0], str):
         notes.append("The inputs are token ids, so no latency here includes tokenizing.")
     if tuned:
-        notes.append("Export checked and tuned on this same data, so the figures may flatter.")
+        notes.append("The bundle was checked and tuned on this same data, so the results may be optimistic.")
     return Inputs(texts, truth, _full_length_text(bundle, tokenizer, texts), tuned, notes, tokenizer)
 
 
 def _full_length_text(bundle: Bundle, tokenizer: Tokenizer, texts: list[Any]) -> Input:
-    """The texts, joined, up to about where they fill the model's input."""
+    """Join the texts into one that is just long enough to fill the sequence length."""
     spec = bundle.text
     if not isinstance(texts[0], str):
         return list(islice(cycle([each for ids in texts[:1000] for each in ids if each] or [1]), spec.length))
-    tokenizer.all_ids("")  # raises if the bundle takes only ids
+    tokenizer.all_ids("")  # raises if the bundle accepts only token ids
     vocabulary = bundle.vocabulary()
-    source = spec.word_separator.join(
-        [*texts[:1000], *[min(vocabulary, key=vocabulary.__getitem__)] * spec.length]
-    )
+    filler = [min(vocabulary, key=vocabulary.__getitem__)] * spec.length  # in case the texts are too short
+    source = spec.word_separator.join([*texts[:1000], *filler])
     size = spec.length
     while size < len(source) and len(tokenizer.all_ids(source[:size])) < spec.length:
         size += size // 20 + 1

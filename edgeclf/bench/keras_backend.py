@@ -1,4 +1,4 @@
-"""Keras behind the runtime's interface, so that one loop measures it and the exported files."""
+"""Wraps a Keras model as a runtime backend, so that it is measured just like the exported files."""
 
 import json
 from dataclasses import replace
@@ -13,7 +13,7 @@ from edgeclf.runtime.bundle import BAG, Bundle
 
 
 class KerasBackend(Backend):
-    """A traced graph on one thread, which is far faster for a single text than `model.predict`."""
+    """Runs a traced graph on one thread, which is much faster than `model.predict` for a single text."""
 
     def __init__(
         self, bundle: Bundle, trust_code: bool, custom_objects: list[str], device: str = "CPU"
@@ -24,7 +24,7 @@ class KerasBackend(Backend):
         path, weights, _ = ExportRecord.of(bundle).keras.find(bundle.folder)
         self._model = load_keras_model(path, trust_code, weights, custom_objects, device)
         if device == "GPU":
-            # cuDNN takes a mask only for trailing padding.
+            # cuDNN supports a mask only with post-padding.
             masked = any(getattr(layer, "mask_zero", False) for layer in self._model.every_layer)
             self._model = replace(self._model, cudnn=not masked or bundle.text.padding == "post")
         if self._model.bag:

@@ -1,4 +1,7 @@
-"""Keras on a GPU, with whichever of its backends has one. Each call returns host arrays, so it waits."""
+"""Runs a Keras model on a GPU, with the first of TensorFlow, JAX and PyTorch that sees one.
+
+Each call returns host arrays, so its time includes waiting for the GPU.
+"""
 
 import json
 import os
@@ -23,32 +26,36 @@ _SEES_GPU = {
     "jax": "jax.default_backend() == 'gpu'",
     "torch": "torch.cuda.is_available()",
 }
-_SAME_MODEL = 0.1  # the mean difference of scores from the bundle's quantized examples
+_MAX_SCORE_ERROR = 0.1  # mean absolute error, compared with the bundle's quantized self-check scores
 
 
 def backend_with_gpu() -> str | None:
-    """Each is asked in a process of its own: the first to see a GPU takes most of its memory."""
-    for name, question in _SEES_GPU.items():
-        command = [sys.executable, "-P", "-c", f"import {name}; assert {question}"]
+    """Return the name of the first Keras backend that sees a GPU, or None.
+
+    Each is tried in a child process, because a framework that finds a GPU reserves most of its memory.
+    """
+    for name, condition in _SEES_GPU.items():
+        command = [sys.executable, "-P", "-c", f"import {name}; assert {condition}"]
         if find_spec(name) and not subprocess.run(command, capture_output=True).returncode:
             return name
     return None
 
 
 def open_keras(bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> tuple[Backend, str]:
+    """Load the bundle's Keras model on a GPU. Return the backend and the name of its framework."""
     require("export", "keras", "h5py")
     name = backend_with_gpu()
     if name is None:
         raise EdgeclfError("Neither TensorFlow, JAX nor PyTorch sees a GPU.")
     if name != "tensorflow":
-        return OtherBackend(name, bundle, trust_code, custom_objects), name
+        return JaxOrTorchBackend(name, bundle, trust_code, custom_objects), name
     from edgeclf.bench.keras_backend import KerasBackend
 
     return KerasBackend(bundle, trust_code, custom_objects, "GPU"), name
 
 
-class OtherBackend(Backend):
-    """JAX or PyTorch, for Keras 3 models that take a sequence of ids."""
+class JaxOrTorchBackend(Backend):
+    """Runs a Keras 3 model on JAX or PyTorch. The model's input must be a sequence of token ids."""
 
     def __init__(self, name: str, bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> None:
         os.environ |= {"KERAS_BACKEND": name, "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
@@ -70,12 +77,12 @@ class OtherBackend(Backend):
         try:
             output = self._model.predict_on_batch(np.array([each["ids"] for each in examples], np.int32))
         except Exception as error:
-            raise EdgeclfError(f"Keras cannot run it on {name}: {root_cause(error)}") from None
-        # Export finds the head in TensorFlow's graph. Here, the bundle's own examples show it.
+            raise EdgeclfError(f"Keras cannot run the model on {name}: {root_cause(error)}") from None
+        # Without a TensorFlow graph to inspect, choose the output activation that best matches the examples.
         heads: list[Any] = ["linear", "sigmoid", "softmax"]
         errors = [np.abs(to_probabilities(output, head) - expected).mean() for head in heads]
-        if not min(errors) < _SAME_MODEL:
-            raise EdgeclfError(f"On {name}, Keras gives other scores than the bundle.")
+        if not min(errors) < _MAX_SCORE_ERROR:
+            raise EdgeclfError(f"On {name}, the Keras model's scores differ from the bundle's.")
         self._probabilities = partial(to_probabilities, head=heads[int(np.argmin(errors))])
 
     def run(self, row: Array) -> Array:
@@ -87,7 +94,7 @@ class OtherBackend(Backend):
 
 
 def feed_ids_directly(saved: ModelDescription) -> None:
-    """Replace a TextVectorization with Identity: the bundle tokenizes, and the layer needs TensorFlow."""
+    """Replace TextVectorization, which needs TensorFlow, with Identity. The bundle tokenizes instead."""
     for vectorizer in [each for each in saved.objects() if each["class_name"] == "TextVectorization"]:
         shape = [None, vectorizer["config"].get("output_sequence_length")]
         vectorizer |= {"class_name": "Identity", "config": {"name": vectorizer["config"]["name"]}}

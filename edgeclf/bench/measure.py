@@ -1,4 +1,7 @@
-"""The measuring loop, the same in every place. The variants take turns, so that noise slows all alike."""
+"""The measuring loop, which is the same on every device.
+
+The variants take turns in short rounds, so that background noise affects them all equally.
+"""
 
 import math
 import os
@@ -17,8 +20,8 @@ from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.places import Place, Unreachable
 from edgeclf.bench.places.local import describe
-from edgeclf.bench.recorder import Recorder
 from edgeclf.bench.report import BundleReport, State
+from edgeclf.bench.variant_runner import VariantRunner
 from edgeclf.bench.variants import Variant, find_variants
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.bundle import Bundle
@@ -26,153 +29,138 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.progress import Detail, Progress
 
-_THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
+_THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000  # bits of `vcgencmd get_throttled`
 
 
 @dataclass(frozen=True)
-class _Pace:
-    rounds: tuple[int, int]  # at least, and at most
-    seconds_for_rounds: float  # between those two, until these have passed
-    texts_a_round: int
-    full_calls: int  # a round
-    seconds_a_round: float
-    texts_a_batch: int
-    seconds: float = math.inf  # in all; the sample is what gets done in them
+class _Schedule:
+    """How much to measure, and for how long. The defaults are for real hardware."""
+
+    rounds: tuple[int, int] = (10, 50)  # the minimum and the maximum
+    seconds_for_rounds: float = 4  # after the minimum, rounds continue until this time has passed
+    texts_per_round: int = 100
+    full_calls: int = 10  # calls per round on the full-length text
+    seconds_per_timing: float = 0.3  # each timing within a round stops after this time
+    batch_size: int = 512
+    total_seconds: float = math.inf  # without --limit, only the texts done in this time are scored
 
 
-_MEASURED = _Pace(
-    rounds=(10, 50),
-    seconds_for_rounds=4,
-    texts_a_round=100,
-    full_calls=10,
-    seconds_a_round=0.3,
-    texts_a_batch=512,
-)
-_EMULATED = _Pace(
+_MEASURED = _Schedule()
+_EMULATED = _Schedule(
     rounds=(1, 25),
     seconds_for_rounds=35,
-    texts_a_round=4,
+    texts_per_round=4,
     full_calls=1,
-    seconds_a_round=math.inf,
-    texts_a_batch=8,
-    seconds=105,
+    seconds_per_timing=math.inf,
+    batch_size=8,
+    total_seconds=105,
 )
 
 
 def was_throttled(states: Sequence[State]) -> bool:
+    """Return whether the board was throttled during the run. Throttling before the run does not count."""
     flags = [state.throttle_flags or 0 for state in states]
     return any(each & _THROTTLED_NOW or (each & ~flags[0] & _THROTTLED_SINCE_BOOT) for each in flags)
 
 
 def _for_each(place: Place, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """One after another, but on all cores under emulation, where a neighbour changes no count."""
+    """Run `job` on each item in turn, or in parallel under emulation, where load does not affect counts."""
     if place.kind != "emulated":
         return list(map(job, items))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(job, items))
 
 
-def _start(
-    place: Place,
-    bundle: Bundle,
-    inputs: Inputs,
-    options: BenchOptions,
-    workers: ExitStack,
-    progress: Progress,
-) -> tuple[list[Recorder], dict[str, str]]:
+def _load_variants(
+    place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, stack: ExitStack, progress: Progress
+) -> tuple[list[VariantRunner], dict[str, str]]:
+    """Start a worker per variant on `stack`. Return the runners, and why each other variant was skipped."""
     variants, skipped = find_variants(bundle, place.kind)
     settings = {
         "folder": place.stage(bundle),
         "place": place.kind,
-        "full_text": inputs.full_text,
+        "full": inputs.full_text,
         "trust_code": options.trust_code,
         "custom_objects": list(options.custom_objects),
     }
 
-    def load(variant: Variant) -> Recorder | None:
+    def load(variant: Variant) -> VariantRunner | None:
         progress(Detail(f"Loading {variant.name}", 0))
-        ask = workers.enter_context(place.worker())
+        ask = stack.enter_context(place.worker())
         try:
-            return Recorder(
-                variant, ask, ask("load", format=variant.format, file=variant.file, **settings), inputs
-            )
+            return VariantRunner(variant, ask, inputs, settings)
         except Unreachable:
             raise
         except EdgeclfError as error:
             skipped[variant.name] = str(error)
             return None
 
-    recorders = list(filter(None, _for_each(place, load, variants)))
-    if place.kind == "gpu" and not recorders:
+    runners = list(filter(None, _for_each(place, load, variants)))
+    if place.kind == "gpu" and not runners:
         reasons = dict.fromkeys(skipped[variant.name] for variant in variants)
         raise EdgeclfError(f"Nothing can run on a GPU here. {' '.join(reasons)}")
-    if place.kind != "gpu" and not any(each.variant.shipped for each in recorders):
+    if place.kind != "gpu" and not any(each.variant.shipped for each in runners):
         raise EdgeclfError(f"Cannot run {bundle.folder} on {place.device}. {skipped[variants[-1].name]}")
-    return recorders, skipped
+    return runners, skipped
 
 
 def measure(
     place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, progress: Progress
 ) -> BundleReport:
-    pace, count, states = _EMULATED if place.profile else _MEASURED, len(inputs.texts), []
+    """Measure every variant of one bundle on one device: first on single texts, and then in batches."""
+    schedule = _EMULATED if place.profile else _MEASURED
+    count, states = len(inputs.texts), []
     slim = ExportRecord.of(bundle).slim
     progress(f"Measuring {bundle.folder} on {count:,} texts")
-    seconds, start = math.inf if options.limit else pace.seconds, monotonic()
+    seconds, start = math.inf if options.limit else schedule.total_seconds, monotonic()
 
-    def note_state() -> None:
+    def record_state() -> None:
         if place.kind in ("local", "remote"):
             states.append(State(**place.agent("state")))
 
     with ExitStack() as workers:
-        note_state()
-        recorders, skipped = _start(place, bundle, inputs, options, workers, progress)
+        record_state()
+        runners, skipped = _load_variants(place, bundle, inputs, options, workers, progress)
         progress(Detail("Counting instructions" if place.profile else "Timing single texts", 0))
-        rows = iter(range(count)) if place.profile else cycle(range(count))  # a count repeats exactly
-        deadline = monotonic() + pace.seconds_for_rounds
-        for round in range(pace.rounds[1]):
-            chosen = list(islice(rows, pace.texts_a_round))
-            if not chosen or (round >= pace.rounds[0] and monotonic() > deadline):
+        # Instruction counts are deterministic, so no text needs to be repeated under emulation.
+        rows = iter(range(count)) if place.profile else cycle(range(count))
+        deadline, timeout = monotonic() + schedule.seconds_for_rounds, schedule.seconds_per_timing
+        for round in range(schedule.rounds[1]):
+            chosen = list(islice(rows, schedule.texts_per_round))
+            if not chosen or (round >= schedule.rounds[0] and monotonic() > deadline):
                 break
-            full_calls = 0 if place.profile and round else pace.full_calls
-            _for_each(
-                place,
-                partial(
-                    Recorder.time_singles, rows=chosen, full_calls=full_calls, seconds=pace.seconds_a_round
-                ),
-                recorders,
-            )
-            note_state()
-        for at in range(0, count, pace.texts_a_batch):
+            full_calls = 0 if place.profile and round else schedule.full_calls
+            timing = partial(VariantRunner.time_singles, rows=chosen, full_calls=full_calls, seconds=timeout)
+            _for_each(place, timing, runners)
+            record_state()
+        for at in range(0, count, schedule.batch_size):
             done = max(at / count, (monotonic() - start) / seconds)
             if at and done >= 1:
                 break
             progress(Detail(f"Classified {at:,} texts", done))
-            _for_each(place, partial(Recorder.time_batch, rows=slice(at, at + pace.texts_a_batch)), recorders)
-        note_state()
+            batch = slice(at, at + schedule.batch_size)
+            _for_each(place, partial(VariantRunner.time_batch, rows=batch), runners)
+        record_state()
 
-        reference = next(
-            (each for each in recorders if each.variant.mode is QuantizationMode.NONE), recorders[0]
-        )
+        reference = next((each for each in runners if each.variant.mode is QuantizationMode.NONE), runners[0])
         scores = np.array(reference.scores)
-        variants = [each.report(scores, bundle.labels, place.profile) for each in recorders]
+        variants = [each.report(scores, bundle.labels, place.profile) for each in runners]
 
     notes, throttled = [*place.notes, *inputs.notes], was_throttled(states)
     if reference.variant.mode is not QuantizationMode.NONE:
         if options.max_drop is not None:
             raise EdgeclfError(f"--max-drop needs the Keras model or the baseline folder of {bundle.folder}.")
-        notes.append(
-            "No full-precision variant ran, so drop and agreement do not show what quantizing costs."
-        )
+        notes.append("No float32 variant ran, so drop and agreement do not show the cost of quantization.")
     if len(scores) < count:
-        notes.append(f"There was time for {len(scores):,} of the {count:,} texts. --limit N sets the sample.")
+        notes.append(f"Time ran out after {len(scores):,} of the {count:,} texts. Pass --limit for more.")
     if profile := place.profile:
         slow, fast = profile.instructions_per_cycle
         notes.append(
-            f"Times are estimated from the instructions, at {profile.clock_ghz:g} GHz and {slow:g} to "
-            f"{fast:g} instructions a cycle. They are not validated on hardware."
+            f"Latencies are estimated from instruction counts, at {profile.clock_ghz:g} GHz and {slow:g} to "
+            f"{fast:g} instructions per cycle. They are not validated on hardware."
         )
     if throttled:
-        notes.append("THROTTLED: the board ran slowed down, by heat or low voltage. Its times are too high.")
+        notes.append("THROTTLED: heat or low voltage slowed the board down, so its latencies are too high.")
     return BundleReport(
         bundle=str(bundle.folder),
         device=place.device,
@@ -183,7 +171,7 @@ def measure(
         reference=reference.variant.name,
         variants=variants,
         skipped=skipped,
-        tuned_on_this_data=inputs.tuned,
+        tuned_on_this_data=inputs.tuned_on_this_data,
         before=states[0] if states else None,
         after=states[-1] if states else None,
         throttled=throttled,

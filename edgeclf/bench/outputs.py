@@ -1,4 +1,4 @@
-"""The files of --json and --html. Each replaces only an earlier output of the same kind."""
+"""Writes the files for --json and --html. Each may replace only an earlier output of the same kind."""
 
 import re
 from collections.abc import Mapping
@@ -10,28 +10,29 @@ from edgeclf.support.safe_writes import write_file
 
 
 @dataclass(frozen=True)
-class Kind:
+class OutputKind:
+    """One kind of output file, and how to recognize an existing file of that kind."""
+
     flag: str
     description: str
-    start: bytes  # a pattern for how every version's file of this kind starts
+    start: bytes  # a regular expression for the start of such a file, from any version
 
 
-JSON = Kind("--json", "a JSON report", rb'\{\s*"schema_version": \d+,\s*"device": "')
-PAGE = Kind("--html", "a page", rb"(?s)<!doctype html>.*?<title>edgeclf bench</title>")
+JSON = OutputKind("--json", "a JSON report", rb'\{\s*"schema_version": \d+,\s*"device": "')
+PAGE = OutputKind("--html", "a page", rb"(?s)<!doctype html>.*?<title>edgeclf bench</title>")
 _START_BYTES = 1000
 
 
 def _is_stream(file: Path) -> bool:
-    """Return whether `file` is a pipe, a terminal or /dev/stdout, which have nothing to lose or replace."""
-    return (
-        file.is_fifo() or file.is_char_device() or file.absolute().parent in (Path("/dev"), Path("/dev/fd"))
-    )
+    """Return whether `file` is a pipe, a terminal or /dev/stdout, which has no content to overwrite."""
+    in_dev = file.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+    return file.is_fifo() or file.is_char_device() or in_dev
 
 
-def _check(kind: Kind, file: Path) -> None:
+def _check(kind: OutputKind, file: Path) -> None:
     try:
         if file.is_dir() or not file.parent.is_dir():
-            raise EdgeclfError(f"Cannot write {file}: {kind.flag} takes a file in a folder that exists.")
+            raise EdgeclfError(f"Cannot write {file}: {kind.flag} must name a file in an existing folder.")
         if not file.exists() or (_is_stream(file) and not file.is_block_device()):
             return
         with file.open("rb") as earlier:
@@ -45,15 +46,16 @@ def _check(kind: Kind, file: Path) -> None:
         )
 
 
-def check_outputs(files: Mapping[Kind, Path]) -> None:
-    """Refuse before the measuring what could not be written after it."""
+def check_outputs(files: Mapping[OutputKind, Path]) -> None:
+    """Raise if an output file could not be written. Call this before the measuring starts."""
     for kind, file in files.items():
         _check(kind, file)
     if len({file.resolve() for file in files.values()}) < len(files) and not _is_stream(files[JSON]):
         raise EdgeclfError(f"--json and --html both name {files[JSON]}. Give each a file of its own.")
 
 
-def write_output(kind: Kind, file: Path, text: str) -> None:
+def write_output(kind: OutputKind, file: Path, text: str) -> None:
+    """Write an output file atomically, or append to it if it is a stream."""
     _check(kind, file)
     content = text.encode("utf-8", "backslashreplace")
     try:

@@ -1,4 +1,4 @@
-"""A bench report as an HTML page: the values for `reports/templates/bench.html`."""
+"""Renders a benchmark report as an HTML page, with `reports/templates/bench.html`."""
 
 from functools import partial
 
@@ -16,7 +16,7 @@ _SHOWN_CHARACTERS = 600
 
 
 def _confusions(result: BenchReport, report: BundleReport) -> dict[str, Array]:
-    """Return the matrices of the reference and the shipped files. The recommended file's comes last."""
+    """Return the confusion matrices of the reference and the shipped files, the recommended one last."""
     chosen = {(each.device, each.bundle): each.variant for each in result.recommendations}
     recommended = chosen.get((report.device, report.bundle))
     return {
@@ -27,6 +27,7 @@ def _confusions(result: BenchReport, report: BundleReport) -> dict[str, Array]:
 
 
 def _change_rows(report: BundleReport, variant: VariantReport) -> list[Row]:
+    """Return a table of the texts whose label differs between the reference and the variant."""
     return [
         {
             "text": each.text[:_SHOWN_CHARACTERS] + "…" * (len(each.text) > _SHOWN_CHARACTERS),
@@ -39,19 +40,17 @@ def _change_rows(report: BundleReport, variant: VariantReport) -> list[Row]:
 
 
 def render_page(result: BenchReport) -> str:
-    devices = {
-        each.device: [other for other in result.bundles if other.device == each.device]
-        for each in result.bundles
-    }
+    """Return the report as a self-contained HTML page."""
+    devices: dict[str, list[BundleReport]] = {}
+    for report in result.bundles:
+        devices.setdefault(report.device, []).append(report)
+    overview = [*map(charts.accuracy_against_latency, devices.values()), charts.sizes(result.bundles)]
     return render(
         "bench.html",
         result=result,
         devices=devices,
         slimmed={each.bundle: each.slim for each in result.bundles if each.slim},
-        overview_charts=[
-            *map(charts.accuracy_against_latency, devices.values()),
-            charts.sizes(result.bundles),
-        ],
+        overview_charts=overview,
         confusions=partial(_confusions, result),
         change_rows=_change_rows,
         charts=charts,

@@ -1,4 +1,4 @@
-"""What each device would take on this machine."""
+"""Finds out which devices this machine can measure, for `edgeclf devices`."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ from edgeclf.support.profiles import DEFAULT_BOARD, find_profile, profile_files
 
 @dataclass(frozen=True)
 class Device:
+    """A value for --device, whether it is ready, and what to do if it is not."""
+
     name: str
     title: str
     state: str
@@ -20,16 +22,14 @@ class Device:
 
 
 def list_devices() -> list[Device]:
+    """Return the status of the CPU, the GPU and every board that has a profile."""
     model = Agent().facts()["model"]
-    pi = (
-        _here("pi", model)
-        if is_this_machine("pi")
-        else Device("pi", f"the board at hand, else {DEFAULT_BOARD}", f"as {DEFAULT_BOARD}")
-    )
-    return [_here("cpu", model), _gpu(), pi, *map(_board, profile_files())]
+    alias = Device("pi", f"the Pi that this runs on, or else {DEFAULT_BOARD}", f"same as {DEFAULT_BOARD}")
+    pi = _local("pi", model) if is_this_machine("pi") else alias
+    return [_local("cpu", model), _gpu(), pi, *map(_board, profile_files())]
 
 
-def _here(name: str, title: str) -> Device:
+def _local(name: str, title: str) -> Device:
     missing = [format for format in FORMATS if not installed_library(format)]
     state = "missing a runtime" if len(missing) == len(FORMATS) else "ready, measured"
     return Device(name, title, state, str(missing_runtime(*missing)) if missing else None)
@@ -44,12 +44,8 @@ def _gpu() -> Device:
 
         if CUDA in onnxruntime.get_available_providers():
             return Device("gpu", name, "ready, measured")
-    return Device(
-        "gpu",
-        name,
-        "missing onnxruntime-gpu",
-        "For the ONNX files on a GPU, install onnxruntime-gpu in place of onnxruntime.",
-    )
+    advice = "To run ONNX files on the GPU, replace onnxruntime with onnxruntime-gpu."
+    return Device("gpu", name, "missing onnxruntime-gpu", advice)
 
 
 def _board(name: str) -> Device:
@@ -59,9 +55,8 @@ def _board(name: str) -> Device:
         return Device(name, "-", "bad profile", str(error))
     title = f"{profile.title}, {profile.core} at {profile.clock_ghz:g} GHz"
     if is_this_machine(name):
-        return _here(name, title)
+        return _local(name, title)
     if missing := what_is_missing():
         return Device(name, title, "missing the emulator", missing)
-    return Device(
-        name, title, "ready, emulated" if system_folder().is_dir() else "emulated, after a first download"
-    )
+    state = "ready, emulated" if system_folder().is_dir() else "emulated, after a one-time download"
+    return Device(name, title, state)

@@ -1,18 +1,22 @@
-"""What a benchmark found. docs/bench.md specifies its form as JSON."""
+"""The results of a benchmark. docs/bench.md specifies their JSON form.
 
-from dataclasses import asdict, dataclass, field
+In field names, `ids_in` means the model only, and `text_in` means with tokenizing.
+"""
+
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from edgeclf.metrics.classification import Comparison
 from edgeclf.metrics.timing import Latency
 from edgeclf.optimize.slim.record import SlimRecord
+from edgeclf.reports.serialization import asdict_without
 
 SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Emulation:
-    """Instructions a text. They are counted; the times are estimated from them."""
+    """The mean instruction counts per text, and the latency range that is estimated from them."""
 
     ids_in_instructions: float
     text_in_instructions: float
@@ -22,9 +26,11 @@ class Emulation:
 
 @dataclass(frozen=True)
 class GpuRun:
+    """The figures that are measured only on a GPU."""
+
     name: str
     cpu_node_percent: float | None  # ONNX nodes that fell back to the CPU
-    ids_per_second: dict[str, float]  # texts, as ids, by batch size
+    ids_per_second: dict[str, float]  # texts per second of the model only, by batch size
 
 
 @dataclass(frozen=True)
@@ -39,26 +45,26 @@ class Change:
 
 @dataclass(frozen=True)
 class Details:
-    """For the page only: some of it is the user's text."""
+    """Per-text results for the HTML page. The JSON omits them, because they include the user's texts."""
 
-    lengths: list[int]  # the ids of each timed text
-    costs: list[float]  # text in: microseconds, or instructions where emulated
-    changes: list[Change]  # the first few
+    lengths: list[int]  # the number of tokens in each timed text
+    costs: list[float]  # per text with tokenizing: microseconds, or instructions under emulation
+    changes: list[Change]  # only the first few
     change_count: int
 
 
 @dataclass(frozen=True)
 class VariantReport:
-    """Under emulation, nothing is timed."""
+    """The results of one variant. Under emulation, the timing and memory fields are None."""
 
     name: str
-    format: str  # or "keras"
+    format: str  # "tflite", "onnx" or "keras"
     runtime: str
-    shipped: bool  # else it is a baseline
-    file: str | None  # in the bundle
+    shipped: bool  # False for a full-precision baseline
+    file: str | None  # the path in the bundle; None for Keras
     size_bytes: int
-    scores: Comparison  # beside the bundle's reference variant
-    confusion: list[list[int]] | None  # by true label, then predicted
+    scores: Comparison  # compared with the bundle's reference variant
+    confusion: list[list[int]] | None  # indexed by true label, and then by predicted label
     timed_texts: int
     details: Details = field(repr=False)
     load_ms: float | None = None
@@ -73,20 +79,22 @@ class VariantReport:
 
     @property
     def cost(self) -> float:
-        """The mean for a text, to compare with the other variants on its device."""
+        """The mean cost per text. It is comparable only between variants on the same device."""
         return sum(self.details.costs) / len(self.details.costs)
 
 
 @dataclass(frozen=True)
 class State:
+    """The CPU governor and sensor readings of the measured machine at one moment."""
+
     governor: str | None
     temperature_c: float | None
-    throttle_flags: int | None  # as vcgencmd get_throttled gives them
+    throttle_flags: int | None  # from `vcgencmd get_throttled`
 
 
 @dataclass(frozen=True)
 class BundleReport:
-    """One bundle on one device."""
+    """The results of one bundle on one device."""
 
     bundle: str
     device: str
@@ -96,7 +104,7 @@ class BundleReport:
     labels: list[str]
     reference: str  # the variant that drops and agreement refer to
     variants: list[VariantReport]
-    skipped: dict[str, str]  # the reason, by variant
+    skipped: dict[str, str]  # why each skipped variant could not run, by its name
     tuned_on_this_data: bool
     before: State | None
     after: State | None
@@ -107,6 +115,8 @@ class BundleReport:
 
 @dataclass(frozen=True)
 class Recommendation:
+    """The file to ship on one device."""
+
     device: str
     bundle: str
     variant: str
@@ -116,16 +126,20 @@ class Recommendation:
 
 @dataclass(frozen=True)
 class BenchReport:
-    device: str  # this and the next two: those of all the bundle reports, joined by " + "
+    """The results of all bundles on all devices.
+
+    `device`, `machine` and `method` list the distinct values in `bundles`, joined by " + ".
+    """
+
+    device: str
     machine: str
     method: str
     bundles: list[BundleReport]
     recommendations: list[Recommendation]
     misses: list[str]  # limits that were missed
-    failures: list[str]  # devices that gave no figures, or none that a limit may be judged on
+    failures: list[str]  # devices that failed, or whose results cannot be checked against a limit
 
     def as_json(self) -> dict[str, Any]:
-        record = asdict(
-            self, dict_factory=lambda fields: {key: value for key, value in fields if key != "details"}
-        )
+        """Return the report as JSON values, without any of the user's texts."""
+        record = asdict_without(self, "details")
         return {"schema_version": SCHEMA_VERSION, **record}

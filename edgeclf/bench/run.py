@@ -1,15 +1,15 @@
-"""Every bundle on every device. One that fails does not lose the others' results."""
+"""Measures every bundle on every device. A device that fails does not discard the others' results."""
 
-import threading
 from subprocess import TimeoutExpired
+from threading import Thread
 
-from edgeclf.bench.inputs import Inputs, prepare_inputs
+from edgeclf.bench.assessment import missed_limits, recommend, uncheckable_limits
+from edgeclf.bench.inputs import prepare_inputs
 from edgeclf.bench.measure import measure
 from edgeclf.bench.options import BenchOptions
-from edgeclf.bench.places.choice import Visit, plan_visits
+from edgeclf.bench.places.choice import PlannedDevice, plan_devices
 from edgeclf.bench.report import BenchReport, BundleReport
 from edgeclf.bench.staleness import refuse_if_stale
-from edgeclf.bench.verdicts import misses, recommend, unfit_for_gate
 from edgeclf.data import read_data
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.errors import EdgeclfError
@@ -17,66 +17,52 @@ from edgeclf.support.progress import Progress, prefixed
 
 
 def run(options: BenchOptions, progress: Progress) -> BenchReport:
-    visits = plan_visits(options, progress)
+    """Check the options and the bundles, measure on each device, and return the combined report."""
+    devices = plan_devices(options, progress)
     bundles = [Bundle(folder) for folder in options.bundles]
     for bundle in bundles:
         refuse_if_stale(bundle)
     data = read_data(options)
     if options.max_drop is not None and not (data and data.labels):
-        raise EdgeclfError("--max-drop needs --data with labels.")
+        raise EdgeclfError("--max-drop needs labelled texts. Pass --data with a file that has labels.")
     work = [(bundle, prepare_inputs(bundle, data, options.limit)) for bundle in bundles]
-    outcomes = [_Outcome(visit, work, options, progress) for visit in visits]
-    # The hosts all at once. This machine only after them, so that it is idle when it is timed.
-    threads = [threading.Thread(target=each.fill, daemon=True) for each in outcomes if each.visit.remote]
+    results: dict[PlannedDevice, list[BundleReport]] = {device: [] for device in devices}
+    # A device counts as failed until it finishes, so that a crashed thread is reported too.
+    errors = {device: f"{device.name} ended without results." for device in devices}
+
+    def measure_on(device: PlannedDevice) -> None:
+        device_progress = prefixed(progress, device.name)
+        try:
+            with device.open() as place:
+                for bundle, inputs in work:
+                    results[device].append(measure(place, bundle, inputs, options, device_progress))
+            del errors[device]
+        except EdgeclfError as error:
+            errors[device] = str(error)
+        except (OSError, TimeoutExpired) as error:
+            errors[device] = f"Cannot measure {device.name}: {error}"
+
+    # Remote boards run in parallel. This machine goes last, so that it is idle while it is timed.
+    threads = [Thread(target=measure_on, args=[each], daemon=True) for each in devices if each.remote]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    for outcome in outcomes:
-        if not outcome.visit.remote:
-            outcome.fill()
+    for device in devices:
+        if not device.remote:
+            measure_on(device)
 
-    reports = [report for outcome in outcomes for report in outcome.reports]
-    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    reports = [report for device in devices for report in results[device]]
     if not reports:
-        raise EdgeclfError("\n".join(failures))
+        raise EdgeclfError("\n".join(errors.values()))
     if options.host and not threads:
-        reports[0].notes.append("--host is measured only with --device pi, or another board.")
-    device, machine, method = (
-        " + ".join(dict.fromkeys(getattr(report, key) for report in reports))
-        for key in ("device", "machine", "method")
-    )
+        reports[0].notes.append("--host was ignored. To measure it, add --device pi or another board.")
     return BenchReport(
-        device,
-        machine,
-        method,
-        reports,
-        recommend(reports, options),
-        misses(reports, options),
-        failures + unfit_for_gate(reports, options),
+        device=" + ".join(dict.fromkeys(report.device for report in reports)),
+        machine=" + ".join(dict.fromkeys(report.machine for report in reports)),
+        method=" + ".join(dict.fromkeys(report.method for report in reports)),
+        bundles=reports,
+        recommendations=recommend(reports, options),
+        misses=missed_limits(reports, options),
+        failures=[*errors.values(), *uncheckable_limits(reports, options)],
     )
-
-
-class _Outcome:
-    def __init__(
-        self, visit: Visit, work: list[tuple[Bundle, Inputs]], options: BenchOptions, progress: Progress
-    ) -> None:
-        self.visit, self._work, self._options, self._progress = (
-            visit,
-            work,
-            options,
-            prefixed(progress, visit.device),
-        )
-        self.reports: list[BundleReport] = []
-        self.failure: str | None = f"{visit.device} ended without results."
-
-    def fill(self) -> None:
-        try:
-            with self.visit.open() as place:
-                for bundle, inputs in self._work:
-                    self.reports.append(measure(place, bundle, inputs, self._options, self._progress))
-            self.failure = None
-        except EdgeclfError as error:
-            self.failure = str(error)
-        except (OSError, TimeoutExpired) as error:
-            self.failure = f"Cannot measure {self.visit.device}: {error}"

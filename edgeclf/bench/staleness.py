@@ -1,4 +1,4 @@
-"""Bundles that a later run of `train` has left behind. The new test split may hold their training texts."""
+"""Detects bundles that predate a later run of `train`, whose test split may hold their training texts."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ from edgeclf.runtime.errors import EdgeclfError
 
 
 def refuse_if_stale(bundle: Bundle) -> None:
+    """Raise if the model or the splits in the bundle's training folder have changed since the export."""
     source = ExportRecord.of(bundle).keras
     model = Path(os.path.realpath(bundle.folder / source.path))
     training = read_training_run(model.parent / TEXT_FILE)

@@ -1,4 +1,4 @@
-"""A bench report as tables and sentences, the same in the terminal and on the page."""
+"""Formats a benchmark report as tables and sentences, for both the terminal and the HTML page."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from edgeclf.reports.units import micros, percent, size
 
 
 def mean_latency(variant: VariantReport) -> str:
-    """Return the mean with tokenizing in microseconds: as measured, or the estimated range."""
+    """Format the mean latency with tokenizing in microseconds. Under emulation, it is an estimated range."""
     if variant.emulation:
         low, high = (float(f"{each:.2g}") for each in variant.emulation.estimated_text_in_us)
         return f"{low:,g} to {high:,.0f}"
@@ -20,9 +20,7 @@ def mean_latency(variant: VariantReport) -> str:
 def _sensors(state: State | None) -> str:
     forms = ("governor {}", "{:.0f} C", "throttle flags {:#x}")
     values = astuple(state) if state else ()
-    return ", ".join(
-        form.format(value) for form, value in zip(forms, values, strict=False) if value is not None
-    )
+    return ", ".join(form.format(each) for form, each in zip(forms, values, strict=False) if each is not None)
 
 
 def _instructions(count: float) -> str:
@@ -30,7 +28,7 @@ def _instructions(count: float) -> str:
 
 
 def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
-    """Return the one short table, with a row for each variant of each bundle on each device."""
+    """Return the summary table, with a row for each variant of each bundle on each device."""
     several = len({report.bundle for report in reports}) > 1
     return [
         ({"bundle": report.bundle} if several else {})
@@ -50,14 +48,10 @@ def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
 def _details(report: BundleReport, variant: VariantReport) -> Iterator[tuple[str, Row]]:
     """Yield the variant's row for each table that applies to it, with that table's title."""
     scores = variant.scores
-    row = {
-        "texts": f"{report.rows:,}",
-        "accuracy": percent(scores.accuracy),
-        "macro-F1": percent(scores.macro_f1),
-    }
+    row = {"texts": f"{report.rows:,}", "accuracy": percent(scores.accuracy)}
     drop = "reference" if variant.name == report.reference else str(scores.drop or "-")
-    row |= {DROP: drop, "agreement": percent(scores.agreement), "size": size(variant.size_bytes)}
-    yield f"Accuracy, {report.method}", row
+    row |= {"macro-F1": percent(scores.macro_f1), DROP: drop, "agreement": percent(scores.agreement)}
+    yield f"Accuracy, {report.method}", row | {"size": size(variant.size_bytes)}
     for title, latency, full_length in (
         ("Latency of the model only (µs), measured", variant.ids_in_us, variant.full_length_ids_in_us),
         ("Latency with tokenizing (µs), measured", variant.text_in_us, variant.full_length_text_in_us),
@@ -69,11 +63,8 @@ def _details(report: BundleReport, variant: VariantReport) -> Iterator[tuple[str
         row = {"load time (ms)": f"{variant.load_ms:,.0f}", "peak memory": size(variant.peak_memory_bytes)}
         yield "Resources, measured", row | {"texts/s in batches": f"{variant.batch_texts_per_second:,.0f}"}
     if variant.emulation:
-        headings, counts = (
-            ("model only", "with tokenizing", "full-length text"),
-            astuple(variant.emulation)[:3],
-        )
-        row = dict(zip(headings, map(_instructions, counts), strict=True))
+        headings = ("model only", "with tokenizing", "full-length text")
+        row = dict(zip(headings, map(_instructions, astuple(variant.emulation)[:3]), strict=True))
         yield "Instructions per text, emulated", row | {"estimated latency (µs)": mean_latency(variant)}
     if gpu := variant.gpu:
         row = {f"batch of {batch}": f"{rate:,.0f}" for batch, rate in gpu.ids_per_second.items()}
@@ -81,7 +72,7 @@ def _details(report: BundleReport, variant: VariantReport) -> Iterator[tuple[str
 
 
 def detail_tables(reports: Sequence[BundleReport]) -> dict[str, list[Row]]:
-    """Return all the figures of one bundle, as tables by their titles."""
+    """Return all the figures of one bundle as tables, keyed by title."""
     tables = defaultdict(list)
     for report in reports:
         for variant in report.variants:
@@ -91,6 +82,7 @@ def detail_tables(reports: Sequence[BundleReport]) -> dict[str, list[Row]]:
 
 
 def machine_lines(report: BundleReport) -> list[str]:
+    """Return sentences that describe the machine, the runtimes and the sensor readings."""
     runtimes = ", ".join(dict.fromkeys(each.runtime for each in report.variants))
     lines = [f"{report.device} was {report.method} on {report.machine}, with {runtimes}."]
     if _sensors(report.before):
@@ -99,5 +91,5 @@ def machine_lines(report: BundleReport) -> list[str]:
 
 
 def warnings(report: BundleReport) -> list[str]:
-    """Return what a reader must know to trust the figures."""
+    """Return the skipped variants and the notes that qualify the results."""
     return [*(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()), *report.notes]

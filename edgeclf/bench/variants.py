@@ -1,4 +1,4 @@
-"""The forms of one model that a benchmark compares."""
+"""Lists the variants that a benchmark compares: the Keras model, and each float and quantized file."""
 
 from dataclasses import dataclass, replace
 
@@ -10,16 +10,18 @@ from edgeclf.runtime.bundle import Bundle, model_file
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.manifest import QuantizationMode
 
-KERAS = "keras"  # in the place of a format
+KERAS = "keras"  # the format name of the original model
 
 
 @dataclass(frozen=True)
 class Variant:
+    """One model in one format and precision."""
+
     format: str
     mode: QuantizationMode
-    file: str = ""  # in the bundle; for Keras, a path
+    file: str = ""  # the name in the bundle, or the path of the Keras model
     size: int = 0
-    shipped: bool = False
+    shipped: bool = False  # False for a full-precision baseline
 
     @property
     def name(self) -> str:
@@ -27,7 +29,7 @@ class Variant:
 
 
 def find_variants(bundle: Bundle, place: PlaceKind) -> tuple[list[Variant], dict[str, str]]:
-    """Return those that can run, full precision first, and by name the reason why each other one cannot."""
+    """Return the variants that can run, full precision first, and why each of the others is skipped."""
     variants, skipped, source = [], {}, ExportRecord.of(bundle).keras
     in_keras = Variant(KERAS, QuantizationMode.NONE)
     try:

@@ -1,6 +1,7 @@
-"""One variant of a bundle in a process of its own, so that its load time and memory are its alone.
+"""The worker runs one variant in its own process, so that load time and memory are measured in isolation.
 
-It answers one JSON line for each that it reads. Only Keras and the GPU need more than the runtime.
+It answers each JSON line on stdin with one on stdout. Except for Keras and GPU variants, it needs only the
+dependencies of edgeclf's runtime.
 """
 
 import json
@@ -24,7 +25,8 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
 from edgeclf.runtime.tokenizer import Tokenizer
 
-Input = str | list[int]  # a text, or its ids
+Input = str | list[int]  # a text, or its token ids
+Answer = dict[str, Any]
 
 _GPU_BATCHES, _GPU_CALLS, _GPU_SECONDS = (1, 32, 512), 20, 3.0
 
@@ -33,22 +35,25 @@ def _scores(results: list[Result]) -> list[list[float]]:
     return [list(result.scores.values()) for result in results]
 
 
-def _stay_on_one_core() -> None:
-    """The same for every variant, since cores differ in their load. The first one takes interrupts."""
+def _pin_to_one_core() -> None:
+    """Pin this process to the second core, if there is one, because the first handles interrupts.
+
+    Every variant uses the same core, since cores differ in their load.
+    """
     if sys.platform == "linux":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2][-1:])
 
 
-def _opener(format: str, file: str, on_gpu: bool, **consent: Any) -> Callable[[Bundle], tuple[Backend, str]]:
-    """From a bundle to the backend and its library's name. The imports are done by then."""
+def _loader(format: str, file: str, on_gpu: bool, **options: Any) -> Callable[[Bundle], tuple[Backend, str]]:
+    """Import the variant's library, and return a function that loads the backend and names that library."""
     if format == "keras" and on_gpu:
         from edgeclf.bench.keras_gpu import open_keras
 
-        return lambda bundle: open_keras(bundle, **consent)
+        return lambda bundle: open_keras(bundle, **options)
     if format == "keras":
         from edgeclf.bench.keras_backend import KerasBackend
 
-        return lambda bundle: (KerasBackend(bundle, **consent), "keras")
+        return lambda bundle: (KerasBackend(bundle, **options), "keras")
     library = import_runtime(format).__name__.partition(".")[0]
     if on_gpu:
         from edgeclf.bench.gpu import CudaBackend
@@ -58,48 +63,50 @@ def _opener(format: str, file: str, on_gpu: bool, **consent: Any) -> Callable[[B
 
 
 class Worker:
-    def load(
-        self, folder: str, format: str, file: str, place: str, full_text: Input, **consent: Any
-    ) -> dict[str, Any]:
-        """The load time leaves out importing the library, and includes the first answer."""
+    """The operations that bench calls by name. Their arguments and results must be valid JSON."""
+
+    def load(self, folder: str, format: str, file: str, place: str, full: Input, **options: Any) -> Answer:
+        """Load the variant, and warm it up on `full`, the full-length text.
+
+        The load time includes the first prediction, but not importing the library.
+        """
         if place in ("local", "remote"):
-            _stay_on_one_core()
-        open_variant = _opener(format, file, place == "gpu", **consent)
+            _pin_to_one_core()
+        load_backend = _loader(format, file, place == "gpu", **options)
         start = perf_counter()
         bundle = Bundle(folder)
-        self._backend, library = open_variant(bundle)
+        self._backend, library = load_backend(bundle)
         self._classifier = Classifier(bundle, self._backend)
         self._classifier.predict_ids([])
         seconds = perf_counter() - start
-        self._fit, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full_text
-        self._predict: Any = getattr(
-            self._classifier, "predict" if isinstance(full_text, str) else "predict_ids"
-        )
+        self._pad, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full
+        self._predict = getattr(self._classifier, "predict" if isinstance(full, str) else "predict_ids")
         self._measure = count_calls if place == "emulated" else time_calls
-        for _ in range(2):  # the tokenizer builds a table for its second long text
-            self._predict(full_text)
-        return {
-            "seconds": seconds,
-            "runtime": f"{library} {import_module(library).__version__}",
-            "on_gpu": place == "gpu",
-        }
+        for _ in range(2):  # warm up: the tokenizer builds its word table on the second long text
+            self._predict(full)
+        runtime = f"{library} {import_module(library).__version__}"
+        return {"seconds": seconds, "runtime": runtime, "on_gpu": place == "gpu"}
 
-    def singles(self, texts: list[Input], full_calls: int, seconds: float) -> dict[str, Any]:
-        """One text a call. Each of the four timings stops after `seconds`."""
+    def singles(self, texts: list[Input], full_calls: int, seconds: float) -> Answer:
+        """Measure one text per call, both with tokenizing ("predict") and for the model only ("model").
+
+        The "full" timings repeat the full-length text. Each of the four timings stops after `seconds`.
+        """
         measure, run, full = self._measure, self._backend.run, [self._full_text] * full_calls
-        text_in, results = measure(self._predict, texts, seconds)
+        costs, results = measure(self._predict, texts, seconds)
         return {
-            "text_in": text_in,
-            "ids_in": measure(run, list(map(self._row, texts)), seconds)[0],
-            "full_text_in": measure(self._predict, full, seconds)[0],
-            "full_ids_in": measure(run, list(map(self._row, full)), seconds)[0],
+            "predict": costs,
+            "model": measure(run, list(map(self._row, texts)), seconds)[0],
+            "full_predict": measure(self._predict, full, seconds)[0],
+            "full_model": measure(run, list(map(self._row, full)), seconds)[0],
             "scores": _scores(results),
         }
 
     def _row(self, text: Input) -> Array:
-        return self._classifier.encode(text)[None] if isinstance(text, str) else self._fit(np.array(text))
+        return self._classifier.encode(text)[None] if isinstance(text, str) else self._pad(np.array(text))
 
-    def batch(self, texts: list[Any]) -> dict[str, Any]:
+    def batch(self, texts: list[Any]) -> Answer:
+        """Classify the texts in one batch, and return the time and the scores."""
         start = perf_counter()
         if not isinstance(texts[0], str):
             scores = self._backend.run_batch(np.concatenate(list(map(self._row, texts))))
@@ -107,26 +114,27 @@ class Worker:
         results = self._classifier.predict_batch(texts)
         return {"seconds": perf_counter() - start, "scores": _scores(results)}
 
-    def on_gpu(self, texts: list[Input]) -> dict[str, Any]:
+    def on_gpu(self, texts: list[Input]) -> Answer:
+        """Measure the throughput of the model only at several batch sizes."""
         from edgeclf.bench.gpu import gpu_name
 
         rows, rates = np.concatenate(list(map(self._row, texts))), {}
         for size in _GPU_BATCHES:
             batch = np.resize(rows, (size, rows.shape[1]))
-            rates[str(size)] = size / float(
-                np.median(time_calls(self._backend.run_batch, [batch] * _GPU_CALLS, _GPU_SECONDS)[0])
-            )
+            seconds, _ = time_calls(self._backend.run_batch, [batch] * _GPU_CALLS, _GPU_SECONDS)
+            rates[str(size)] = size / float(np.median(seconds))
         share = getattr(self._backend, "cpu_node_percent", None)
         return {"name": gpu_name() or "a GPU", "cpu_node_percent": share, "ids_per_second": rates}
 
-    def count_file(self, file: str, rows: list[list[int]]) -> dict[str, Any]:
-        """The instructions that any model file takes for each row of ids."""
+    def count_file(self, file: str, rows: list[list[int]]) -> Answer:
+        """Count the instructions that a model file, from any converter, needs for each row of token ids."""
         run, ids = open_backend(Path(file).suffix[1:], Path(file).read_bytes()).run, np.array(rows, np.int32)
         run(ids[:1])
         return {"instructions": count_calls(run, list(ids[:, None]))[0]}
 
-    def memory(self) -> dict[str, Any]:
-        # Not getrusage: on Linux its peak starts at that of the parent process.
+    def memory(self) -> Answer:
+        """Return the peak resident memory of this process in bytes, or None except on Linux."""
+        # getrusage would be wrong here: on Linux, its peak starts at that of the parent process.
         status = Path("/proc/self/status")
         peak = re.search(r"VmHWM:\s*(\d+) kB", status.read_text()) if status.exists() else None
         return {"peak": peak and int(peak[1]) * 1024}

@@ -1,1 +1,1 @@
-"""Results for people to read: tables, charts, HTML pages, and the record that export leaves in a manifest."""
+"""Presents results as tables, charts and HTML pages, and defines the export record in a bundle's manifest."""

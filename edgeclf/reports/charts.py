@@ -1,4 +1,4 @@
-"""SVG charts. Their text stays text, so the browser's fonts show labels in any script."""
+"""Draws SVG charts. Labels are stored as text, so that the browser's fonts can show any writing system."""
 
 import base64
 import io
@@ -40,31 +40,30 @@ class Image:
 
 
 def chart(draw: Callable[Arguments, Any]) -> Callable[Arguments, Image]:
-    """From a function that returns its axes."""
+    """Decorate a function that draws on axes and returns them, so that it returns an SVG image instead."""
 
     @wraps(draw)
     def image(*arguments: Arguments.args, **named: Arguments.kwargs) -> Image:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             axes, svg = draw(*arguments, **named), io.BytesIO()
-            axes.figure.savefig(
-                svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
-        return Image(
-            axes.get_title(), "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-        )
+            no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            axes.figure.savefig(svg, format="svg", metadata=no_metadata)
+        encoded = base64.b64encode(svg.getvalue()).decode()
+        return Image(axes.get_title(), f"data:image/svg+xml;base64,{encoded}")
 
     return image
 
 
 def new_axes(title: str, x: str, y: str = "", width: float = _WIDTH, height: float = HEIGHT) -> Any:
+    """Return the axes of a new figure. `x` and `y` are the axis labels, and the size is in inches."""
     axes = Figure((width, height), layout="constrained").subplots()
     axes.set(title=title, xlabel=x, ylabel=y)
     return axes
 
 
 def short_label(label: str) -> str:
-    """Also without control characters, which XML cannot hold."""
+    """Shorten a label for a chart, and replace its control characters, which are invalid in XML."""
     label = "".join(each if each.isprintable() else " " for each in label)
     return label if len(label) <= _LABEL_CHARACTERS else f"{label[:11]}…{label[-12:]}"
 
@@ -75,24 +74,13 @@ def _class_height(classes: int) -> float:
 
 @chart
 def class_recall(confusions: Mapping[str, Array], labels: Sequence[str]) -> Any:
-    many = len(labels) > _ANNOTATED_CLASSES
-    axes = new_axes(
-        "Recall by class",
-        "recall (%)",
-        width=3.7 if many else _WIDTH,
-        height=_class_height(len(labels)),
-    )
+    """Plot the recall of each class, with one series per confusion matrix."""
+    many, height = len(labels) > _ANNOTATED_CLASSES, _class_height(len(labels))
+    axes = new_axes("Recall by class", "recall (%)", width=3.7 if many else _WIDTH, height=height)
     for (name, counts), marker, colour in zip(confusions.items(), "o+xs", COLOURS, strict=False):
         found = recalls(counts)
-        axes.plot(
-            [*found.values()],
-            [*found],
-            marker,
-            color=colour,
-            label=name,
-            markerfacecolor="none",
-            markersize=7,
-        )
+        style = {"color": colour, "markerfacecolor": "none", "markersize": 7}
+        axes.plot(list(found.values()), list(found), marker, label=name, **style)
     axes.set_yticks(range(len(labels)), list(map(short_label, labels)), fontsize=7 if many else 9)
     axes.set(xlim=(-3, 103), ylim=(len(labels) - 0.5, -0.5))
     axes.grid(axis="y", alpha=0.3)
@@ -101,15 +89,11 @@ def class_recall(confusions: Mapping[str, Array], labels: Sequence[str]) -> Any:
 
 
 @chart
-def confusion_matrix(counts: Array, labels: Sequence[str], title: str) -> Any:
+def confusion_matrix(counts: Array, labels: Sequence[str], name: str) -> Any:
+    """Plot a confusion matrix, with the counts in its cells if there are few classes."""
     many, side = len(labels) > _ANNOTATED_CLASSES, _class_height(len(labels))
-    axes = new_axes(
-        title,
-        "predicted label",
-        "true label",
-        width=max(side - 0.3, _WIDTH),
-        height=side + 0.15 * len(labels) * (not many),
-    )
+    width, height = max(side - 0.3, _WIDTH), side if many else side + 0.15 * len(labels)
+    axes = new_axes(f"Confusion matrix of {name}", "predicted label", "true label", width, height)
     shares = 100 * class_shares(counts)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="nearest")
     axes.figure.colorbar(image, label="% of the true class", shrink=0.7)

@@ -15,50 +15,52 @@ from edgeclf.support.records import from_json
 
 @dataclass(frozen=True)
 class Truncation:
-    """What the fixed length costs, beside Keras on whole texts."""
+    """The effect of truncating texts to the sequence length, compared with Keras on the whole texts."""
 
     rows: int
-    texts_cut: int
-    agreement: float | None = None  # None where Keras cannot take longer texts either
+    texts_cut: int  # the number of truncated texts
+    agreement: float | None = None  # None if the Keras model does not accept longer texts either
     drop: Drop | None = None
 
     @property
     def points(self) -> float:
-        """Without labels, every changed label counts as lost."""
+        """The accuracy drop in points. On unlabelled data, every changed prediction counts as an error."""
         return self.drop.points if self.drop else 100 - (100 if self.agreement is None else self.agreement)
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """How much of the data the vocabulary lacks, in percent."""
+    """The out-of-vocabulary rates of the data, in percent."""
 
-    unknown_words: float | None  # None where the data holds ids
+    unknown_words: float | None  # None if the data holds token ids
     texts_without_known_word: float
 
 
 @dataclass(frozen=True)
 class FileReport:
+    """The size and the checked accuracy of one exported model file."""
+
     format: str
     quantize: QuantizationMode
     size: int
-    check: Comparison  # with Keras, on the same ids
-    int8_weights: float = 0  # percent
-    int8_arithmetic: float | None = 0  # None where a stock converter chose
-    raised_layers: tuple[str, ...] = ()  # what got finer scales or more bits, in words
-    with_variations: Comparison | None = None  # on few texts: the same on those and on variations of them
+    check: Comparison  # compared with Keras on the same token ids
+    int8_weights: float = 0  # percent of the weights
+    int8_arithmetic: float | None = 0  # percent; None if a stock converter chose the kernels
+    raised_layers: tuple[str, ...] = ()  # descriptions of the layers that got finer scales or more bits
+    with_variations: Comparison | None = None  # for small data: the check with perturbed texts added
 
     @property
     def agreement(self) -> float:
-        """The figure that is held against --min-agreement."""
+        """The agreement with Keras that is checked against --min-agreement."""
         return (self.with_variations or self.check).agreement
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckRecord:
-    """The fields with a default are missing from the bundles of earlier versions."""
+    """How the exported files were checked. Bundles from earlier versions lack the fields with a default."""
 
-    on: str  # what the files were checked on, in words
-    data_digest: str | None  # None if that was generated ids
+    on: str  # a description of the data that the files were checked on
+    data_digest: str | None  # None if they were checked on generated token ids
     limits: Limits
     same_ids_as_keras: bool = False
     keras_accuracy: float | None = None
@@ -69,7 +71,9 @@ class CheckRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class ExportRecord:
-    edgeclf: str  # the version
+    """The part of the manifest that the runtime does not need: the source model and the checks."""
+
+    edgeclf: str  # the version that exported the bundle
     route: Literal["fast", "general"] = "fast"
     device: str
     onnx_contrib_operators: list[str]
@@ -79,6 +83,7 @@ class ExportRecord:
 
     @classmethod
     def of(cls, bundle: Bundle) -> "ExportRecord":
+        """Read the record from a bundle's manifest. Raise EdgeclfError if it is damaged."""
         try:
             record: ExportRecord = from_json(cls, bundle.manifest.unparsed)
         except (TypeError, ValueError, AttributeError) as error:
@@ -86,6 +91,9 @@ class ExportRecord:
         return record
 
     def as_json(self) -> dict[str, Any]:
-        """Earlier versions expect `weights` and `slim` to be absent, and not null, where there are none."""
+        """Return the record as JSON values.
+
+        Earlier versions expect `weights` and `slim` to be absent rather than null, so nulls are left out.
+        """
         optional = (("weights", None), ("slim", None))
         return asdict(self, dict_factory=lambda pairs: dict(pair for pair in pairs if pair not in optional))

@@ -1,11 +1,12 @@
-"""What export measured, as tables and sentences. The commands and the pages share them."""
+"""Formats the results of an export as tables and sentences, for both the terminal and the HTML page."""
 
 from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.reports.export_record import FileReport
 from edgeclf.reports.tables import DROP, Row
 from edgeclf.reports.units import percent, size
 
-_DIMENSIONS = {
+# Readable names for the dimensions in a slimming record. Those that are not listed need none.
+DIMENSION_NAMES = {
     "columns": "embedding dimensions, reduced by PCA",
     "rank": "matrix rank",
     "last ids read": "last tokens read",
@@ -14,6 +15,7 @@ _DIMENSIONS = {
 
 
 def file_row(name: str, file: FileReport, on_real_text: bool) -> Row:
+    """Return the table row for one model file. Agreement is shown only if it was checked on real text."""
     return {
         "file": name,
         "weights": file.quantize.label,
@@ -26,10 +28,11 @@ def file_row(name: str, file: FileReport, on_real_text: bool) -> Row:
 
 
 def slimming_rows(record: SlimRecord) -> list[Row]:
+    """Return a table row for each dimension that --slim reduced."""
     return [
         {
             "layer": each.layer,
-            "dimension": _DIMENSIONS.get(each.what, each.what),
+            "dimension": DIMENSION_NAMES.get(each.what, each.what),
             "kept": f"{each.after:,} of {each.before:,}",
             "compute saved": f"{round(each.work_saved)}%",
             "size saved": f"{round(each.size_saved)}%",
@@ -39,13 +42,11 @@ def slimming_rows(record: SlimRecord) -> list[Row]:
 
 
 def slimming_summary(record: SlimRecord) -> list[str]:
+    """Return sentences that say what --slim saved and at what accuracy, or why it changed nothing."""
     if (chosen := record.chosen) is None or (bounds := record.proof) is None:
         return [f"The model was not slimmed: {record.refusal}"]
-    drop = (
-        ""
-        if bounds.drop_at_most is None
-        else f", and accuracy drops by at most {bounds.drop_at_most:.2f} points"
-    )
+    points = bounds.drop_at_most
+    drop = "" if points is None else f", and accuracy drops by at most {points:.2f} points"
     return [
         f"The slimmed model needs {chosen.work:.0f}% of the compute, as counted from its graph, and its "
         f"weights are {chosen.size:.0f}% of the size.",

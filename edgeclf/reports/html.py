@@ -1,4 +1,4 @@
-"""Renders the pages in `templates/`. Each needs no other file, and all text from users is escaped."""
+"""Renders the pages in `templates/`. Each page is self-contained, and all user text is escaped."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +16,7 @@ _MAX_DRAWN_CLASSES = 200
 
 
 def render(template: str, **values: Any) -> str:
+    """Render a template with these values, and return the HTML."""
     environment = Environment(
         loader=PackageLoader("edgeclf.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -24,7 +25,10 @@ def render(template: str, **values: Any) -> str:
 
 
 def _class_rows(confusions: Mapping[str, Array], labels: Sequence[str]) -> list[Row]:
-    """Return each class's recall in each confusion matrix, with its count of texts wherever that changes."""
+    """Return a table of each class's recall in each confusion matrix.
+
+    A column with the texts per class is added only where those counts differ from the previous matrix's.
+    """
     rows, shown_counts = [{"class": label} for label in labels], None
     for name, counts in confusions.items():
         found, texts = recalls(counts), counts.sum(axis=1).tolist()
@@ -36,12 +40,9 @@ def _class_rows(confusions: Mapping[str, Array], labels: Sequence[str]) -> list[
     return rows
 
 
-def _class_charts(
-    confusions: Mapping[str, Array], labels: Sequence[str], drawn: Sequence[str]
-) -> list[Image]:
+def _class_charts(confusions: Mapping[str, Array], labels: Sequence[str], drawn: list[str]) -> list[Image]:
+    """Return the recall chart, and a chart of each confusion matrix that is named in `drawn`."""
     if len(labels) > _MAX_DRAWN_CLASSES:
         return []
-    matrices = [
-        charts.confusion_matrix(confusions[name], labels, f"Confusion matrix of {name}") for name in drawn
-    ]
+    matrices = [charts.confusion_matrix(confusions[name], labels, name) for name in drawn]
     return [charts.class_recall(confusions, labels), *matrices]

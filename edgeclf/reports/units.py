@@ -1,7 +1,8 @@
-"""Sizes, percentages and times as text."""
+"""Formats sizes, percentages and times. A missing value is shown as a dash."""
 
 
 def size(count: int | None) -> str:
+    """Format a number of bytes in KiB or MiB."""
     if count is None:
         return "-"
     return f"{count / 1024:,.0f} KiB" if count < 10 * 2**20 else f"{count / 2**20:,.0f} MiB"
@@ -12,4 +13,5 @@ def percent(value: float | None) -> str:
 
 
 def micros(value: float) -> str:
+    """Format microseconds without the unit, and with one decimal below 100."""
     return f"{value:,.1f}" if value < 100 else f"{value:,.0f}"

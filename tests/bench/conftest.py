@@ -8,6 +8,6 @@ from tests.helpers.texts import topic_texts, write_csv
 
 @pytest.fixture
 def shipped(topics, tmp_path):
-    """The bundle away from its Keras model, with other texts than export saw."""
+    """Return options for a copy of the bundle without its Keras model, on texts that export has not seen."""
     bundle = shutil.copytree(topics.out, tmp_path / 'it\'s a "bundle"')
     return BenchOptions(bundles=[bundle], data=write_csv(tmp_path / "test.csv", topic_texts(90, 1)))

@@ -26,8 +26,9 @@ def emulator():
         lacking(missing)
 
 
-def test_a_board_beside_this_machine_gives_the_same_labels_but_no_times(emulator, shipped, monkeypatch):
-    monkeypatch.setattr(measure, "_EMULATED", replace(measure._EMULATED, seconds=1e-3, seconds_for_rounds=0))
+def test_an_emulated_board_gives_the_same_labels_but_no_times(emulator, shipped, monkeypatch):
+    schedule = replace(measure._EMULATED, total_seconds=1e-3, seconds_for_rounds=0)
+    monkeypatch.setattr(measure, "_EMULATED", schedule)
     result = bench(replace(shipped, device=["cpu", "pi"]))
     here, board = result.bundles
     assert (result.device, result.method) == ("cpu + pi4", "measured + emulated")

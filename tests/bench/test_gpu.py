@@ -1,4 +1,4 @@
-"""What can be held without a GPU: the refusal, and the parts that work on any provider."""
+"""The GPU tests that need no GPU: the errors, and the code that works on any provider."""
 
 from dataclasses import replace
 

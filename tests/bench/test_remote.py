@@ -1,4 +1,4 @@
-"""Boards behind a real sshd on loopback. Each name in the client's config is a board with its own quirks."""
+"""Remote boards, simulated by a real sshd on loopback. Each host in the ssh config behaves differently."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import pytest
 
 from edgeclf import EdgeclfError
 from edgeclf.bench import bench
-from edgeclf.bench.places.remote import obstacle
+from edgeclf.bench.places.remote import unsupported_reason
 from edgeclf.runtime.manifest import checksum
 from tests.helpers.commands import edgeclf
 from tests.helpers.environment import lacking
@@ -147,9 +147,8 @@ def test_a_throttled_run_is_marked_and_judges_no_latency(boards, shipped):
 
 
 def test_hosts_that_fail_or_hang_do_not_lose_the_others_results(boards, shipped, tmp_path):
-    bench(
-        replace(shipped, host=["good"], limit=1)
-    )  # sets the board up, which takes longer than the timeout below
+    # Set the board up first, which takes longer than the timeout below.
+    bench(replace(shipped, host=["good"], limit=1))
     hosts = [f"--host={name}" for name in ("hanging", "dropping", "full", "off", "stranger", "good")]
     result = edgeclf(
         "bench",
@@ -187,7 +186,7 @@ def test_a_host_cannot_be_an_option_of_ssh(shipped):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "python", "has_numpy", "way_out"),
+    ("architecture", "python", "has_numpy", "remedy"),
     [
         ("aarch64", [3, 13], False, None),
         ("armv7l", [3, 11], True, None),
@@ -197,8 +196,8 @@ def test_a_host_cannot_be_an_option_of_ssh(shipped):
         ("armv6l", [3, 11], True, "Zero 2 W"),
     ],
 )
-def test_a_board_without_a_runtime_is_told_the_way_out(architecture, python, has_numpy, way_out):
-    found = obstacle(
+def test_a_board_without_a_runtime_is_told_how_to_get_one(architecture, python, has_numpy, remedy):
+    found = unsupported_reason(
         {"architecture": architecture, "python": python, "has_numpy": has_numpy, "glibc": "2.36"}
     )
-    assert way_out in found if way_out else found is None
+    assert remedy in found if remedy else found is None

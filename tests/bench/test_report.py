@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import pytest
 
 from edgeclf.bench import BenchOptions, bench
+from edgeclf.bench.assessment import recommend
 from edgeclf.bench.measure import was_throttled
 from edgeclf.bench.page import render_page
 from edgeclf.bench.report import Change, Details, Emulation, GpuRun, State
-from edgeclf.bench.verdicts import recommend
 from edgeclf.cli.bench import print_report
 from edgeclf.metrics.intervals import Drop
 from tests.helpers.pages import HOSTILE, Page

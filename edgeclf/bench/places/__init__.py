@@ -1,4 +1,7 @@
-"""The places where the one measuring loop runs. They differ only in how they start its workers."""
+"""The places where workers can run: this machine's CPU or GPU, a board over ssh, or an emulated board.
+
+The measuring loop is the same for all of them. They differ only in how they start a worker.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,28 +14,32 @@ from edgeclf.support.profiles import Profile
 
 WORKER = "edgeclf.bench.worker"
 
-Call = Callable[..., Any]  # a method's name and its keyword arguments, to its answer
+Call = Callable[..., Any]  # a remote procedure call: call(method_name, **arguments) returns the answer
 PlaceKind = Literal["local", "gpu", "remote", "emulated"]
 
 
 class Unreachable(EdgeclfError):
-    """The place itself has failed, and not just one variant there."""
+    """The whole machine or the connection to it has failed, rather than a single variant."""
 
 
 @dataclass(frozen=True)
 class Place:
+    """An open connection to a real or emulated machine, on which workers can be started."""
+
     device: str
     kind: PlaceKind
     agent: Call
-    facts: dict[str, Any]  # as Agent.facts gives them
-    command: list[str]  # of a worker
+    facts: dict[str, Any]  # the result of Agent.facts
+    command: list[str]  # starts a worker
     environment: dict[str, str] = field(default_factory=dict)
-    stage: Callable[[Bundle], str] = lambda bundle: str(bundle.folder.resolve())  # to its folder there
-    profile: Profile | None = None  # of the board that is emulated
+    # Makes a bundle available on the machine, and returns its folder there.
+    stage: Callable[[Bundle], str] = lambda bundle: str(bundle.folder.resolve())
+    profile: Profile | None = None  # set only for an emulated board
     notes: tuple[str, ...] = ()
 
     @contextmanager
     def worker(self) -> Iterator[Call]:
+        """Start a worker process, and yield a function that calls its methods."""
         child = self.agent("start", command=self.command, environment=self.environment)
 
         def ask(method: str, **arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the emulator runs, kept in the user's cache: Debian's arm64 Python, the runtimes, and the counter."""
+"""Sets up the emulator's files in the user's cache: arm64 Python, the runtimes and a QEMU plugin."""
 
 import os
 import re
@@ -20,7 +20,7 @@ QEMU = "qemu-aarch64"
 
 _PACKAGES = ("python3-minimal", "libpython3-stdlib", "libstdc++6")
 _PROGRAMS = {QEMU: "qemu-user", "cc": "gcc", "apt-get": "apt", "dpkg-deb": "dpkg"}
-_PLUGIN_VERSIONS = range(1, 12)  # QEMU refuses a plugin that does not name one that it knows
+_PLUGIN_VERSIONS = range(1, 12)  # QEMU loads a plugin only if it supports the declared API version
 _STEPS = 4
 _OTHER_WAY = "Or measure a real board with --host USER@BOARD."
 
@@ -30,13 +30,13 @@ def system_folder() -> Path:
 
 
 def what_is_missing() -> str | None:
-    """For emulating a board on this machine."""
+    """Return a message that says what this machine lacks to emulate a board, or None if it is ready."""
     if sys.platform != "linux":
         return "Emulating a board needs Linux. Measure a real one with --host USER@BOARD."
-    needed = list(_PROGRAMS)[: 2 if system_folder().is_dir() else None]
+    needed = list(_PROGRAMS)[: 2 if system_folder().is_dir() else None]  # apt is needed only for the setup
     missing = [program for program in needed if not shutil.which(program)]
     if "apt-get" in missing:
-        return f"Emulating a board needs Debian's arm64 packages, so a system with apt. {_OTHER_WAY}"
+        return f"Emulating a board needs a system with apt, to fetch Debian's arm64 packages. {_OTHER_WAY}"
     if missing:
         packages = " ".join(_PROGRAMS[each] for each in missing)
         return f"To emulate a board, run: sudo apt install {packages}\n{_OTHER_WAY}"
@@ -48,14 +48,16 @@ def _run(*command: str | Path) -> "subprocess.CompletedProcess[str]":
 
 
 def _download_packages(folder: Path, progress: Progress) -> list[Path]:
-    """With this machine's package sources and signing keys, but state of its own: it needs no root."""
+    """Download the arm64 packages into `folder`, and return their files.
+
+    apt uses this machine's sources and signing keys, but keeps its state in `folder`, so it needs no root.
+    """
     for name in ("lists/partial", "archives/partial"):
         (folder / name).mkdir(parents=True)
     (folder / "status").touch()
-    # The hooks of the system's apt tidy up the system's own folders.
-    (folder / "apt.conf").write_text(
-        "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
-    )
+    # Disable the system's apt hooks, which would clean up the system's own folders.
+    config = folder / "apt.conf"
+    config.write_text("#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n")
     settings = {
         "APT::Architecture": "arm64",
         "APT::Architectures": "arm64",
@@ -64,30 +66,26 @@ def _download_packages(folder: Path, progress: Progress) -> list[Path]:
         "Dir::Cache": folder,
         "Debug::NoLocking": "true",
     }
-    apt = [
-        "apt-get",
-        "-qq",
-        "-c",
-        str(folder / "apt.conf"),
-        *(f"-o{key}={value}" for key, value in settings.items()),
-    ]
+    apt = ["apt-get", "-qq", "-c", str(config), *(f"-o{key}={value}" for key, value in settings.items())]
     progress(Detail("Downloading package lists", 0 / _STEPS))
-    _run(*apt, "update")  # a source that has no arm64 fails, and does no harm
+    _run(*apt, "update")  # it does no harm if a source without arm64 packages fails
     progress(Detail("Downloading Python for arm64", 1 / _STEPS))
     result = _run(*apt, "install", "--download-only", "--no-install-recommends", *_PACKAGES)
     if result.returncode:
         raise EdgeclfError(
             f"apt cannot fetch Python for arm64: {last_line(result.stderr)}\n"
-            f"It needs the network, and a source with arm64 packages (on Ubuntu, its ports). {_OTHER_WAY}"
+            f"It needs the network and a source of arm64 packages (on Ubuntu, add ports). {_OTHER_WAY}"
         )
     return sorted(folder.glob("archives/*.deb"))
 
 
 def guest_python(system: Path) -> Path:
+    """Return the arm64 Python interpreter that QEMU runs."""
     return (system / "usr/bin/python3").resolve()
 
 
-def arm_system(progress: Progress) -> Path:
+def install(progress: Progress) -> Path:
+    """Return the folder with the arm64 system, and download it on first use."""
     folder = system_folder()
     if folder.is_dir():
         return folder
@@ -110,13 +108,14 @@ def arm_system(progress: Progress) -> Path:
 
 
 def counting_plugin(system: Path) -> Path:
+    """Return the QEMU plugin that counts instructions, and compile it on first use."""
     source, version = Path(__file__).with_name("count_instructions.c"), _run(QEMU, "--version").stdout
     plugin = cache_folder() / f"counter-{checksum(source.read_bytes() + version.encode())[:16]}.so"
     if plugin.exists():
         return plugin
     with new_file(plugin) as new:
         for api in _PLUGIN_VERSIONS:
-            constants = [f"-DAPI_VERSION={api}", f"-DASKING={COUNTER_OFFSET}"]
+            constants = [f"-DAPI_VERSION={api}", f"-DCOUNTER_OFFSET={COUNTER_OFFSET}"]
             if (result := _run("cc", "-O2", "-shared", "-fPIC", *constants, source, "-o", new)).returncode:
                 break
             result = _run(QEMU, "-plugin", qemu_option(new), "-L", system, guest_python(system), "-V")
@@ -129,4 +128,5 @@ def counting_plugin(system: Path) -> Path:
 
 
 def qemu_option(path: Path) -> str:
+    """Return `path` as a value for QEMU's -plugin option, in which commas must be doubled."""
     return "file=" + str(path).replace(",", ",,")

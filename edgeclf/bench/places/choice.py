@@ -1,4 +1,4 @@
-"""From --device and --host to the places that will be measured."""
+"""Turns --device and --host into the list of devices to measure."""
 
 import sys
 from collections.abc import Callable
@@ -16,46 +16,48 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.profiles import find_profile
 from edgeclf.support.progress import Progress
 
-_HERE = ("cpu", "gpu")
+_LOCAL_DEVICES = ("cpu", "gpu")
 
 
 @dataclass(frozen=True)
-class Visit:
-    device: str
+class PlannedDevice:
+    """A device to measure. Nothing is connected or set up until `open` is called."""
+
+    name: str
     open: Callable[[], AbstractContextManager[Place]]
     remote: bool = False
 
 
 def is_this_machine(device: str) -> bool:
+    """Return whether this machine is the board that `device` names."""
     model = Agent().facts()["model"]
     return bool(model.startswith("Raspberry Pi") if device == "pi" else find_profile(device).describes(model))
 
 
-def plan_visits(options: BenchOptions, progress: Progress) -> list[Visit]:
+def plan_devices(options: BenchOptions, progress: Progress) -> list[PlannedDevice]:
+    """Decide for each requested device whether it is measured locally, over ssh or under emulation."""
     hosts = list(dict.fromkeys(options.host))
     devices = list(dict.fromkeys(options.device or ["pi" if hosts else "cpu"]))
-    boards = {device: find_profile(device, _HERE) for device in devices if device not in _HERE}
-    visits = {}
+    boards = {name: find_profile(name, _LOCAL_DEVICES) for name in devices if name not in _LOCAL_DEVICES}
+    planned = {}
     for device in devices:
         if device == "gpu":
-            visits[device] = Visit(device, partial(local_place, "gpu", "gpu"))
+            planned[device] = PlannedDevice(device, partial(local_place, "gpu", "gpu"))
         elif device == "cpu" or (not hosts and is_this_machine(device)):
             name = "cpu" if device == "cpu" else "pi" if device == "pi" else boards[device].name
-            visits[name] = Visit(name, partial(local_place, name))
+            planned[name] = PlannedDevice(name, partial(local_place, name))
         elif hosts:
             expected = [profile for each, profile in boards.items() if each != "pi"]
             may_prompt = len(hosts) == 1 and sys.stdin is not None and sys.stdin.isatty()
             for host in hosts:
-                visits[f"@{host}"] = Visit(
-                    host, partial(remote_place, host, expected, options.timeout, may_prompt, progress), True
-                )
+                connect = partial(remote_place, host, expected, options.timeout, may_prompt, progress)
+                planned[f"@{host}"] = PlannedDevice(host, connect, remote=True)
         elif options.max_latency is not None:
             raise EdgeclfError(
-                f"--max-latency needs measured times, and --device {device} would be emulated here. "
+                f"--max-latency needs measured times, but --device {device} would be emulated here. "
                 "Measure a real board with --host USER@BOARD."
             )
         else:
-            visits[boards[device].name] = Visit(
-                boards[device].name, partial(emulated_place, boards[device], progress)
-            )
-    return list(visits.values())
+            board = boards[device]
+            planned[board.name] = PlannedDevice(board.name, partial(emulated_place, board, progress))
+    return list(planned.values())

@@ -1,7 +1,8 @@
 /* A QEMU plugin that counts each guest thread's instructions.
  *
- * The guest asks with pread() at the offset ASKING of any file: just before that call runs, the count is
- * written there. Distributions do not ship qemu-plugin.h, so the few functions are declared here.
+ * To read its count, the guest calls pread() on any file at COUNTER_OFFSET. The plugin writes the count to
+ * that offset just before the call runs. Distributions do not ship qemu-plugin.h, so the few functions that
+ * are needed are declared here.
  */
 #define _FILE_OFFSET_BITS 64
 #include <stddef.h>
@@ -29,7 +30,7 @@ static void on_translation(uint64_t plugin, void *block) {
 
 static void on_syscall(
     uint64_t plugin, unsigned cpu, int64_t number, uint64_t file, uint64_t buffer, uint64_t size, uint64_t offset) {
-    if (number == AARCH64_PREAD && offset == ASKING && pwrite((int)file, &count, sizeof count, ASKING) < 0)
+    if (number == AARCH64_PREAD && offset == COUNTER_OFFSET && pwrite((int)file, &count, sizeof count, offset) < 0)
         _exit(1);
 }
 

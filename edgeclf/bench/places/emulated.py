@@ -1,4 +1,7 @@
-"""A board's CPU under QEMU, with the real aarch64 runtimes. It gives scores and counts, but no times."""
+"""Emulates a board's CPU under QEMU, with the real aarch64 runtimes.
+
+This gives the board's scores and instruction counts, but no measured latency.
+"""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,15 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import edgeclf
-from edgeclf.bench.places import WORKER, Place
-from edgeclf.bench.places.arm_system import (
-    QEMU,
-    arm_system,
-    counting_plugin,
-    guest_python,
-    qemu_option,
-    what_is_missing,
-)
+from edgeclf.bench.places import WORKER, Place, arm_system
 from edgeclf.bench.places.local import local_agent
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.processes import module_command
@@ -25,26 +20,27 @@ _CORES = 4
 
 
 def _board_files(profile: Profile) -> dict[str, str]:
-    """The runtimes choose their kernels by these, and crash on an x86 machine's."""
+    """Return the content of the board's CPU description files, by path.
+
+    The runtimes choose their kernels from these files, and crash if they read those of an x86 host.
+    """
     core = (
         f"Features\t: {profile.features}\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
         f"CPU variant\t: 0x0\nCPU part\t: {profile.cpu_part:#05x}\nCPU revision\t: 3\n\n"
     )
-    return {
-        "proc/cpuinfo": "".join(f"processor\t: {number}\n{core}" for number in range(_CORES)),
-        **{
-            f"sys/devices/system/cpu/{name}": f"0-{_CORES - 1}\n"
-            for name in ("possible", "present", "online")
-        },
-    }
+    files = {"proc/cpuinfo": "".join(f"processor\t: {number}\n{core}" for number in range(_CORES))}
+    for name in ("possible", "present", "online"):
+        files[f"sys/devices/system/cpu/{name}"] = f"0-{_CORES - 1}\n"
+    return files
 
 
 @contextmanager
 def emulated_place(profile: Profile, progress: Progress) -> Iterator[Place]:
-    if missing := what_is_missing():
+    """Yield a place whose workers run under QEMU as the board in `profile`."""
+    if missing := arm_system.what_is_missing():
         raise EdgeclfError(missing)
-    system = arm_system(progress)
-    plugin = counting_plugin(system)
+    system = arm_system.install(progress)
+    plugin = arm_system.qemu_option(arm_system.counting_plugin(system))
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary)  # QEMU looks for each of the guest's files here first
         for name, content in _board_files(profile).items():
@@ -52,9 +48,10 @@ def emulated_place(profile: Profile, progress: Progress) -> Iterator[Place]:
             (root / name).write_text(content)
         for name in ("lib", "usr"):
             (root / name).symlink_to(system / name)
-        (root / "edgeclf").symlink_to(Path(edgeclf.__file__).parent)  # without the x86 packages beside it
-        qemu = [QEMU, "-cpu", profile.core, "-L", temporary, "-plugin", qemu_option(plugin)]
-        python = [*qemu, str(guest_python(system)), "-S"]
+        # Link only edgeclf, so that the guest cannot import the x86 packages installed next to it.
+        (root / "edgeclf").symlink_to(Path(edgeclf.__file__).parent)
+        qemu = [arm_system.QEMU, "-cpu", profile.core, "-L", temporary, "-plugin", plugin]
+        python = [*qemu, str(arm_system.guest_python(system)), "-S"]
         environment = {
             "PYTHONHOME": str(system / "usr"),
             "PYTHONPATH": "",
@@ -62,10 +59,7 @@ def emulated_place(profile: Profile, progress: Progress) -> Iterator[Place]:
             "PYTHONPYCACHEPREFIX": "",
             "OPENBLAS_NUM_THREADS": "1",
         }
-        facts = {
-            "model": f"{profile.title} ({profile.core} under QEMU)",
-            "os": "Linux",
-            "architecture": "aarch64",
-        }
+        model = f"{profile.title} ({profile.core} under QEMU)"
+        facts = {"model": model, "os": "Linux", "architecture": "aarch64"}
         command = module_command(WORKER, python, [temporary, str(system / "site")])
         yield Place(profile.name, "emulated", local_agent(), facts, command, environment, profile=profile)

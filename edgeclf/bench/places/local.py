@@ -1,4 +1,4 @@
-"""This machine."""
+"""Runs workers on this machine."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,20 +8,18 @@ from edgeclf.bench.agent import Agent
 from edgeclf.bench.places import WORKER, Call, Place
 from edgeclf.support.processes import module_command
 
-# Otherwise the first worker takes most of a GPU's memory, and leaves none for the others.
+# Without these settings, the first worker reserves most of the GPU's memory.
 _SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 def local_agent() -> Call:
+    """Return a function that calls the methods of an agent in this process."""
     agent = Agent()
-
-    def call(method: str, **arguments: Any) -> Any:
-        return getattr(agent, method)(**arguments)
-
-    return call
+    return lambda method, **arguments: getattr(agent, method)(**arguments)
 
 
 def describe(facts: dict[str, Any]) -> str:
+    """Return a one-line description of a machine from its `Agent.facts`."""
     return f"{facts['model']}, {facts['os']}, {facts['architecture']}"
 
 

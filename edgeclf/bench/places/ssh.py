@@ -1,4 +1,4 @@
-"""One connection to a board's agent, through the system's OpenSSH with the user's keys and settings."""
+"""Connects to the agent on a board through the system's OpenSSH, with the user's keys and settings."""
 
 import json
 import queue
@@ -25,7 +25,7 @@ class _Connection:
         self._sending: queue.Queue[bytes | None] = queue.Queue()
         self._received: queue.Queue[bytes] = queue.Queue()
         self._failure: Unreachable | None = None
-        # On threads, because writing to a board that hangs blocks just as reading does.
+        # Both run on threads, because writing to a board that hangs blocks just as reading does.
         for job in (self._write, self._read):
             threading.Thread(target=job, daemon=True).start()
 
@@ -42,27 +42,27 @@ class _Connection:
             self._received.put(line)
         self._received.put(b"")
 
-    def _line(self, what: str) -> bytes:
+    def _line(self, error_prefix: str) -> bytes:
+        """Return the next line from the board. Raise Unreachable on a timeout or a closed connection."""
         try:
             line = b"" if self._failure else self._received.get(timeout=self._timeout)
         except queue.Empty:
-            line, self._failure = (
-                b"",
-                Unreachable(f"{self._host} gave no answer in {self._timeout:g} s (--timeout)."),
-            )
+            line, message = b"", f"{self._host} gave no answer in {self._timeout:g} s."
+            self._failure = Unreachable(f"{message} If it is only slow, raise --timeout.")
         if line.endswith(b"\n"):
             return line
         if self._failure is None:
             status = self._process.wait()
             self._log.seek(0)
             cause = last_line(self._log.read().decode(errors="replace")) or f"ssh ended with status {status}"
-            self._failure = Unreachable(f"{what} {self._host}: {cause}")
+            self._failure = Unreachable(f"{error_prefix} {self._host}: {cause}")
         raise self._failure
 
-    def greet(self, program: bytes) -> None:
+    def start_agent(self, program: bytes) -> None:
+        """Send the agent's source code, and wait for its greeting."""
         self._sending.put(program)
         while self._line("Cannot reach").strip() != agent.GREETING.encode():
-            pass  # whatever the board's login scripts print
+            pass  # skip whatever the board's login scripts print
 
     def call(self, method: str, **arguments: Any) -> Any:
         self._sending.put(json.dumps([method, arguments]).encode() + b"\n")
@@ -93,22 +93,19 @@ def agent_program() -> bytes:
 
 @contextmanager
 def connect(host: str, timeout: float, may_prompt: bool) -> Iterator[Call]:
+    """Start the agent on `host`, and yield a function that calls its methods."""
     if not shutil.which("ssh"):
-        raise Unreachable(
-            "--host needs OpenSSH's ssh command. Install it, as with: apt install openssh-client"
-        )
+        raise Unreachable("--host needs OpenSSH's ssh command. On Debian, run: apt install openssh-client")
     program = agent_program()
     options = [f"-o{option}" for option in (*_OPTIONS, *(() if may_prompt else ("BatchMode=yes",)))]
-    # The only text that the board's shell sees, so nothing else needs quoting.
+    # This is the only text that the board's shell sees, so nothing else needs quoting.
     start = f"python3 -I -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'"
     with tempfile.TemporaryFile() as log:
-        pipe = subprocess.PIPE
-        process = subprocess.Popen(
-            ["ssh", "-T", *options, "--", host, start], stdin=pipe, stdout=pipe, stderr=log
-        )
+        command = ["ssh", "-T", *options, "--", host, start]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         connection = _Connection(host, process, log, timeout)
         try:
-            connection.greet(program)
+            connection.start_agent(program)
             yield connection.call
         finally:
             connection.close()

@@ -1,4 +1,4 @@
-"""The runtimes for another machine's Python, fetched here with pip and its settings."""
+"""Downloads the runtimes' wheels for another machine, with this machine's pip and its settings."""
 
 import subprocess
 import sys
@@ -10,17 +10,19 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.safe_writes import new_folder
 
 _OLDEST_GLIBC = 17
-_SECONDS = 900
+_TIMEOUT_SECONDS = 900
+# Arguments for pip, which are tried in order until one list succeeds.
 _FOR_64_BITS = [["ai-edge-litert", "onnxruntime"], ["ai-edge-litert"], ["onnxruntime"]]
 _FOR_32_BITS = [["--no-deps", "tflite-runtime==2.14.0"]]  # NumPy must come from the system
 
 
 def last_line(output: str) -> str:
+    """Return the last line of a program's output, shortened for an error message."""
     return output.strip().rpartition("\n")[2].strip()[:300]
 
 
 def fetch_wheels(architecture: str, python: Sequence[int], glibc: str) -> list[Path]:
-    """Both runtimes, or else the one that there is. They are kept for later runs."""
+    """Return the wheels of both runtimes, or of the only one available. They are cached for later runs."""
     version = ".".join(map(str, python))
     folder = cache_folder() / "wheels" / f"{architecture}-python{version}-glibc{glibc}"
     if not folder.is_dir():
@@ -31,13 +33,11 @@ def fetch_wheels(architecture: str, python: Sequence[int], glibc: str) -> list[P
         with new_folder(folder) as staging:
             for wanted in _FOR_32_BITS if architecture == "armv7l" else _FOR_64_BITS:
                 result = subprocess.run(
-                    [*command, *wanted], capture_output=True, text=True, cwd=staging, timeout=_SECONDS
+                    [*command, *wanted], capture_output=True, text=True, cwd=staging, timeout=_TIMEOUT_SECONDS
                 )
                 if not result.returncode:
                     break
             else:
-                raise EdgeclfError(
-                    f"pip cannot fetch a runtime for {architecture} and Python {version}: "
-                    f"{last_line(result.stderr)}"
-                )
+                cause = last_line(result.stderr)
+                raise EdgeclfError(f"pip cannot fetch {architecture} runtimes for Python {version}: {cause}")
     return sorted(folder.glob("*.whl"))
