@@ -1,4 +1,4 @@
-"""Labelled texts to a Keras model that is ready to export: `train(TrainOptions(data="texts.csv"))`."""
+"""Trains a Keras model on labelled texts, ready to export: `train(TrainOptions(data="texts.csv"))`."""
 
 from dataclasses import replace
 
@@ -14,7 +14,10 @@ __all__ = ["TrainOptions", "TrainReport", "train"]
 
 
 def train(options: TrainOptions, progress: Progress = ignore_progress) -> TrainReport:
-    """Raises EdgeclfError for bad input. After Ctrl-C, it returns the best model so far."""
+    """Train each architecture in `options.arch`, save the models in `options.out`, and return the report.
+
+    Raises EdgeclfError for bad input. After Ctrl-C, the best model so far is saved and reported.
+    """
     require("export", "tensorflow", "keras", "matplotlib", "jinja2")
     if (data := read_data(options)) is None:
         raise EdgeclfError("Pass --data with the labelled texts to train on.")
@@ -22,16 +25,12 @@ def train(options: TrainOptions, progress: Progress = ignore_progress) -> TrainR
 
 
 def train_on(
-    data: Data,
-    test: Data | None,
-    options: TrainOptions,
-    progress: Progress,
-    command: str = "train",
+    data: Data, test: Data | None, options: TrainOptions, progress: Progress, command: str = "train"
 ) -> TrainReport:
-    """A `command` replaces only a folder that it wrote itself."""
+    """Train on data that is already loaded. Only a folder that the same `command` wrote may be replaced."""
     notes = [*data.notes, *(test.notes if test else ())]
     splits = split(data, test, options, notes)
     folder = Folder(options, splits, command)
-    from edgeclf.training.run import run  # TensorFlow takes seconds, so it comes after the quick checks
+    from edgeclf.training.run import run  # importing TensorFlow is slow, so the quick checks come first
 
     return run(options, splits, folder, notes, progress)

@@ -1,60 +1,59 @@
-"""The Keras models, of stock layers only."""
+"""Builds the Keras model for each architecture, from standard layers only."""
 
 from typing import Any
 
 from edgeclf.importers.frameworks import keras
-from edgeclf.training.designs import ModelConfig
+from edgeclf.training.model_config import ModelConfig
 
 layers = keras.layers
 
 
-def _dropped(x: Any, design: ModelConfig) -> Any:
-    return layers.Dropout(design.dropout)(x) if design.dropout else x
+def _dropout(x: Any, config: ModelConfig) -> Any:
+    return layers.Dropout(config.dropout)(x) if config.dropout else x
 
 
-def _convolved(x: Any, design: ModelConfig, padding: str) -> Any:
-    x = layers.Conv1D(design.filters, design.kernel, padding=padding, activation="relu")(x)
-    return _dropped(layers.MaxPooling1D(design.pool)(x), design)
+def _conv_block(x: Any, config: ModelConfig, padding: str) -> Any:
+    x = layers.Conv1D(config.filters, config.kernel, padding=padding, activation="relu")(x)
+    return _dropout(layers.MaxPooling1D(config.pool)(x), config)
 
 
-def _summary(x: Any, mask: Any, design: ModelConfig) -> Any:
-    """From a sequence of embeddings to a vector."""
-    match design.arch:
+def _encoder(x: Any, mask: Any, config: ModelConfig) -> Any:
+    """Apply the architecture's own layers, which reduce a sequence of embeddings to one vector."""
+    match config.arch:
         case "bow":
             return layers.GlobalAveragePooling1D()(x)
         case "cnn":
-            return layers.Flatten()(_convolved(x, design, "same"))
+            return layers.Flatten()(_conv_block(x, config, "same"))
         case "cnn-strided":
-            return layers.Flatten()(layers.Conv1D(design.filters, design.kernel, 2, activation="relu")(x))
+            return layers.Flatten()(layers.Conv1D(config.filters, config.kernel, 2, activation="relu")(x))
         case "cnn-lstm" | "crnn":
-            return layers.LSTM(design.units)(
-                _convolved(x, design, "valid" if design.arch == "crnn" else "same")
-            )
+            padding = "valid" if config.arch == "crnn" else "same"
+            return layers.LSTM(config.units)(_conv_block(x, config, padding))
         case "gru":
-            return layers.GRU(design.units)(x)
+            return layers.GRU(config.units)(x)
         case "lstm":
-            return layers.LSTM(design.units)(x)
+            return layers.LSTM(config.units)(x)
         case "bilstm-stacked":
-            x = layers.Bidirectional(layers.LSTM(design.units, return_sequences=True))(x)
-    # By hand, because Keras 3.16 drops the mask after a recurrence that returns sequences.
-    return layers.Bidirectional(layers.LSTM(design.units))(x, mask=mask)
+            x = layers.Bidirectional(layers.LSTM(config.units, return_sequences=True))(x)
+    # Pass the mask explicitly, because Keras 3.16 drops it after a recurrent layer that returns sequences.
+    return layers.Bidirectional(layers.LSTM(config.units))(x, mask=mask)
 
 
-def build(design: ModelConfig, classes: int) -> Any:
-    """With a mask, the model takes texts of any length."""
-    assert design.words, "encoding decides the size of the vocabulary"
-    if design.counts_words:
-        x = given = keras.Input((design.words - 1,), name="counts")
+def build(config: ModelConfig, classes: int) -> Any:
+    """Return an untrained model. A masked model accepts any sequence length."""
+    assert config.words, "encoding decides the size of the vocabulary"
+    if config.counts_words:
+        x = inputs = keras.Input((config.words - 1,), name="counts")
     else:
-        given = keras.Input((None if design.mask else design.length,), dtype="int32", name="ids")
-        embedding = layers.Embedding(design.words, design.columns, mask_zero=design.mask)
-        x = embedding(given)
-        x = _summary(
-            x if design.arch == "crnn" else _dropped(x, design), embedding.compute_mask(given), design
-        )
-    if design.dense:
-        x = _dropped(layers.Dense(design.dense, "relu")(x), design)
-    # Random weights would stay in a linear model, for every word that is too rare to unlearn them.
-    start = "zeros" if x is given else "glorot_uniform"
-    head = layers.Dense(*((1, "sigmoid") if classes == 2 else (classes, "softmax")), kernel_initializer=start)
-    return keras.Model(given, head(x), name=design.arch.replace("-", "_"))
+        inputs = keras.Input((None if config.mask else config.length,), dtype="int32", name="ids")
+        embedding = layers.Embedding(config.words, config.columns, mask_zero=config.mask)
+        x = embedding(inputs)
+        x = x if config.arch == "crnn" else _dropout(x, config)
+        x = _encoder(x, embedding.compute_mask(inputs), config)
+    if config.dense:
+        x = _dropout(layers.Dense(config.dense, "relu")(x), config)
+    # A linear model starts from zeros, because rare words would otherwise keep their random initial weights.
+    initializer = "zeros" if x is inputs else "glorot_uniform"
+    units, activation = (1, "sigmoid") if classes == 2 else (classes, "softmax")
+    head = layers.Dense(units, activation, kernel_initializer=initializer)
+    return keras.Model(inputs, head(x), name=config.arch.replace("-", "_"))

@@ -1,4 +1,4 @@
-"""The text settings, from the training part alone, and the splits as ids."""
+"""Derives the text settings from the training split alone, and encodes every split as token ids."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,33 +13,40 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.support.limits import MAX_LENGTH, check_words
-from edgeclf.training.designs import ModelConfig
+from edgeclf.training.model_config import ModelConfig
 from edgeclf.training.splits import Splits
 from edgeclf.training.vocabulary import build_vocabulary, default_tokenizing
 
-_LONGEST = 1000
+_MAX_DEFAULT_LENGTH = 1000
 _BATCHES_SORTED_TOGETHER = 30
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedSplit:
+    """The token ids and labels of one split."""
+
     spec: TextSpec
-    rows: list[Array]  # neither cut nor padded
-    truth: Array
+    rows: list[Array]  # the token ids of each text, neither truncated nor padded
+    truth: Array  # the output index of each text's label
     any_length: bool  # whether the model's scores are the same with less padding
 
     @cached_property
     def sizes(self) -> Array:
+        """The number of tokens in each text, after truncation."""
         return np.minimum([len(row) for row in self.rows], self.spec.length)
 
     def ids(self, rows: Array) -> Array:
+        """Return these rows as one batch, padded no further than the model needs."""
         length = max(int(self.sizes[rows].max()), 1) if self.any_length else self.spec.length
-        fit = Tokenizer(replace(self.spec, length=length), {}).pad_or_truncate
-        return np.concatenate([fit(self.rows[row]) for row in rows])
+        pad = Tokenizer(replace(self.spec, length=length), {}).pad_or_truncate
+        return np.concatenate([pad(self.rows[row]) for row in rows])
 
     def batches(self, size: int, random: np.random.Generator, by_length: bool) -> Iterator[Array]:
-        """Row numbers for one epoch."""
-        # cuDNN refuses a row that is masked altogether.
+        """Return the row numbers of each shuffled batch of one epoch.
+
+        With `by_length`, texts of similar length share a batch, so that little padding is needed.
+        """
+        # Empty texts are left out of masked batches, because cuDNN rejects a fully masked row.
         order = random.permutation(np.flatnonzero(self.sizes) if by_length else len(self.rows))
         if by_length:
             pools = np.arange(len(order)) // (size * _BATCHES_SORTED_TOGETHER)
@@ -49,57 +56,65 @@ class Encoded:
 
 @dataclass(frozen=True)
 class EncodedData:
-    design: ModelConfig  # with its text settings decided
-    words: ImportedTokenizer
-    parts: dict[str, Encoded]
+    """The encoded splits, with the tokenizer that encoded them."""
+
+    config: ModelConfig  # with the text settings filled in
+    tokenizer: ImportedTokenizer
+    parts: dict[str, EncodedSplit]
 
 
-def _length(design: ModelConfig, rows: list[Array]) -> int:
-    shortest = design.kernel + design.pool - 1
-    if design.length and design.length < shortest:
+def _length(config: ModelConfig, rows: list[Array]) -> int:
+    """Return the sequence length: --length, or else one that covers most of the training texts."""
+    shortest = config.kernel + config.pool - 1
+    if config.length and config.length < shortest:
         raise EdgeclfError(f"With this --kernel and --pool, --length must be at least {shortest}.")
     sizes = [len(row) for row in rows]
-    if design.counts_words:
-        return design.length or int(np.clip(np.percentile(sizes, 99.9), MIN_BAG_LENGTH, MAX_LENGTH))
-    # With a mask, only the long texts pay for the length.
-    return design.length or max(min(int(np.percentile(sizes, 99 if design.mask else 95)), _LONGEST), shortest)
+    if config.counts_words:
+        return config.length or int(np.clip(np.percentile(sizes, 99.9), MIN_BAG_LENGTH, MAX_LENGTH))
+    # A masked model skips its padding, so a longer sequence length slows down only the long texts.
+    typical = int(np.percentile(sizes, 99 if config.mask else 95))
+    return config.length or max(min(typical, _MAX_DEFAULT_LENGTH), shortest)
 
 
-def _bag(design: ModelConfig, rows: list[Array], id_count: int) -> Bag | None:
-    """The factors make the mean vector one long, so that one learning rate suits all data."""
-    if design.bag is None or design.bag == "embedding":
+def _bag(config: ModelConfig, rows: list[Array], id_count: int) -> Bag | None:
+    """Return the word weighting of a bag-of-words model, or None if the model has an embedding.
+
+    The weights are scaled so that the vectors have a mean norm of 1. One learning rate then suits all data.
+    """
+    if config.bag is None or config.bag == "embedding":
         return None
     texts = np.bincount(np.concatenate([np.unique(row[row > 0]) for row in rows]), minlength=id_count)
-    factors = np.log((1 + len(rows)) / (1 + texts)) + 1 if design.bag == "tfidf" else np.ones(id_count)
-    sample = Encoded(TextSpec(length=design.length or 0), rows[:200], np.zeros(0), True)
-    bag = Bag(design.bag, idf=factors[1:].tolist())
+    factors = np.log((1 + len(rows)) / (1 + texts)) + 1 if config.bag == "tfidf" else np.ones(id_count)
+    sample = EncodedSplit(TextSpec(length=config.length or 0), rows[:200], np.zeros(0), True)
+    bag = Bag(config.bag, idf=factors[1:].tolist())
     vectors = bag.vectors(sample.ids(np.arange(len(sample.rows))), id_count - 1)
     norm = float(np.linalg.norm(vectors, axis=1).mean()) or 1
     return replace(bag, idf=[float(f"{factor / norm:.5g}") for factor in factors[1:]])
 
 
-def encode(design: ModelConfig, splits: Splits) -> EncodedData:
+def encode(config: ModelConfig, splits: Splits) -> EncodedData:
+    """Build the vocabulary, choose the sequence length and padding, and encode every split."""
     train = splits.parts["train"]
     if train.ids:
-        spec, vocabulary, design = TextSpec(split="none"), dict[str, int](), replace(design, ngrams=1)
+        spec, vocabulary, config = TextSpec(split="none"), dict[str, int](), replace(config, ngrams=1)
         rows = {name: part.ids.rows for name, part in splits.parts.items() if part.ids}
-        id_count = design.words or 1 + max(int(row.max(initial=1)) for each in rows.values() for row in each)
+        id_count = config.words or 1 + max(int(row.max(initial=1)) for each in rows.values() for row in each)
         check_words(train.path, id_count)
         for part in splits.parts.values():
             part.check_ids(id_count)
     else:
-        design = replace(design, tokenize=design.tokenize or default_tokenizing(train.texts))
-        spec, vocabulary = build_vocabulary(design, train)
-        whole, id_count = Tokenizer(spec, vocabulary).all_ids, max(vocabulary.values()) + 1
-        rows = {name: list(map(whole, part.texts)) for name, part in splits.parts.items()}
-    any_length = design.mask or design.counts_words
-    padding = "post" if any_length else design.padding or "pre"
-    length, truncating = _length(design, rows["train"]), "post" if design.counts_words else design.truncating
-    design = replace(design, words=id_count, length=length, padding=padding, truncating=truncating)
+        config = replace(config, tokenize=config.tokenize or default_tokenizing(train.texts))
+        spec, vocabulary = build_vocabulary(config, train)
+        all_ids, id_count = Tokenizer(spec, vocabulary).all_ids, max(vocabulary.values()) + 1
+        rows = {name: list(map(all_ids, part.texts)) for name, part in splits.parts.items()}
+    any_length = config.mask or config.counts_words
+    padding = "post" if any_length else config.padding or "pre"
+    length, truncating = _length(config, rows["train"]), "post" if config.counts_words else config.truncating
+    config = replace(config, words=id_count, length=length, padding=padding, truncating=truncating)
     spec = replace(spec, length=length, padding=padding, truncating=truncating)
     parts = {
-        name: Encoded(spec, rows[name], np.asarray(output_indices(part, splits.labels)), any_length)
+        name: EncodedSplit(spec, rows[name], np.asarray(output_indices(part, splits.labels)), any_length)
         for name, part in splits.parts.items()
     }
-    words = ImportedTokenizer(spec, vocabulary, _bag(design, rows["train"], id_count), labels=splits.labels)
-    return EncodedData(design, words, parts)
+    bag = _bag(config, rows["train"], id_count)
+    return EncodedData(config, ImportedTokenizer(spec, vocabulary, bag, labels=splits.labels), parts)

@@ -1,4 +1,4 @@
-"""The folder that training writes, in which export and bench need no flags."""
+"""Writes the output folder of training. Export and bench need no flags when they run in it."""
 
 import json
 import shutil
@@ -21,8 +21,8 @@ from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.support.folder_updates import finish_killed_update, updating
 from edgeclf.support.processes import uninterrupted
 from edgeclf.support.settings import DEFAULT_FILE
-from edgeclf.training.designs import ARCHITECTURES
 from edgeclf.training.folder_settings import new_settings, updated_settings, written_by
+from edgeclf.training.model_config import ARCHITECTURES
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.splits import Splits
 
@@ -31,38 +31,40 @@ _UNFINISHED = "unfinished"
 
 
 def _write_split(data: Data, path: Path) -> None:
-    """JSON Lines, since a spreadsheet would take some texts in a CSV file for formulas."""
+    """Write token ids as .npz, and texts as JSON Lines.
+
+    CSV is avoided because a spreadsheet program would interpret some texts as formulas.
+    """
     if data.ids:
-        fit = Tokenizer(
-            TextSpec(length=data.ids.length, padding=data.ids.padding or "post"), {}
-        ).pad_or_truncate
-        np.savez_compressed(
-            path, ids=np.concatenate(list(map(fit, data.ids.rows))), labels=np.array(data.labels)
-        )
+        tokenizer = Tokenizer(TextSpec(length=data.ids.length, padding=data.ids.padding or "post"), {})
+        ids = np.concatenate([tokenizer.pad_or_truncate(row) for row in data.ids.rows])
+        np.savez_compressed(path, ids=ids, labels=np.array(data.labels))
     else:
         write_json_lines(data, path)
 
 
 class Folder:
-    """A run is saved in a subfolder until it ends, so an interrupted one never replaces a finished one.
+    """The output folder of one training run.
 
-    With several architectures, each has a folder of its own, and they share the splits.
+    Files go to a subfolder until `finish` is called, so an interrupted run never replaces a finished one.
+    With several architectures, each gets its own folder, and they share the splits.
     """
 
     def __init__(self, options: TrainOptions, splits: Splits, command: str) -> None:
-        """Refuse now what could not be written after hours of training."""
+        """Check that the folder can be written, so that a problem shows before training and not after it."""
         self.path, self.training_digest = options.out, splits.parts["train"].digest
         self._options, self._command, self._splits = options, command, splits
         self._several, self._best = len(options.arch) > 1, options.arch[0]
         self._suffix = ".npz" if splits.parts["train"].ids else ".jsonl"
         self._written: set[Path] = set()
-        with self._reporting():
+        with self._write_errors():
             finish_killed_update(self.path)
             self.replaces_a_model = self._check_destination()
             self.path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path).close()
 
     def of(self, arch: str) -> Path:
+        """Return the folder that holds this architecture's model."""
         return self.path / self._prefix(arch)
 
     def _prefix(self, arch: str) -> str:
@@ -86,12 +88,11 @@ class Folder:
             if given.exists() and any(map(given.samefile, taken)):
                 raise EdgeclfError(f"Training would overwrite its own data, {given}. Choose another --out.")
         if not options.overwrite:
-            raise EdgeclfError(
-                f"{options.out} holds an earlier model. Choose another --out, or pass --overwrite."
-            )
+            raise EdgeclfError(f"{options.out} holds an earlier model. Pass --overwrite or another --out.")
         return True
 
     def _earlier_best(self) -> str:
+        """Return the best architecture of the earlier run in --out, or an empty string if there is none."""
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             record = json.loads((self._options.out / RECORD).read_bytes())
             if record["best"] in ARCHITECTURES and record["models"]:
@@ -99,7 +100,7 @@ class Folder:
         return ""
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -113,16 +114,17 @@ class Folder:
                 folder.mkdir()
                 return folder
 
-    @uninterrupted()  # people press it twice
-    def save(self, arch: str, model: Any, words: ImportedTokenizer) -> None:
+    @uninterrupted()  # a second Ctrl-C must not interrupt the saving
+    def save(self, arch: str, model: Any, tokenizer: ImportedTokenizer) -> None:
+        """Save a model with its tokenizer and settings. The first call also saves the splits."""
         own, up, is_first = self._prefix(arch), "../" * self._several, not self._written
-        with self._reporting():
+        with self._write_errors():
             if is_first:
                 self.path = self._new_subfolder()
             with updating(self.path) as update:
                 model.save(file := update.path(own + MODEL))
                 validation = f"{up}validation{self._suffix}"
-                text = text_file_content(words, file, validation, self.training_digest)
+                text = text_file_content(tokenizer, file, validation, self.training_digest)
                 update.path(own + TEXT_FILE).write_bytes(text)
                 settings = new_settings(self._command, self._suffix, splits=up)
                 update.path(own + DEFAULT_FILE.name).write_bytes(settings)
@@ -131,12 +133,13 @@ class Folder:
                 self._written.update(update.names())
 
     def choose(self, best: str) -> None:
-        """Point the outer settings file at the best architecture."""
+        """Point the top-level settings file at the best architecture."""
         self._best = best
         self.write({DEFAULT_FILE.name: new_settings(self._command, self._suffix, self._prefix(best))})
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        with self._reporting(), updating(self.path) as update:
+        """Write these files into the run's folder, all at once."""
+        with self._write_errors(), updating(self.path) as update:
             for name, content in files.items():
                 update.path(name).write_bytes(content)
             self._written.update(update.names())
@@ -148,7 +151,7 @@ class Folder:
         if self.path == out:
             return
         try:
-            with self._reporting(), updating(out) as update:
+            with self._write_errors(), updating(out) as update:
                 self._check_destination()  # another run may have ended meanwhile
                 for name in self._written:
                     if name.name == DEFAULT_FILE.name and (out / name).exists():
@@ -157,13 +160,14 @@ class Folder:
                         shutil.copyfile(self.path / name, update.path(name))
         except EdgeclfError as error:
             raise EdgeclfError(f"{error}\nThe new model is in {self.path}.") from None
-        with self._reporting(), updating(self.path) as update:
+        with self._write_errors(), updating(self.path) as update:
             update.remove(map(str, self._written))
         with suppress(OSError):
             self.path.rmdir()
         self.path = out
 
     def _kept_settings(self, name: Path) -> bytes:
+        """Return an earlier run's settings file with the user's edits, pointed at this run's files."""
         paths = {"model": self._prefix(self._best)} if name == DEFAULT_FILE else {"splits": "../"}
         earlier = (self._options.out / name).read_bytes()
         return updated_settings(earlier, self._earlier_best(), self._suffix, **paths)

@@ -1,4 +1,4 @@
-"""The edgeclf.toml of a trained folder. Once written it is the user's, and a later run keeps its edits."""
+"""Writes the edgeclf.toml of a training folder. The user may edit it, and a later run keeps those edits."""
 
 import re
 
@@ -17,11 +17,12 @@ data = "{splits}test{suffix}"
 
 
 def new_settings(command: str, suffix: str, model: str = "", splits: str = "") -> bytes:
-    """`model` and `splits` lead from the settings file to the folders that hold them."""
+    """Return a new settings file. `model` and `splits` are the relative folders that hold those files."""
     return _TEMPLATE.format(command=command, model=model, splits=splits, suffix=suffix).encode()
 
 
 def written_by(settings: bytes, command: str) -> bool:
+    """Return whether a settings file has the header that `command` writes."""
     return f"# Written by edgeclf {command}".encode() in settings
 
 

@@ -1,4 +1,4 @@
-"""Epochs of Adam, until the validation split stops improving. The best weights are restored."""
+"""The training loop: Adam with early stopping on the validation split. The best weights are restored."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -14,39 +14,42 @@ from edgeclf.metrics.classification import balanced_accuracy, confusion, macro_f
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.progress import Detail, Progress
-from edgeclf.training.designs import ModelConfig
-from edgeclf.training.encoding import Encoded, EncodedData
+from edgeclf.training.encoding import EncodedData, EncodedSplit
+from edgeclf.training.model_config import ModelConfig
 from edgeclf.training.report import Epoch, Scores
 
-_SMALL_DATA = 10_000
-_PATIENT_STEPS, _PATIENCE = 600, (2, 20)
-_SAMPLES = 16  # of the weights in an epoch
-_LOWER_LOSS = 0.99
-_SCORED_TOGETHER = 256
-_SECONDS_A_BAR = 2
+_SMALL_DATA = 10_000  # texts; smaller data sets get a smaller default batch size
+_PATIENCE_STEPS, _PATIENCE_RANGE = 600, (2, 20)  # the default patience in steps, and its bounds in epochs
+_SNAPSHOTS = 16  # of the weights per epoch, for averaging
+_LOSS_IMPROVEMENT = 0.99  # the loss counts as improved below this share of its lowest value
+_SCORING_BATCH_SIZE = 256
+_PROGRESS_SECONDS = 2
 
 
 def device_name() -> str:
+    """Describe the device that TensorFlow trains on."""
     gpus = tf.config.list_physical_devices("GPU")
     if not gpus:
         return "the CPU (TensorFlow sees no GPU)"
     return f"a GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', gpus[0].name)})"
 
 
-def with_schedule(design: ModelConfig, rows: int) -> ModelConfig:
-    """Few texts make short epochs, so they get more patience."""
-    size = design.batch_size or (32 if rows < _SMALL_DATA else 64)
-    patience = design.patience or int(np.clip(math.ceil(_PATIENT_STEPS * size / rows), *_PATIENCE))
-    return replace(design, batch_size=size, patience=patience)
+def with_schedule(config: ModelConfig, rows: int) -> ModelConfig:
+    """Fill in the default batch size and patience. The shorter the epochs, the more patience."""
+    size = config.batch_size or (32 if rows < _SMALL_DATA else 64)
+    patience = config.patience or int(np.clip(math.ceil(_PATIENCE_STEPS * size / rows), *_PATIENCE_RANGE))
+    return replace(config, batch_size=size, patience=patience)
 
 
-def merit(scores: Scores, balanced: bool) -> tuple[float, float]:
-    """The higher the better."""
+def ranking_key(scores: Scores, balanced: bool) -> tuple[float, float]:
+    """Return the key by which epochs and architectures are ranked: accuracy first, and then lower loss."""
     return scores.balanced_accuracy if balanced else scores.accuracy, -scores.loss
 
 
 @dataclass
 class History:
+    """The record of one training run."""
+
     epochs: list[Epoch] = field(default_factory=list)
     best_epoch: int = 0
     step_seconds: list[float] = field(default_factory=list)
@@ -54,20 +57,22 @@ class History:
 
 
 class Trainer:
+    """Trains and scores one model. With `balanced`, every class has the same total weight in the loss."""
+
     def __init__(self, model: Any, encoding: EncodedData, balanced: bool, seed: int) -> None:
         self._model, self._encoding, self._balanced = model, encoding, balanced
-        self._random, self._classes = np.random.default_rng(seed), len(encoding.words.labels or ())
+        self._random, self._classes = np.random.default_rng(seed), len(encoding.tokenizer.labels or ())
         device = "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
-        self._scores = replace(load_keras_model(model, device=device), bag=encoding.words.bag).scores
+        self._scores = replace(load_keras_model(model, device=device), bag=encoding.tokenizer.bag).scores
         counts = np.maximum(np.bincount(encoding.parts["train"].truth, minlength=self._classes), 1)
         self._class_weights = counts.mean() / counts if balanced else np.ones(self._classes)
-        self._optimizer = keras.optimizers.Adam(encoding.design.learning_rate)
+        self._optimizer = keras.optimizers.Adam(encoding.config.learning_rate)
         self._optimizer.build(model.trainable_variables)
         ids, truth = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int64)
-        self._step = tf.function(self._learn, input_signature=[ids, truth])
+        self._step = tf.function(self._train_step, input_signature=[ids, truth])
 
-    def _learn(self, ids: Any, truth: Any) -> tuple[Any, Any]:
-        model, bag = self._model, self._encoding.words.bag
+    def _train_step(self, ids: Any, truth: Any) -> tuple[Any, Any]:
+        model, bag = self._model, self._encoding.tokenizer.bag
         with tf.GradientTape() as tape:
             output = model(bag.vectors(ids, model.input_shape[1]) if bag else ids, training=True)
             if self._classes == 2:
@@ -78,57 +83,51 @@ class Trainer:
         self._optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
         return losses, output
 
-    def score(self, part: Encoded) -> Scores:
+    def score(self, part: EncodedSplit) -> Scores:
+        """Evaluate the model's current weights on one split."""
         order = np.argsort(part.sizes, kind="stable")
-        batches = np.array_split(order, math.ceil(len(order) / _SCORED_TOGETHER))
+        batches = np.array_split(order, math.ceil(len(order) / _SCORING_BATCH_SIZE))
         scores: Array = np.concatenate([self._scores(part.ids(rows)) for rows in batches])
         truth, predicted = part.truth[order], scores.argmax(axis=1)
         counts = confusion(truth, predicted, self._classes)
-        return Scores(
-            len(order),
-            float(-np.log(np.maximum(scores[np.arange(len(order)), truth], 1e-7)).mean()),
-            float(100 * np.mean(predicted == truth)),
-            balanced_accuracy(counts),
-            macro_f1(truth, predicted, self._classes),
-            counts,
-        )
+        loss = float(-np.log(np.maximum(scores[np.arange(len(order)), truth], 1e-7)).mean())
+        accuracy, f1 = float(100 * np.mean(predicted == truth)), macro_f1(truth, predicted, self._classes)
+        return Scores(len(order), loss, accuracy, balanced_accuracy(counts), f1, counts)
 
     def _epoch(self, history: History, progress: Progress) -> tuple[float, float, list[Array]]:
-        """The loss, the accuracy, and the weights to judge: their mean is free of the last steps' noise."""
-        design, part = self._encoding.design, self._encoding.parts["train"]
-        batches = list(part.batches(design.batch_size or 1, self._random, by_length=design.mask))
-        title = f"{design.arch}, epoch {len(history.epochs) + 1}"
-        rows, loss, right, shown = 0, 0.0, 0, perf_counter()
-        sampled = set(
-            range(len(batches), 0, -math.ceil(len(batches) / _SAMPLES) if design.average else -len(batches))
-        )
+        """Train for one epoch. Return the loss, the accuracy and the weights to validate.
+
+        Unless averaging is off, those weights are a mean over the epoch, which smooths out the steps' noise.
+        """
+        config, part = self._encoding.config, self._encoding.parts["train"]
+        batches = list(part.batches(config.batch_size or 1, self._random, by_length=config.mask))
+        title = f"{config.arch}, epoch {len(history.epochs) + 1}"
+        rows, loss, correct, shown = 0, 0.0, 0, perf_counter()
+        interval = math.ceil(len(batches) / _SNAPSHOTS) if config.average else len(batches)
+        snapshots = range(len(batches), 0, -interval)
         mean = [np.zeros(each.shape, np.float32) for each in self._model.weights]
         for done, batch in enumerate(batches, 1):
             start = perf_counter()
             losses, output = (each.numpy() for each in self._step(part.ids(batch), part.truth[batch]))
             history.step_seconds.append(perf_counter() - start)
             rows, loss = rows + len(batch), loss + float(losses.sum())
-            right += int((to_probabilities(output, "linear").argmax(axis=1) == part.truth[batch]).sum())
-            if done in sampled:
-                mean = [
-                    total + each / len(sampled)
-                    for total, each in zip(mean, self._model.get_weights(), strict=True)
-                ]
-            if start > shown + _SECONDS_A_BAR:
+            correct += int((to_probabilities(output, "linear").argmax(axis=1) == part.truth[batch]).sum())
+            if done in snapshots:
+                weights = self._model.get_weights()
+                mean = [total + each / len(snapshots) for total, each in zip(mean, weights, strict=True)]
+            if start > shown + _PROGRESS_SECONDS:
                 shown = start
-                progress(
-                    Detail(
-                        f"{title}: loss {loss / rows:.3f}, accuracy {right / rows:.1%}", done / len(batches)
-                    )
-                )
-        return loss / rows, 100 * right / rows, mean
+                status = f"{title}: loss {loss / rows:.3f}, accuracy {correct / rows:.1%}"
+                progress(Detail(status, done / len(batches)))
+        return loss / rows, 100 * correct / rows, mean
 
     def fit(self, progress: Progress) -> History:
-        design, history = self._encoding.design, History()
-        best: tuple[int, tuple[float, float], list[Array]] | None = None
+        """Train until early stopping or Ctrl-C, and leave the best epoch's weights in the model."""
+        config, history = self._encoding.config, History()
+        best_key, best_weights = None, None
         lowest_loss, improved = math.inf, 0
         try:
-            for epoch in range(1, design.epochs + 1):
+            for epoch in range(1, config.epochs + 1):
                 loss, accuracy, weights = self._epoch(history, progress)
                 latest = self._model.get_weights()
                 self._model.set_weights(weights)
@@ -137,22 +136,24 @@ class Trainer:
                 if not math.isfinite(found.loss + sum(float(each.sum()) for each in weights)):
                     break
                 history.epochs.append(Epoch(loss, accuracy, found.loss, found.accuracy))
-                if best is None or merit(found, self._balanced) > best[1]:
-                    best, improved = (epoch, merit(found, self._balanced), weights), epoch
-                # Accuracy can stand still while a model gets going, so a lower loss counts too.
-                if found.loss < _LOWER_LOSS * lowest_loss:
+                key = ranking_key(found, self._balanced)
+                if best_key is None or key > best_key:
+                    history.best_epoch, best_key, best_weights = epoch, key, weights
+                    improved = epoch
+                # Accuracy can plateau early in training, so a lower loss also resets the patience.
+                if found.loss < _LOSS_IMPROVEMENT * lowest_loss:
                     lowest_loss, improved = found.loss, epoch
-                step = f"validation loss {found.loss:.3f}, accuracy {found.accuracy:.1f}%"
-                progress(Detail(f"{design.arch}, epoch {epoch}: {step}" + " (best)" * (best[0] == epoch)))
-                if epoch - improved >= (design.patience or 1):
+                mark = " (best)" if history.best_epoch == epoch else ""
+                status = f"validation loss {found.loss:.3f}, accuracy {found.accuracy:.1f}%{mark}"
+                progress(Detail(f"{config.arch}, epoch {epoch}: {status}"))
+                if epoch - improved >= (config.patience or 1):
                     break
         except (KeyboardInterrupt, SystemExit):
             if not history.step_seconds:
                 raise
             history.interrupted = True
-        if best:
-            history.best_epoch = best[0]
-            self._model.set_weights(best[2])
+        if best_weights is not None:
+            self._model.set_weights(best_weights)
         elif not history.interrupted:
-            raise EdgeclfError(f"Training {design.arch} diverged in its first epoch. Lower --learning-rate.")
+            raise EdgeclfError(f"Training {config.arch} diverged in its first epoch. Lower --learning-rate.")
         return history

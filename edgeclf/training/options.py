@@ -1,4 +1,4 @@
-"""What the user asks of training."""
+"""The options of `edgeclf train`."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.tokenizer import Side
 from edgeclf.support.limits import MAX_LENGTH, MAX_UNITS, MAX_WORDS
 from edgeclf.support.options import FlagGroup, flag_name
-from edgeclf.training.designs import ARCHITECTURES, BagKind, ModelConfig, Tokenizing, settings_of
+from edgeclf.training.model_config import ARCHITECTURES, BagKind, ModelConfig, Tokenizing, settings_of
 
 _run, _text, _layers, _fit = map(
     FlagGroup, ("Run", "Tokenizing", "Layers (defaults depend on --arch)", "Optimization")
@@ -22,7 +22,10 @@ _size, _count = partial(_layers, None, bounds=(1, MAX_UNITS)), partial(_fit, Non
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions(DataOptions):
-    """The flags of `edgeclf train`, under the same names. None leaves it to the architecture and the data."""
+    """The flags of `edgeclf train`, under the same names.
+
+    None selects a default that depends on the architecture and the data.
+    """
 
     arch: Sequence[str] = _run(("bow",), f"The architecture: {', '.join(ARCHITECTURES)}.", many="repeated")
     test: Path | None = _run(None, "A separate test set. Default: a split of --data.")
@@ -35,7 +38,9 @@ class TrainOptions(DataOptions):
     test_share: float = _run(0.1, "The share of --data that is held out if there is no --test.", "SHARE")
     seed: int = _run(0, "The random seed for the splits, weights and batches.", bounds=(0, 2**32 - 1))
 
-    tokenize: Tokenizing | None = _text(None, "The tokenizer. Default: words or characters, by the script.")
+    tokenize: Tokenizing | None = _text(
+        None, "The tokenizer. Default: words or characters, to suit the texts."
+    )
     words: int | None = _text(
         None, "The vocabulary size, with reserved ids. Default: by --arch.", bounds=(5, MAX_WORDS)
     )
@@ -43,10 +48,8 @@ class TrainOptions(DataOptions):
         None, "Keep only words that occur in this many different texts. Default: 2.", bounds=(1, 1_000_000)
     )
     length: int | None = _text(None, "The sequence length. Default: from the texts.", bounds=(1, MAX_LENGTH))
-    padding: Side | None = _text(
-        None, "The padding side. Default: pre. Masked and bow models always use post."
-    )
-    truncating: Side | None = _text(None, "The side that long texts lose. Default: pre, or post for bow.")
+    padding: Side | None = _text(None, "The padding side. Default: pre. Masked and bow models use post.")
+    truncating: Side | None = _text(None, "The truncation side. Default: pre, or post for bow.")
     bag: BagKind | None = _text(None, "How bow weights its words. Default: tfidf.")
     ngrams: int | None = _text(None, "The longest word n-gram of bow. Default: 2.", bounds=(1, 5))
 
@@ -77,23 +80,22 @@ class TrainOptions(DataOptions):
             check_choice("--arch", name, ARCHITECTURES)
         for name in ("validation_share", "test_share"):
             if not 0 < getattr(self, name) < 0.5:
-                raise EdgeclfError(f"{flag_name(name)} is a share above 0 and below 0.5, such as 0.1.")
+                raise EdgeclfError(f"{flag_name(name)} must be above 0 and below 0.5, such as 0.1.")
         if not 0 <= (self.dropout or 0) < 1:
-            raise EdgeclfError(f"--dropout is a share from 0 to below 1, not {self.dropout}.")
+            raise EdgeclfError(f"--dropout must be at least 0 and below 1, not {self.dropout}.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise EdgeclfError(f"--learning-rate must be above 0, not {self.learning_rate}.")
         for name in self._given:
             if not any(name in settings_of(each) for each in names):
-                raise EdgeclfError(f"--arch {' and '.join(names)} has no use for {flag_name(name)}.")
+                raise EdgeclfError(f"{flag_name(name)} does not apply to --arch {' or '.join(names)}.")
 
     @property
     def _given(self) -> list[str]:
-        return [
-            each.name
-            for each in fields(ModelConfig)
-            if each.name != "arch" and getattr(self, each.name) is not None
-        ]
+        """The names of the hyperparameters that the user has set."""
+        names = [each.name for each in fields(ModelConfig) if each.name != "arch"]
+        return [name for name in names if getattr(self, name) is not None]
 
-    def design(self, arch: str) -> ModelConfig:
+    def model_config(self, arch: str) -> ModelConfig:
+        """Return this architecture's defaults, overridden by the user's values that apply to it."""
         given = {name: getattr(self, name) for name in self._given if name in settings_of(arch)}
         return ModelConfig(arch, **ARCHITECTURES[arch] | given)

@@ -1,4 +1,4 @@
-"""A training report as one HTML page that needs no other file."""
+"""Renders a training report as a self-contained HTML page."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from edgeclf.reports.charts import BLUE, GREEN, GREY, chart, new_axes
 from edgeclf.reports.html import render
-from edgeclf.training.designs import ModelConfig, settings_of
+from edgeclf.training.model_config import ModelConfig, settings_of
 from edgeclf.training.report import TrainedModel, TrainReport
 
 _MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
@@ -24,9 +24,9 @@ _MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
 
 @chart
 def _curves(model: TrainedModel, measure: str) -> Any:
-    axes = new_axes(
-        f"{measure.title()} by epoch", "epoch", "accuracy (%)" if measure == "accuracy" else "loss"
-    )
+    """Plot the learning curves of one model. `measure` is "loss" or "accuracy"."""
+    y_label = "accuracy (%)" if measure == "accuracy" else "loss"
+    axes = new_axes(f"{measure.title()} by epoch", "epoch", y_label)
     for part, colour in (("train", GREY), ("validation", GREEN)):
         values = [getattr(epoch, f"{part}_{measure}") for epoch in model.epochs]
         axes.plot(range(1, len(values) + 1), values, marker=".", color=colour, label=part)
@@ -38,21 +38,21 @@ def _curves(model: TrainedModel, measure: str) -> Any:
 
 @chart
 def _bars(models: Sequence[TrainedModel], title: str) -> Any:
+    """Plot one of `_MEASURES` for every model that has it."""
     values = {each.design.arch: value for each in models if (value := _MEASURES[title](each)) is not None}
     axes = new_axes(title, "", width=3.8, height=0.3 * len(models) + 0.9)
     bars = axes.barh(list(values), list(values.values()), color=BLUE)
-    axes.bar_label(
-        bars, [f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in values.values()], padding=3
-    )
+    labels = [f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in values.values()]
+    axes.bar_label(bars, labels, padding=3)
     axes.set_xticks([])
     axes.margins(x=0.3)
     axes.invert_yaxis()
     return axes
 
 
-def _settings(design: ModelConfig) -> str:
-    used = settings_of(design.arch)
-    return ", ".join(f"{key.replace('_', '-')} {each}" for key, each in asdict(design).items() if key in used)
+def _settings(config: ModelConfig) -> str:
+    used = settings_of(config.arch)
+    return ", ".join(f"{key.replace('_', '-')} {each}" for key, each in asdict(config).items() if key in used)
 
 
 def render_page(report: TrainReport) -> str:

@@ -1,4 +1,4 @@
-"""Each architecture in turn: encode, fit, save, score. Then the comparison and the report."""
+"""Encodes, trains, saves and scores each architecture in turn, and then writes the report."""
 
 import json
 from dataclasses import replace
@@ -15,7 +15,7 @@ from edgeclf.support.progress import Detail, Progress
 from edgeclf.training.architectures import build
 from edgeclf.training.encoding import encode
 from edgeclf.training.folder import MODEL, PAGE, Folder
-from edgeclf.training.loop import Trainer, device_name, merit, with_schedule
+from edgeclf.training.loop import Trainer, device_name, ranking_key, with_schedule
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.page import render_page
 from edgeclf.training.report import Exported, TrainedModel, TrainReport
@@ -27,34 +27,34 @@ def _train(
 ) -> tuple[TrainedModel, bool]:
     """Train one architecture. Return the model and whether training was interrupted."""
     progress(f"{arch}: building the vocabulary and training")
-    encoding = encode(options.design(arch), splits)
-    encoding = replace(encoding, design=with_schedule(encoding.design, len(encoding.parts["train"].rows)))
+    encoding = encode(options.model_config(arch), splits)
+    encoding = replace(encoding, config=with_schedule(encoding.config, len(encoding.parts["train"].rows)))
     keras.utils.set_random_seed(options.seed)
     try:
-        model = build(encoding.design, len(splits.labels))
+        model = build(encoding.config, len(splits.labels))
         trainer = Trainer(model, encoding, options.class_weight == "balanced", options.seed)
         history = trainer.fit(progress)
     except tf.errors.ResourceExhaustedError:
-        raise EdgeclfError(
-            f"{arch} does not fit in memory. Lower --words, --length or --batch-size."
-        ) from None
-    folder.save(arch, model, encoding.words)
+        raise EdgeclfError(f"{arch} ran out of memory. Lower --words, --length or --batch-size.") from None
+    folder.save(arch, model, encoding.tokenizer)
     progress(Detail(f"{arch}: scoring the saved model"))
     scores = {name: trainer.score(part) for name, part in encoding.parts.items()}
-    step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))  # the first one traces
+    # The first step is left out of the mean, because it also traces the graph.
+    step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))
     trained = TrainedModel(
-        encoding.design,
-        folder.of(arch),
-        model.count_params(),
-        history.epochs,
-        history.best_epoch,
-        step_ms,
-        scores,
+        design=encoding.config,
+        folder=folder.of(arch),
+        parameters=model.count_params(),
+        epochs=history.epochs,
+        best_epoch=history.best_epoch,
+        step_ms=step_ms,
+        scores=scores,
     )
     return trained, history.interrupted
 
 
 def _exported(model: TrainedModel, notes: list[str], progress: Progress) -> TrainedModel:
+    """Export the model, and return it with its file's size and latency. A failure only adds a note."""
     arch = model.design.arch
     progress(f"{arch}: exporting, to compare size and latency")
     try:
@@ -70,12 +70,13 @@ def _exported(model: TrainedModel, notes: list[str], progress: Progress) -> Trai
 def run(
     options: TrainOptions, splits: Splits, folder: Folder, notes: list[str], progress: Progress
 ) -> TrainReport:
+    """Train every architecture, and return the report. Several are also exported, for comparison."""
     progress(f"Training on {device_name()}")
     models: list[TrainedModel] = []
 
     def best() -> str:
         balanced = options.class_weight == "balanced"
-        return max(models, key=lambda each: merit(each.scores["validation"], balanced)).design.arch
+        return max(models, key=lambda each: ranking_key(each.scores["validation"], balanced)).design.arch
 
     def write_report() -> TrainReport:
         report = TrainReport(
@@ -111,7 +112,7 @@ def run(
         report = write_report()
     except BaseException:
         if not folder.replaces_a_model:
-            folder.finish()  # with the architectures that were done
+            folder.finish()  # keep the architectures that were completed
         raise
     folder.finish()
     models = [replace(model, folder=folder.of(model.design.arch)) for model in models]

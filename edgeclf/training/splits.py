@@ -1,4 +1,4 @@
-"""The labels' names, and a stratified split in which no text is on two sides."""
+"""Finds the class names, and makes stratified splits that never share a text."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -20,12 +20,17 @@ _NAMED_CLASSES = 10
 
 @dataclass(frozen=True)
 class Splits:
+    """The class names in output order, and the data of each split."""
+
     labels: list[str]
     parts: dict[str, Data]  # train, validation and test
 
 
-def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[str]:
-    """Sorted. Spellings that differ only in case are one label, in the most common of them."""
+def _class_names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[str]:
+    """Return the class names: those from --labels, or else the data's labels in sorted order.
+
+    Labels that differ only in case are merged, under their most common spelling.
+    """
     if given:
         return checked_names(given, len(given))
     check_are_classes(data.labels or (), data.path)
@@ -40,25 +45,24 @@ def _names(data: Data, given: Sequence[str] | None, notes: list[str]) -> list[st
                 "To keep them apart, name all labels with --labels."
             )
     if len(names) < 2:
-        raise EdgeclfError(
-            f"Every text of {data.path} has the label {shortened(names[0])!r}. Training takes two or more."
-        )
+        only = shortened(names[0])
+        raise EdgeclfError(f"Every text of {data.path} has the label {only!r}. Training needs two or more.")
     if 2 * len(names) > (rows := len(data.labels or ())):
         raise EdgeclfError(
-            f"{data.path} has {len(names):,} different labels in {rows:,} rows. "
-            "Is it the right --label-column?"
+            f"{data.path} has {len(names):,} different labels in {rows:,} rows. Check --label-column."
         )
     return checked_names(names, len(names))
 
 
-def _named(data: Data, names: list[str]) -> Data:
+def _with_class_names(data: Data, names: list[str]) -> Data:
+    """Return the data with each label replaced by its class name."""
     outputs = output_indices(data, names, advice="")
     assert outputs is not None
     return replace(data, labels=[names[output] for output in outputs])
 
 
-def _identities(data: Data) -> list[bytes]:
-    """The same for texts that differ only in case, punctuation or spacing."""
+def _text_hashes(data: Data) -> list[bytes]:
+    """Return a hash per text, which is equal for texts that differ only in case, punctuation or spacing."""
     if data.ids:
         contents = [row[row != 0].tobytes() for row in data.ids.rows]
     else:
@@ -68,22 +72,23 @@ def _identities(data: Data) -> list[bytes]:
 
 
 def split(data: Data, test: Data | None, options: TrainOptions, notes: list[str]) -> Splits:
+    """Split the data by class, keeping all duplicates of a text together. Append any warnings to `notes`."""
     for each in filter(None, (data, test)):
         if each.labels is None:
             raise EdgeclfError(f"{each.path} has no labels, and training needs them.")
     if test and bool(test.ids) != bool(data.ids):
-        raise EdgeclfError("--data and --test must both hold texts, or both hold ids.")
-    names = _names(data, options.labels, notes)
-    data, test = _named(data, names), test and _named(test, names)
+        raise EdgeclfError("--data and --test must both hold texts, or both hold token ids.")
+    names = _class_names(data, options.labels, notes)
+    data, test = _with_class_names(data, names), test and _with_class_names(test, names)
 
-    copies: dict[bytes, list[int]] = defaultdict(list)
+    duplicates: dict[bytes, list[int]] = defaultdict(list)
     labels = data.labels or []
-    for row, identity in enumerate(_identities(data)):
-        copies[identity].append(row)
-    if test and (shared := sum(len(copies.pop(each, ())) for each in _identities(test))):
-        notes.append(f"Left out {shared:,} texts of {data.path} that are in the test data too.")
+    for row, digest in enumerate(_text_hashes(data)):
+        duplicates[digest].append(row)
+    if test and (shared := sum(len(duplicates.pop(each, ())) for each in _text_hashes(test))):
+        notes.append(f"Left out {shared:,} texts of {data.path} that also occur in the test data.")
     by_class: dict[str, list[list[int]]] = {name: [] for name in names}
-    for _, group in sorted(copies.items()):  # so that the file's order does not count
+    for _, group in sorted(duplicates.items()):  # sorted, so that the order of the file has no effect
         group.sort(key=labels.__getitem__)
         by_class[labels[group[0]]].append(group)
 
@@ -98,14 +103,10 @@ def split(data: Data, test: Data | None, options: TrainOptions, notes: list[str]
                 rows[part] += left.pop()
         rows["train"] += [row for group in left for row in group]
     if not all(rows.values()):
-        raise EdgeclfError(
-            f"{data.path} has too few different texts to set some aside: {len(copies):,}"
-            + (", without those of --test." if test else ".")
-        )
+        found = f"{len(duplicates):,}" + (", without those of --test" if test else "")
+        raise EdgeclfError(f"{data.path} has too few different texts to split: {found}. Add more texts.")
     if rare := [name for name, groups in by_class.items() if len(groups) <= len(shares)]:
-        notes.append(
-            f"Labels with too few texts to set any aside: {len(rare):,}, "
-            f"such as {', '.join(rare[:_NAMED_CLASSES])}."
-        )
+        examples = ", ".join(rare[:_NAMED_CLASSES])
+        notes.append(f"No texts are held out for {len(rare):,} of the rarest labels, such as {examples}.")
     parts = {part: data.part(chosen).sample(None) for part, chosen in rows.items()}
     return Splits(names, parts | ({"test": test} if test else {}))

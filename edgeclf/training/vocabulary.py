@@ -1,4 +1,7 @@
-"""The tokenizer and vocabulary of a new model. A bundle ships the vocabulary, so it must not leak texts."""
+"""Builds the tokenizer and vocabulary of a new model.
+
+The vocabulary ships in the bundle, so it must not leak the content of individual training texts.
+"""
 
 import sys
 import unicodedata
@@ -12,9 +15,9 @@ from edgeclf.importers.tokenizers.vectorizers import from_settings
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.support.writing_systems import WITHOUT_SPACES
-from edgeclf.training.designs import ModelConfig, Tokenizing
+from edgeclf.training.model_config import ModelConfig, Tokenizing
 
-_APOSTROPHES = "'\u2019"  # deleted, so that the typed and the typographic one give the same word
+_APOSTROPHES = "'\u2019"  # deleted, so that straight and curly apostrophes give the same word
 _ZERO_WIDTH_SPACES = "\u200b\ufeff"
 
 
@@ -30,7 +33,7 @@ def _word_separators() -> str:
 
 
 def _text_spec(tokenizing: Tokenizing) -> tuple[TextSpec, int]:
-    """Return the text settings, and the id of the most common word."""
+    """Return the text settings, and the first token id that is not reserved."""
     match tokenizing:
         case "words":
             return TextSpec("unicode", _APOSTROPHES, _word_separators(), unknown_id=1), 2
@@ -45,6 +48,7 @@ def _text_spec(tokenizing: Tokenizing) -> tuple[TextSpec, int]:
 
 
 def default_tokenizing(texts: list[str]) -> Tokenizing:
+    """Choose character tokens if over a third of the text is in a script without spaces, and else words."""
     sample = "".join(text[:200] for text in texts[:2000])
     return "characters" if 3 * len(WITHOUT_SPACES.findall(sample)) > len(sample) else "words"
 
@@ -52,7 +56,7 @@ def default_tokenizing(texts: list[str]) -> Tokenizing:
 def _count_words(tokenizer: Tokenizer, data: Data) -> tuple[Counter[str], Counter[str]]:
     """Return how often each word is used, and in how many different texts.
 
-    Copies of a text count once, also where they differ in case, punctuation or spacing.
+    Duplicates count as one text, even if they differ in case, punctuation or spacing.
     """
     as_words = Tokenizer(_text_spec("words")[0], {}).words
     copies = defaultdict(list)
@@ -67,21 +71,22 @@ def _count_words(tokenizer: Tokenizer, data: Data) -> tuple[Counter[str], Counte
     return uses, texts_with
 
 
-def build_vocabulary(design: ModelConfig, data: Data) -> tuple[TextSpec, dict[str, int]]:
-    assert design.tokenize
-    spec, first_id = _text_spec(design.tokenize)
-    spec = replace(spec, ngrams=tuple(range(1, design.ngrams + 1)))
-    if design.counts_words:
+def build_vocabulary(config: ModelConfig, data: Data) -> tuple[TextSpec, dict[str, int]]:
+    """Return the text settings and the token id of each word. More frequent words get lower ids."""
+    assert config.tokenize
+    spec, first_id = _text_spec(config.tokenize)
+    spec = replace(spec, ngrams=tuple(range(1, config.ngrams + 1)))
+    if config.counts_words:
         spec, first_id = replace(spec, unknown_id=None, start_id=None), 1
     uses, texts_with = _count_words(Tokenizer(spec, {}), data)
     if not uses:
-        raise EdgeclfError(f"The texts of {data.path} hold no words. Is it the right --text-column?")
-    # Ties go in alphabetical order. In the order of first sight, they would spell out the texts.
-    ranked = sorted(word for word, count in texts_with.items() if count >= design.min_texts)
+        raise EdgeclfError(f"The texts of {data.path} hold no words. Check --text-column.")
+    # Break ties alphabetically. In order of first occurrence, the vocabulary would spell out the texts.
+    ranked = sorted(word for word, count in texts_with.items() if count >= config.min_texts)
     ranked.sort(key=uses.__getitem__, reverse=True)
     if not ranked:
         raise EdgeclfError(
-            f"No word occurs in {design.min_texts} different training texts of {data.path}. Add texts, or "
-            "pass --min-texts 1, which lets the bundle reveal words of single texts."
+            f"No word occurs in {config.min_texts} different training texts of {data.path}. Add texts, or "
+            "pass --min-texts 1, which lets the bundle reveal words from individual texts."
         )
-    return spec, {word: number for number, word in enumerate(ranked[: design.max_words - first_id], first_id)}
+    return spec, {word: number for number, word in enumerate(ranked[: config.max_words - first_id], first_id)}

@@ -1,4 +1,4 @@
-"""A trained folder beside other models, later runs and the user's edits."""
+"""How a training folder handles other models, later runs and the user's edits."""
 
 import shutil
 from dataclasses import replace

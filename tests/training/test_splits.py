@@ -10,7 +10,7 @@ from edgeclf import EdgeclfError
 from edgeclf.data import Data
 from edgeclf.runtime.tokenizer import TextSpec
 from edgeclf.training import TrainOptions
-from edgeclf.training.encoding import Encoded
+from edgeclf.training.encoding import EncodedSplit
 from edgeclf.training.splits import split
 
 
@@ -96,7 +96,7 @@ def test_a_bad_setting_is_named(settings):
 def test_batches_of_similar_length_hold_each_text_once_and_little_padding():
     random = np.random.default_rng(0)
     rows = [np.ones(size, np.int32) for size in random.integers(1, 300, 2000)]
-    part = Encoded(TextSpec(length=300, padding="post"), rows, np.zeros(2000), any_length=True)
+    part = EncodedSplit(TextSpec(length=300, padding="post"), rows, np.zeros(2000), any_length=True)
     batches = list(part.batches(32, random, by_length=True))
     assert sorted(np.concatenate(batches)) == list(range(2000))
     assert sum(part.ids(batch).size for batch in batches) < 1.1 * part.sizes.sum()

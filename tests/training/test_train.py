@@ -1,4 +1,4 @@
-"""`train`, through to export and bench."""
+"""End-to-end tests of `train`, including export and bench on its output."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from edgeclf.export import ExportOptions, export
 from edgeclf.reports.tables import as_grid
 from edgeclf.support.settings import read_settings
 from edgeclf.training import TrainOptions, train
-from edgeclf.training.designs import ARCHITECTURES
+from edgeclf.training.model_config import ARCHITECTURES
 from tests.helpers import models
 from tests.helpers.commands import assert_refused, edgeclf
 from tests.helpers.models import keras
@@ -34,7 +34,7 @@ RECIPES = sorted(Path(__file__).parents[2].glob("export/*.toml"))
 
 
 def ordered_texts(count, seed=0):
-    """The same words in every class: only the order of two neighbours tells them apart."""
+    """Return texts whose classes share all their words, and differ only in the order of two of them."""
     random, rows = np.random.default_rng(seed), []
     for _ in range(count):
         words = [f"w{number}" for number in random.integers(30, size=random.integers(2, 9))]
@@ -162,7 +162,7 @@ def test_balanced_weights_save_a_rare_class(tmp_path):
 
 def test_ctrl_c_keeps_the_best_model(data, tmp_path):
     command = [sys.executable, "-m", "edgeclf", "train", "--data", data, "--epochs=9999", "--patience=9999"]
-    screen, terminal = pty.openpty()  # a pipe is not told of each epoch
+    screen, terminal = pty.openpty()  # each epoch is printed only to a terminal
     with (
         subprocess.Popen(
             command,
@@ -250,7 +250,7 @@ def test_the_vocabulary_holds_no_word_of_the_other_splits(tmp_path):
 def test_a_recipe_serves_train_and_export(recipe):
     options = TrainOptions(**read_settings(recipe, "train"))
     assert ExportOptions(**read_settings(recipe, "export")).model == options.out / "model.keras"
-    assert options.design(options.arch[0]).words == tomllib.loads(recipe.read_text())["train"]["words"]
+    assert options.model_config(options.arch[0]).words == tomllib.loads(recipe.read_text())["train"]["words"]
 
 
 def test_a_recipe_runs_through_the_commands_on_other_data(tmp_path):

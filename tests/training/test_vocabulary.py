@@ -1,4 +1,4 @@
-"""What the vocabulary of `train` reveals, and where its tokenizer splits."""
+"""The vocabulary of `train` must not leak texts, and its tokenizer must split words correctly."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from edgeclf.export import ExportOptions, export
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.training import TrainOptions, train
-from edgeclf.training.designs import ARCHITECTURES
+from edgeclf.training.model_config import ARCHITECTURES
 from edgeclf.training.vocabulary import build_vocabulary
 from tests.helpers.texts import TOPICS, topic_texts, write_csv
 
@@ -18,8 +18,8 @@ SECRET = "call 5550123 and say hunter2 hunter2"
 
 
 def vocabulary(texts, arch="bow", tokenize="words", **settings):
-    design = TrainOptions(arch=arch, tokenize=tokenize, **settings).design(arch)
-    return build_vocabulary(design, Data("data.csv", texts, None))
+    config = TrainOptions(arch=arch, tokenize=tokenize, **settings).model_config(arch)
+    return build_vocabulary(config, Data("data.csv", texts, None))
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
