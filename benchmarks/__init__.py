@@ -1,1 +1,1 @@
-"""edgeclf beside the stock converters. See docs/benchmarks.md."""
+"""Benchmarks that compare edgeclf with the stock converters. See docs/benchmarks.md."""

@@ -1,12 +1,12 @@
-"""What the benchmark commands share: their arguments, their start and their end."""
+"""The command-line arguments, setup and exit status that all the benchmark commands share."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from benchmarks import measurements
+from benchmarks.models import BenchmarkModel, find_models
 from benchmarks.pages import render
-from benchmarks.subjects import Subject, find_subjects
 
 
 def argument_parser(description: str | None, with_models: bool = True) -> argparse.ArgumentParser:
@@ -18,16 +18,17 @@ def argument_parser(description: str | None, with_models: bool = True) -> argpar
     parser.add_argument("--restart", action="store_true", help="discard all the saved rows first")
     parser.add_argument("--commit", help="the commit to record, for a copy of the code without git")
     parser.add_argument(
-        "--work", type=Path, default=Path("build/benchmarks"), help="keeps bundles, models and stock files"
+        "--work", type=Path, default=Path("build/benchmarks"), help="cache for bundles, models, stock files"
     )
     return parser
 
 
-def subjects_of(arguments: argparse.Namespace) -> list[Subject]:
-    return find_subjects(arguments.models, arguments.data, arguments.work)
+def models_of(arguments: argparse.Namespace) -> list[BenchmarkModel]:
+    return find_models(arguments.models, arguments.data, arguments.work)
 
 
 def start(page: str, arguments: argparse.Namespace) -> measurements.Run:
+    """Open the measurements file of `page`, to add the rows that it lacks."""
     commit = arguments.commit or measurements.current_commit()
     return measurements.Run(measurements.FOLDER / f"{page}.json", commit, arguments.rows, arguments.restart)
 

@@ -1,24 +1,24 @@
 """Runs `edgeclf bench --device gpu --device cpu` on each model's default bundle.
 
-A bundle that is already in the work folder is taken as it is, so the GPU's machine needs no TensorFlow.
+A bundle that is already in the work folder is reused, so the GPU machine needs no TensorFlow.
 """
 
 from benchmarks import command
 from benchmarks.measurements import Figures
-from benchmarks.subjects import DEFAULT, Subject
+from benchmarks.models import DEFAULT, BenchmarkModel
 from edgeclf.bench import BenchOptions, bench
 
 _TEXTS = 1000
 
 
-def _bench(subject: Subject) -> Figures:
-    folder = subject.work / DEFAULT
+def _bench(model: BenchmarkModel) -> Figures:
+    folder = model.work / DEFAULT
     options = BenchOptions(
-        bundles=[folder if folder.exists() else subject.bundle(DEFAULT).folder],
+        bundles=[folder if folder.exists() else model.bundle(DEFAULT).folder],
         device=["gpu", "cpu"],
-        data=subject.test_file,
+        data=model.test_file,
         limit=_TEXTS,
-        trust_code="--trust-code" in subject.flags,
+        trust_code="--trust-code" in model.flags,
     )
     report = bench(options).as_json()
     variants = [
@@ -32,8 +32,8 @@ def _bench(subject: Subject) -> Figures:
 def main() -> None:
     arguments = command.argument_parser(__doc__).parse_args()
     run = command.start("gpu", arguments)
-    for subject in command.subjects_of(arguments):
-        run.measure(f"bench/{subject.name}", _bench, subject)
+    for model in command.models_of(arguments):
+        run.measure(f"bench/{model.name}", _bench, model)
     command.finish(run)
 
 

@@ -1,4 +1,4 @@
-"""Times everything that a user calls, on small and large inputs."""
+"""Times every command and Python call that users have, on small and large inputs."""
 
 import compileall
 import shlex
@@ -10,17 +10,17 @@ from typing import Any
 
 import edgeclf
 from benchmarks import command
-from benchmarks.commands import EDGECLF, Command, measure_commands
 from benchmarks.measurements import Figures
+from benchmarks.models import DEFAULT, BenchmarkModel
+from benchmarks.processes import EDGECLF, Command, measure_commands
 from benchmarks.speed import Job, interleaved, keras_tokenizer
-from benchmarks.subjects import DEFAULT, Subject
 from edgeclf import Classifier
 from edgeclf.importers.frameworks import keras
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 
 _LINES, _CALLS, _HUGE = 250_000, (1000, 1_000_000), 50_000_000
-# Each leaves a function `run` of one row.
+# Scripts that use a runtime directly, without edgeclf. Each defines `run`, which scores one row of ids.
 _BARE = {
     "tflite": """
 from ai_edge_litert.interpreter import Interpreter
@@ -47,29 +47,32 @@ def _python(code: str) -> Command:
     return [sys.executable, "-c", code]
 
 
-def _ours(subject: Subject, format: str | None) -> str:
-    folder = str(subject.bundle(DEFAULT).folder)
+def _ours(model: BenchmarkModel, format: str | None) -> str:
+    """Return Python code that loads the default bundle as `it`."""
+    folder = str(model.bundle(DEFAULT).folder)
     return f"from edgeclf import Classifier; it = Classifier.load({folder!r}, {format!r}); "
 
 
-def _start(subject: Subject, format: str) -> Figures:
-    bundle = subject.bundle(DEFAULT)
+def _start(model: BenchmarkModel, format: str) -> Figures:
+    """Measure a whole process up to its first prediction, with edgeclf and with the bare runtime."""
+    bundle = model.bundle(DEFAULT)
     script = f"import numpy; file = {str(bundle.folder / model_file(format))!r}" + _BARE[format]
     bare, ours = measure_commands(
         _python(script + f"run(numpy.ones((1, {bundle.text.length}), 'int32')).argmax()"),
-        _python(_ours(subject, format) + f"it.predict({subject.sample_texts[0]!r})"),
+        _python(_ours(model, format) + f"it.predict({model.sample_texts[0]!r})"),
         runs=9,
     )
     return {"bare_start": asdict(bare), "our_start": asdict(ours)}
 
 
-def _calls(subject: Subject, format: str) -> Figures:
-    bundle, texts = subject.bundle(DEFAULT), subject.sample_texts
+def _calls(model: BenchmarkModel, format: str) -> Figures:
+    """Time `predict` against the bare runtime, and `predict_batch` on one and two threads."""
+    bundle, texts = model.bundle(DEFAULT), model.sample_texts
     bare: dict[str, Any] = {"file": str(bundle.folder / model_file(format))}
     exec(_BARE[format], bare)
     one, two = (Classifier.load(bundle.folder, format, threads) for threads in (1, 2))
     row = bundle.tokenizer().row
-    # Tokenizing and running in one call, since each leaves the caches cold for the other.
+    # The baseline tokenizes and runs in one call too, because each step evicts the other from the CPU caches.
     jobs: dict[str, Job] = {
         "bare": (lambda text: bare["run"](row(text)), texts),
         "predict": (one.predict, texts),
@@ -77,12 +80,13 @@ def _calls(subject: Subject, format: str) -> Figures:
     times = interleaved(jobs, runs=5, turn=10)
     jobs = {"one_thread": (one.predict_batch, [texts]), "two_threads": (two.predict_batch, [texts])}
     batches = {name: us / len(texts) for name, us in interleaved(jobs, runs=3).items()}
-    return _start(subject, format) | {"call_us": times, "batch_us_a_text": batches}
+    return _start(model, format) | {"call_us": times, "batch_us_a_text": batches}
 
 
-def _text(subject: Subject) -> Figures:
-    bundle, texts = subject.bundle(DEFAULT), subject.sample_texts
-    spec, classifier, theirs = bundle.text, Classifier.load(bundle.folder), keras_tokenizer(subject, DEFAULT)
+def _text(model: BenchmarkModel) -> Figures:
+    """Time loading a bundle, tokenizing compared with Keras, and predicting on a huge text."""
+    bundle, texts = model.bundle(DEFAULT), model.sample_texts
+    spec, classifier, theirs = bundle.text, Classifier.load(bundle.folder), keras_tokenizer(model, DEFAULT)
 
     def with_keras(text: str) -> Any:
         return keras.utils.pad_sequences(theirs(text), spec.length, "int32", spec.padding, spec.truncating)
@@ -97,14 +101,15 @@ def _text(subject: Subject) -> Figures:
     return interleaved(jobs, runs=3)
 
 
-def _commands(subject: Subject) -> Figures:
-    folder, lines = subject.bundle(DEFAULT).folder, subject.work / "lines.txt"
-    texts = (" ".join(text.split()) + "\n" for text in cycle(subject.test_data.texts))
+def _commands(model: BenchmarkModel) -> Figures:
+    """Measure the time and peak memory of each edgeclf command."""
+    folder, lines = model.bundle(DEFAULT).folder, model.work / "lines.txt"
+    texts = (" ".join(text.split()) + "\n" for text in cycle(model.test_data.texts))
     lines.write_text("".join(islice(texts, _LINES)), "utf-8")
-    trust = [flag for flag in subject.flags if flag == "--trust-code"]
+    trust = [flag for flag in model.flags if flag == "--trust-code"]
     predict = [EDGECLF, "predict", folder]
     commands: dict[str, Command] = {
-        "inspect MODEL": [EDGECLF, "inspect", subject.model_file, *trust],
+        "inspect MODEL": [EDGECLF, "inspect", model.file, *trust],
         "inspect BUNDLE": [EDGECLF, "inspect", folder],
         "verify": [EDGECLF, "verify", folder],
         "bench --limit 1000": [
@@ -112,12 +117,12 @@ def _commands(subject: Subject) -> Figures:
             "bench",
             folder,
             "--data",
-            subject.test_file,
+            model.test_file,
             "--limit",
             1000,
             *trust,
         ],
-        "predict, one text": [*predict, subject.sample_texts[0]],
+        "predict, one text": [*predict, model.sample_texts[0]],
         f"predict --input, {_LINES:,} lines": [*predict, "--input", lines],
         "the same through a pipe": [
             "sh",
@@ -127,29 +132,30 @@ def _commands(subject: Subject) -> Figures:
     }
     usages = dict(zip(commands, map(asdict, measure_commands(*commands.values())), strict=True))
     lines.unlink()
-    return {"export": {"seconds": subject.export(DEFAULT)}, **usages}
+    return {"export": {"seconds": model.export(DEFAULT)}, **usages}
 
 
-def _growth(subject: Subject, format: str) -> Figures:
-    loop = _ours(subject, format) + "\nfor at in range({}): it.predict(f'word{{at}} of a text')"
+def _growth(model: BenchmarkModel, format: str) -> Figures:
+    """Measure the peak memory after few and after many predictions, to detect leaks."""
+    loop = _ours(model, format) + "\nfor at in range({}): it.predict(f'word{{at}} of a text')"
     usages = measure_commands(*(_python(loop.format(calls)) for calls in _CALLS))
     return {"runs": [{"calls": calls, **asdict(usage)} for calls, usage in zip(_CALLS, usages, strict=True)]}
 
 
 def main() -> None:
     arguments = command.argument_parser(__doc__).parse_args()
-    run, subjects = command.start("interfaces", arguments), command.subjects_of(arguments)
+    run, models = command.start("interfaces", arguments), command.models_of(arguments)
     compileall.compile_dir(Path(edgeclf.__file__).parent, quiet=1)  # as pip does for a wheel
     run.measure("help/--help", lambda: asdict(measure_commands([EDGECLF, "--help"], runs=9)[0]))
-    smallest, *_, largest = sorted(subjects, key=lambda each: each.model_file.stat().st_size)
-    for subject in (smallest, largest):
-        run.measure(f"commands/{subject.name}", _commands, subject)
+    smallest, *_, largest = sorted(models, key=lambda each: each.file.stat().st_size)
+    for model in (smallest, largest):
+        run.measure(f"commands/{model.name}", _commands, model)
     for format in FORMATS:
         run.measure(f"growth/{smallest.name}/{format}", _growth, smallest, format)
-    for subject in subjects:
+    for model in models:
         for format in FORMATS:
-            run.measure(f"calls/{subject.name}/{format}", _calls, subject, format)
-        run.measure(f"text/{subject.name}", _text, subject)
+            run.measure(f"calls/{model.name}/{format}", _calls, model, format)
+        run.measure(f"text/{model.name}", _text, model)
     command.finish(run)
 
 

@@ -1,4 +1,4 @@
-"""A benchmark's raw figures: a JSON file with one row for each thing measured, saved as each row ends."""
+"""Stores a benchmark's raw figures in a JSON file, which is saved after each row is measured."""
 
 import json
 import subprocess
@@ -40,6 +40,8 @@ def _library_versions() -> dict[str, str]:
 
 
 class Measurements:
+    """The saved rows of one benchmark. Each has its figures, commit, date, machine and library versions."""
+
     def __init__(self, file: Path) -> None:
         self.file = file
         self.rows: dict[str, dict[str, Any]] = json.loads(file.read_text("utf-8")) if file.exists() else {}
@@ -51,18 +53,20 @@ class Measurements:
 
 
 class Run(Measurements):
-    """Measures the rows that the file lacks, so a run that was stopped resumes where it was."""
+    """Measures only the rows that the file lacks, so that an interrupted run can resume."""
 
     def __init__(self, file: Path, commit: str, only: Sequence[str] = (), restart: bool = False) -> None:
         super().__init__(file)
         self._commit, self._only = commit, only or ["*"]
-        if restart:  # always all rows, so that nobody measures only the bad figures again
+        if restart:  # discard every row, so that nobody can remeasure only the bad ones
             self.rows = {}
 
     def lacks(self, key: str) -> bool:
+        """Return whether this row is selected and has not been measured yet."""
         return key not in self.rows and any(fnmatchcase(key, pattern) for pattern in self._only)
 
     def measure(self, key: str, job: Callable[..., Figures], *arguments: Any) -> None:
+        """Save the result of `job(*arguments)` as the row `key`, if it is selected and still missing."""
         if not self.lacks(key):
             return
         print(f"Measuring {key}", file=sys.stderr, flush=True)

@@ -15,23 +15,24 @@ from tflite_micro.python.tflite_micro.runtime import Interpreter
 from benchmarks import command
 from benchmarks.accuracy import ids_and_keras_scores
 from benchmarks.measurements import Figures
-from benchmarks.subjects import FULL, Subject
+from benchmarks.models import FULL, BenchmarkModel
 from edgeclf.data.labels import output_indices
 from edgeclf.metrics.classification import compare
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 
 _MODELS = ("imdb_cnn", "imdb_lstm", "titles_cnn", "titles_gru")
-_ROOM, _TEXTS = 2**25, 10_000
+_ARENA_BYTES, _TEXTS = 2**25, 10_000
 _ALLOCATIONS = f"""
 import sys
 from tflite_micro.python.tflite_micro.runtime import Interpreter
-Interpreter.from_file(sys.argv[1], arena_size={_ROOM}).print_allocations()
+Interpreter.from_file(sys.argv[1], arena_size={_ARENA_BYTES}).print_allocations()
 """
 
 
 def run_on_micro(content: bytes, ids: Array) -> Array:
-    interpreter, scores = Interpreter.from_bytes(content, arena_size=_ROOM), []
+    """Return the scores of a TFLite file on tflite-micro for each row of token ids."""
+    interpreter, scores = Interpreter.from_bytes(content, arena_size=_ARENA_BYTES), []
     for row in ids[:, None]:
         interpreter.set_input(np.ascontiguousarray(row), 0)
         interpreter.invoke()
@@ -40,17 +41,17 @@ def run_on_micro(content: bytes, ids: Array) -> Array:
 
 
 def arena_bytes(file: Path) -> int:
-    """In a child, since the interpreter only prints it."""
+    """Return the arena size that a file needs. The interpreter only prints it, so this runs in a child."""
     printed = subprocess.check_output(
         [sys.executable, "-c", _ALLOCATIONS, file], stderr=subprocess.STDOUT, text=True
     )
     return int(re.findall(r"allocation total (\d+) bytes", printed)[0])
 
 
-def _measure(subject: Subject) -> Figures:
-    bundle, (ids, expected) = subject.bundle(FULL), ids_and_keras_scores(subject, FULL)
+def _measure(model: BenchmarkModel) -> Figures:
+    bundle, (ids, expected) = model.bundle(FULL), ids_and_keras_scores(model, FULL)
     chosen = np.random.default_rng(0).permutation(len(ids))[:_TEXTS]
-    truth = np.asarray(output_indices(subject.test_data, bundle.labels))[chosen]
+    truth = np.asarray(output_indices(model.test_data, bundle.labels))[chosen]
     content = bundle.read("model.tflite")
     with multiprocessing.get_context("spawn").Pool() as pool:
         shares = pool.map(partial(run_on_micro, content), np.array_split(ids[chosen], os.cpu_count() or 1))
@@ -65,9 +66,9 @@ def _measure(subject: Subject) -> Figures:
 def main() -> None:
     arguments = command.argument_parser(__doc__).parse_args()
     run = command.start("micro", arguments)
-    for subject in command.subjects_of(arguments):
-        if subject.name in _MODELS:
-            run.measure(f"micro/{subject.name}", _measure, subject)
+    for model in command.models_of(arguments):
+        if model.name in _MODELS:
+            run.measure(f"micro/{model.name}", _measure, model)
     command.finish(run)
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from benchmarks import command, stock
 from benchmarks.accuracy import on_test_file
-from benchmarks.instructions import TEXTS, Counter, fewest_stock
+from benchmarks.instructions import TEXTS, InstructionCounter, best_stock_count
 from benchmarks.measurements import Figures
+from benchmarks.models import DEFAULT, SLIM, BenchmarkModel, wild_models
 from benchmarks.speed import measure_speed
-from benchmarks.subjects import DEFAULT, SLIM, Subject, wild_subjects
 from edgeclf.bench.places.emulated import emulated_place
 from edgeclf.optimize.slim.cost import typical_rows
 from edgeclf.reports.export_record import ExportRecord
@@ -18,31 +18,29 @@ from edgeclf.runtime.bundle import model_file
 from edgeclf.support.profiles import find_profile
 
 
-def _accuracy(subject: Subject) -> Figures:
-    record = ExportRecord.of(subject.bundle(SLIM))
+def _accuracy(model: BenchmarkModel) -> Figures:
+    record = ExportRecord.of(model.bundle(SLIM))
     assert record.slim
     return {
-        "export_seconds": subject.export(SLIM),
-        "on_test": {format: asdict(on_test_file(subject, SLIM, format)) for format in FORMATS},
+        "export_seconds": model.export(SLIM),
+        "on_test": {format: asdict(on_test_file(model, SLIM, format)) for format in FORMATS},
         "allowed_agreement": record.check.limits.min_agreement,
         "layers": list(map(asdict, record.slim.layers)),
         "refusal": record.slim.refusal,
     }
 
 
-def _speed(subject: Subject) -> Figures:
-    speed, ids = measure_speed(subject, (SLIM, DEFAULT), text_in_too=False), subject.sample_ids(SLIM)
-    files, rows = stock.right_files(subject, ids), typical_rows(ids, TEXTS)
-    sizes, instructions = (
-        {"stock": min(each.stat().st_size for each in files if "float" not in each.name)},
-        {},
-    )
+def _speed(model: BenchmarkModel) -> Figures:
+    speed, ids = measure_speed(model, (SLIM, DEFAULT), with_tokenizing=False), model.sample_ids(SLIM)
+    files, rows = stock.valid_files(model, ids), typical_rows(ids, TEXTS)
+    sizes = {"stock": min(each.stat().st_size for each in files if "float" not in each.name)}
+    instructions = {}
     with emulated_place(find_profile("pi4"), lambda step: None) as place, ExitStack() as workers:
-        count = Counter(place, workers)
+        count = InstructionCounter(place, workers)
         for format in FORMATS:
-            file = subject.bundle(SLIM).path(model_file(format))
-            peers = [each for each in files if each.suffix == file.suffix] or files
-            route, theirs = fewest_stock(count, peers, rows)
+            file = model.bundle(SLIM).path(model_file(format))
+            baselines = [each for each in files if each.suffix == file.suffix] or files
+            route, theirs = best_stock_count(count, baselines, rows)
             instructions[format] = {"route": route, "stock": theirs, "ours": count(file, rows)}
             sizes[format] = file.stat().st_size
     return speed | {"instructions": instructions, "bytes": sizes}
@@ -53,11 +51,11 @@ def main() -> None:
     parser.add_argument("--wild", type=Path, help="folder with the projects that wild.toml names")
     arguments = parser.parse_args()
     run = command.start("slim", arguments)
-    wild = wild_subjects(arguments.wild, arguments.work) if arguments.wild else []
-    for subject in command.subjects_of(arguments) + wild:
-        run.measure(f"accuracy/{subject.name}", _accuracy, subject)
-        if run.figures("accuracy").get(subject.name, {}).get("layers"):
-            run.measure(f"speed/{subject.name}", _speed, subject)
+    wild = wild_models(arguments.wild, arguments.work) if arguments.wild else []
+    for model in command.models_of(arguments) + wild:
+        run.measure(f"accuracy/{model.name}", _accuracy, model)
+        if run.figures("accuracy").get(model.name, {}).get("layers"):
+            run.measure(f"speed/{model.name}", _speed, model)
     command.finish(run)
 
 

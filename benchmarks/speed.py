@@ -1,4 +1,4 @@
-"""Our files beside the fastest stock ones: one thread, interleaved, in one process."""
+"""Times edgeclf's files against the fastest stock files: interleaved, on one thread in one process."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks import stock
 from benchmarks.measurements import Figures
-from benchmarks.subjects import Subject
+from benchmarks.models import BenchmarkModel
 from edgeclf import Classifier
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.metrics.timing import time_calls
@@ -17,14 +17,14 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import FORMATS, open_backend
 from edgeclf.runtime.bundle import model_file
 
-_RUNS, _TURN = 5, 100
-_FINALISTS = 3
+_RUNS, _TURN = 5, 100  # a turn is the number of calls before the next job runs
+_FINALISTS = 3  # stock files per format that are timed in full
 
-Job = tuple[Callable[[Any], Any], Sequence[Any]]
+Job = tuple[Callable[[Any], Any], Sequence[Any]]  # a function, and the inputs to call it on
 
 
 def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -> dict[str, float]:
-    """The median over the runs of the mean time of a call. The jobs take turns within each run too."""
+    """Return each job's mean µs per call, as the median over the runs. The jobs take turns in each run."""
     totals = {name: np.zeros(runs) for name in jobs}
     for run in range(runs):
         for at in range(0, max(len(items) for _, items in jobs.values()), turn):
@@ -33,9 +33,9 @@ def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -
     return {name: float(np.median(total)) * 1e6 for name, total in totals.items()}
 
 
-def _stock_calls(subject: Subject, ids: Array) -> dict[str, Callable[[Array], Array]]:
-    """The fastest few of each format, among the stock files that convert, run and are right."""
-    files = stock.right_files(subject, ids)
+def _stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable[[Array], Array]]:
+    """Return a scoring function for each of the fastest few valid stock files of each format."""
+    files = stock.valid_files(model, ids)
     calls = {file.name: open_backend(file.suffix[1:], file.read_bytes()).run for file in files}
     times = interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
     ranked = sorted(times, key=times.__getitem__)
@@ -44,31 +44,31 @@ def _stock_calls(subject: Subject, ids: Array) -> dict[str, Callable[[Array], Ar
     return {route: calls[route] for few in finalists for route in few if times[route] < 2 * times[few[0]]}
 
 
-def keras_tokenizer(subject: Subject, device: str) -> Callable[[str], Any]:
-    """Text to a batch of one list of ids, with Keras's own code."""
+def keras_tokenizer(model: BenchmarkModel, device: str) -> Callable[[str], Any]:
+    """Return a function that tokenizes a text with Keras's own code, into a batch of one sequence."""
     from tf_keras.preprocessing import text as keras_text
 
-    if (vectorizer := subject.model.vectorizer) is not None:
+    if (vectorizer := model.keras.vectorizer) is not None:
         traced = tf.function(vectorizer).get_concrete_function(tf.TensorSpec([1], tf.string))
         return lambda text: traced(tf.constant([text])).numpy()
-    saved = Path(subject.flag("--tokenizer") or "").read_text()
+    saved = Path(model.flag("--tokenizer") or "").read_text()
     if json.loads(saved).get("class_name") == "Tokenizer":
         tokenizer = keras_text.tokenizer_from_json(saved)
         return lambda text: tokenizer.texts_to_sequences([text])
-    bundle = subject.bundle(device)
+    bundle = model.bundle(device)
     index, start, unknown = bundle.vocabulary(), bundle.text.start_id, bundle.text.unknown_id
     return lambda text: [
         [start] + [index.get(word, unknown) for word in keras_text.text_to_word_sequence(text)]
     ]
 
 
-def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = True) -> Figures:
-    """Return microseconds by contestant: a stock route, or DEVICE.FORMAT for ours."""
-    bundle, texts = subject.bundle(devices[0]), subject.sample_texts
-    spec, ids = bundle.text, subject.sample_ids(devices[0])
-    stock_calls = _stock_calls(subject, ids)
+def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing: bool = True) -> Figures:
+    """Return latencies in µs, keyed by stock route, or by DEVICE.FORMAT for edgeclf's files."""
+    bundle, texts = model.bundle(devices[0]), model.sample_texts
+    spec, ids = bundle.text, model.sample_ids(devices[0])
+    stock_calls = _stock_calls(model, ids)
     calls = stock_calls | {
-        f"{device}.{format}": open_backend(format, subject.bundle(device).read(model_file(format))).run
+        f"{device}.{format}": open_backend(format, model.bundle(device).read(model_file(format))).run
         for device in devices
         for format in FORMATS
     }
@@ -77,12 +77,12 @@ def measure_speed(subject: Subject, devices: Sequence[str], text_in_too: bool = 
         interleaved({name: (call, list(rows)) for name, call in calls.items()})
         for rows in (ids[:, None], full)
     )
-    masked = any(getattr(layer, "masked", False) for layer in subject.model.layers)
+    masked = any(getattr(layer, "masked", False) for layer in model.keras.layers)
     figures = {"mean": mean, "full_length": full_length, "stock": list(stock_calls), "masked": masked}
-    if not text_in_too:
+    if not with_tokenizing:
         return figures
 
-    tokenize, fastest = keras_tokenizer(subject, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
+    tokenize, fastest = keras_tokenizer(model, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
 
     def stock_predict(text: str) -> Array:
         return fastest(

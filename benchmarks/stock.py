@@ -1,4 +1,7 @@
-"""The stock ways to convert a model. Each runs in a child process: converters and their files both crash."""
+"""Converts a model with the stock converters.
+
+Each conversion runs in a child process, because both the converters and their files can crash.
+"""
 
 import inspect
 import subprocess
@@ -9,47 +12,48 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.subjects import Subject
+from benchmarks.models import BenchmarkModel
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import open_backend
 from edgeclf.support.processes import module_command
 
-# Layers from, quantization, format. tf-keras layers still convert to TFLite's fused LSTM.
+# A route is named LIBRARY-QUANTIZATION.FORMAT. tf-keras is included because its layers still convert to
+# TFLite's fused LSTM.
 ROUTES = [
     f"{layers}-{kind}"
     for layers in ("keras", "tfkeras")
     for kind in ("float.tflite", "dynamic.tflite", "full.tflite", "float.onnx", "dynamic.onnx")
 ]
-_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 _CHECKED_ROWS = 100
-_SAME_MODEL = 90  # percent of labels: a stock file below this computes something else
+_MIN_AGREEMENT = 90  # percent; a stock file below this agreement with Keras was converted wrongly
 
 
-def right_files(subject: Subject, ids: Array) -> list[Path]:
-    """The stock files that convert, run and are right."""
+def valid_files(model: BenchmarkModel, ids: Array) -> list[Path]:
+    """Return the stock files that convert, run and agree with Keras."""
     ids = ids[:_CHECKED_ROWS]
-    expected, files = subject.model.scores(ids).argmax(axis=1), []
-    (subject.work / "stock").mkdir(exist_ok=True)
+    expected, files = model.keras.scores(ids).argmax(axis=1), []
+    (model.work / "stock").mkdir(exist_ok=True)
     for route in ROUTES:
-        file = subject.work / "stock" / route
-        scores = _convert(subject, ids, file)
-        if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _SAME_MODEL:
+        file = model.work / "stock" / route
+        scores = _convert(model, ids, file)
+        if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _MIN_AGREEMENT:
             files.append(file)
     return files
 
 
-def _convert(subject: Subject, ids: Array, file: Path) -> "Array | None":
-    """Write `file` by the route that its name gives. Its scores for `ids`, or None if anything failed.
+def _convert(model: BenchmarkModel, ids: Array, file: Path) -> "Array | None":
+    """Write `file` by the route in its name. Return its scores for `ids`, or None if anything failed.
 
-    The outcome is kept beside the file, so a second run converts nothing.
+    The result is cached next to the file, so a second run converts nothing.
     """
     scores, log, inputs = (file.with_name(f"{file.name}.{suffix}") for suffix in ("npy", "log", "ids.npy"))
     if not log.exists():
         np.save(inputs, ids)
-        arguments = (subject.model_file, inputs, file, scores, "--trust-code" in subject.flags)
-        command = [*module_command(__name__), *map(str, (*arguments, subject.flag("--weights") or ""))]
+        arguments = (model.file, inputs, file, scores, "--trust-code" in model.flags)
+        command = [*module_command(__name__), *map(str, (*arguments, model.flag("--weights") or ""))]
         try:
-            child = subprocess.run(command, capture_output=True, timeout=_SECONDS)
+            child = subprocess.run(command, capture_output=True, timeout=_TIMEOUT_SECONDS)
             log.write_bytes(child.stderr + f"exit status {child.returncode}\n".encode())
         except subprocess.TimeoutExpired:
             log.write_text("timed out\n")
@@ -57,7 +61,7 @@ def _convert(subject: Subject, ids: Array, file: Path) -> "Array | None":
 
 
 def _in_tf_keras(model: Any, length: int) -> Any:
-    """The same Sequential model from Keras 2 layers."""
+    """Rebuild a Sequential model from Keras 2 layers, with the same weights."""
     import tf_keras
 
     if isinstance(model.model, tf_keras.Model):
@@ -126,14 +130,11 @@ def _main(
     from edgeclf.importers.models.head import to_probabilities
     from edgeclf.importers.models.keras_model import load_keras_model
 
-    model, ids, format = (
-        load_keras_model(model_file, trust_code, Path(weights) if weights else None),
-        np.load(ids_file),
-        file.suffix[1:],
-    )
+    model = load_keras_model(model_file, trust_code, Path(weights) if weights else None)
+    ids, format = np.load(ids_file), file.suffix[1:]
     {"tflite": _tflite, "onnx": _onnx}[format](model, file.name, ids, file)
     content = file.read_bytes()
-    # A new interpreter for each text, because the fused LSTM keeps its state between calls.
+    # Use a new interpreter for each text, because the fused LSTM keeps its state between calls.
     outputs = [open_backend(format, content).run(row) for row in ids[:, None]]
     np.save(scores_file, to_probabilities(np.concatenate(outputs), model.head))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks import command
 from benchmarks.measurements import Figures
-from benchmarks.pages.training import PUBLISHED, WITHOUT_ARCH, data_of
-from benchmarks.subjects import data_files
+from benchmarks.models import data_files
+from benchmarks.pages.training import DEFAULT_TARGETS, PUBLISHED, data_of
 from edgeclf import Classifier
 from edgeclf.data import DataOptions, read_data
 from edgeclf.reports.export_record import ExportRecord
@@ -32,10 +32,8 @@ def _train(folder: Path, files: tuple[Path, Path], *flags: object) -> Figures:
 
 def _export(folder: Path, test_file: Path) -> Figures:
     _edgeclf("export", folder / "model.keras", "--out", folder / "bundle")
-    test, files = (
-        read_data(DataOptions(data=test_file)),
-        ExportRecord.of(Bundle(folder / "bundle")).check.files,
-    )
+    test = read_data(DataOptions(data=test_file))
+    files = ExportRecord.of(Bundle(folder / "bundle")).check.files
     assert test and test.labels
     accuracy = {}
     for format in FORMATS:
@@ -49,7 +47,7 @@ def _export(folder: Path, test_file: Path) -> Figures:
 def main() -> None:
     arguments = command.argument_parser(__doc__, with_models=False).parse_args()
     run, work = command.start("training", arguments), arguments.work / "trained"
-    for data in WITHOUT_ARCH:
+    for data in DEFAULT_TARGETS:
         files, name = data_files(arguments.data, data), f"{data}-bow"
         run.measure(f"default/{name}", _train, work / name, files)
         run.measure(f"exported/{name}", _export, work / name, files[1])

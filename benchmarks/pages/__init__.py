@@ -1,4 +1,4 @@
-"""The results pages. Each is rendered from its file in benchmarks/measurements, and from nothing else."""
+"""Renders the results pages. Each depends only on its file in benchmarks/measurements."""
 
 from importlib import import_module
 from pathlib import Path
@@ -7,12 +7,13 @@ from benchmarks.measurements import FOLDER, Measurements
 from benchmarks.pages.headline import with_headline
 
 _METHOD = (
-    "The method is in [docs/benchmarks.md](../docs/benchmarks.md). A figure in bold misses its target. "
+    "[docs/benchmarks.md](../docs/benchmarks.md) describes the method. A figure in bold misses its target. "
     "`make results` renders this page from [its raw figures](measurements/{})."
 )
 
 
 def _provenance(measured: Measurements) -> str:
+    """Say at which commit, on which machine and with which libraries the rows were measured."""
     groups: dict[str, list[str]] = {}
     for key, row in measured.rows.items():
         libraries = ", ".join(f"{name} {version}" for name, version in row["libraries"].items())
@@ -20,11 +21,12 @@ def _provenance(measured: Measurements) -> str:
     if len(groups) == 1:
         return f"Measured {next(iter(groups))}."
     return "\n".join(
-        f"- {len(keys)} rows, from `{keys[0]}`, were measured {how}." for how, keys in groups.items()
+        f"- {len(keys)} rows, starting with `{keys[0]}`, were measured {how}." for how, keys in groups.items()
     )
 
 
 def render(measured: Measurements) -> str:
+    """Return the Markdown page for one measurements file."""
     page = import_module(f"{__name__}.{measured.file.stem}")
     parts = [f"# {page.TITLE}", _provenance(measured), _METHOD.format(measured.file.name)]
     return "\n\n".join([*parts, *page.sections(measured)]) + "\n"

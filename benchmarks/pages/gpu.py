@@ -1,4 +1,4 @@
-"""What `edgeclf bench` measured on a GPU, beside the same machine's CPU. It has no targets."""
+"""The page that compares a GPU with the same machine's CPU. It has no targets."""
 
 from benchmarks.measurements import Figures, Measurements
 from benchmarks.pages.markdown import table
@@ -24,7 +24,7 @@ def sections(measured: Measurements) -> list[str]:
     header = [
         "model",
         "variant",
-        "on",
+        "device",
         "accuracy",
         "one text, model only (µs)",
         "predict_batch (texts/s)",
@@ -32,4 +32,4 @@ def sections(measured: Measurements) -> list[str]:
     ]
     rows = [_row(name, variant) for name, run in runs.items() for variant in run["variants"]]
     failures = [f"{name}: {failure}" for name, run in runs.items() for failure in run["failures"]]
-    return [table("Each variant that could run there", header, rows), *failures]
+    return [table("Accuracy, latency and throughput of each variant that ran", header, rows), *failures]

@@ -1,4 +1,4 @@
-"""The README's headline figures, from the same measurements as the pages."""
+"""Renders the README's headline figures, from the same measurements as the results pages."""
 
 import re
 import textwrap
@@ -6,23 +6,24 @@ from collections.abc import Mapping
 from statistics import geometric_mean
 
 from benchmarks.measurements import Measurements
+from benchmarks.models import DEFAULT, SLIM
 from benchmarks.pages import instructions, slim
 from benchmarks.pages.speed_ups import speed_up, speed_ups
-from benchmarks.subjects import DEFAULT, SLIM
 from edgeclf.runtime.backends import FORMATS
 
 _BETWEEN_MARKS = re.compile(r"(?<=<!-- make results -->\n).*(?=<!-- end -->)", re.DOTALL)
-_RECURRENT = instructions.HALF
+_RECURRENT = instructions.RECURRENT_IMDB
 _WIDTH = 118
 
 
 def _span(ratios: list[float]) -> str:
+    """Format the range of some speed-ups, such as "2.3x to 19x"."""
     return " to ".join(
         f"{each:.0f}x" if each >= 10 else f"{each:.1f}x" for each in (min(ratios), max(ratios))
     )
 
 
-def _plain(results: Measurements, counted: Measurements) -> str:
+def _default_export(results: Measurements, counted: Measurements) -> str:
     speeds = results.figures("speed")
     tflite, onnx = (
         geometric_mean(speed_up(each, DEFAULT, format) for each in speeds.values()) for format in FORMATS
@@ -36,18 +37,18 @@ def _plain(results: Measurements, counted: Measurements) -> str:
     )
     recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], DEFAULT))
     drop = max(file["on_test"]["drop"]["points"] for file in files)
-    return f"""Over {len(speeds)} reference models, the files are **{tflite:.1f}x** (TFLite) and
+    return f"""Over {len(speeds)} reference models, the exported files are **{tflite:.1f}x** (TFLite) and
         **{onnx:.1f}x** (ONNX) as fast as the fastest file from the stock converters, by geometric mean on one
-        x86 core. The recurrent IMDB models gain {recurrent}, mostly because padding is skipped inside the
-        graph. Tiny models, and texts that fill the input, gain little or nothing. int8 cost at most
-        {drop:.2f} points of accuracy. See [all results](benchmarks/results.md), with the targets missed. On
-        emulated Raspberry Pi cores, the recurrent IMDB models take [at most {share:.0%} of the
+        x86 core. The recurrent IMDB models are {recurrent} as fast, mostly because padding is skipped
+        inside the graph. Tiny models, and texts without padding, gain little or nothing. int8 quantization
+        cost at most {drop:.2f} points of accuracy. See [all results](benchmarks/results.md), including missed
+        targets. On emulated Raspberry Pi cores, the recurrent IMDB models need [at most {share:.0%} of the
         instructions](benchmarks/instructions.md) of the best stock file."""
 
 
 def _slimmed(measured: Measurements) -> str:
     speeds, accuracies = measured.figures("speed"), measured.figures("accuracy")
-    if not speeds.keys() >= slim.TARGETS.keys():  # a range over some of the models could flatter
+    if not speeds.keys() >= slim.TARGETS.keys():  # a range over only some models could mislead
         return "The [results of `--slim`](benchmarks/slim.md) do not cover all the reference models yet."
     missed = sum(
         speed_up(speeds[name], SLIM, format) < target
@@ -56,20 +57,21 @@ def _slimmed(measured: Measurements) -> str:
     )
     agreement = min(slim.lowest_agreement(accuracies[name]) for name in slim.TARGETS)
     recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], SLIM))
-    return f"""With `--slim`, the recurrent IMDB models are **{recurrent}** as fast as stock and the
-        convolution {_span(speed_ups([speeds["imdb_cnn"]], SLIM))}, at {agreement:.2f}% agreement or more;
+    return f"""With `--slim`, the recurrent IMDB models are **{recurrent}** as fast as stock, and the
+        IMDB CNN {_span(speed_ups([speeds["imdb_cnn"]], SLIM))}, at {agreement:.2f}% agreement or more;
         [{missed} of the {len(FORMATS) * len(slim.TARGETS)} speed targets are missed](benchmarks/slim.md)."""
 
 
 def _trained(measured: Measurements) -> str:
     imdb, c50 = (measured.figures("default")[name]["test"] for name in ("imdb-bow", "c50-bow"))
-    return f"""With no flag but its data, `train` reaches [{imdb:.1f}% on IMDB and {c50:.1f}% on 50
-        authors](benchmarks/training.md)."""
+    return f"""With default settings, `train` reaches [{imdb:.1f}% accuracy on IMDB and {c50:.1f}% on
+        50-author attribution](benchmarks/training.md)."""
 
 
 def with_headline(readme: str, measured: Mapping[str, Measurements]) -> str:
+    """Return the README with its marked block replaced by the current headline figures."""
     paragraphs = [
-        _plain(measured["results"], measured["instructions"]),
+        _default_export(measured["results"], measured["instructions"]),
         f"{_slimmed(measured['slim'])} {_trained(measured['training'])}",
     ]
     text = "\n\n".join(

@@ -1,17 +1,23 @@
-"""Instructions on emulated boards beside the stock files', and their targets."""
+"""The page that compares instruction counts on emulated boards with the stock files'."""
 
 from benchmarks.measurements import Figures, Measurements
-from benchmarks.pages.markdown import held, table
+from benchmarks.pages.markdown import bold_if_missed, table
 
-TITLE = "Instructions a text, ids in"
+TITLE = "Instructions per text on emulated boards"
 CORES = {"pi3": "Cortex-A53", "pi4": "Cortex-A72", "pi5": "Cortex-A76"}
-HALF = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
+# These should need at most half the instructions of the stock file, and the other models at most as many.
+RECURRENT_IMDB = ("imdb_lstm", "imdb_cnn_lstm", "imdb_bilstm", "imdb_bilstm2")
+_INTRODUCTION = (
+    "Instructions are counted under QEMU, for the model only, without tokenizing. Lower is better. "
+    "No figure is from a real board."
+)
 
 
 def _row(name: str, counts: Figures) -> list[str]:
-    theirs, target = counts["stock"], 0.5 if name in HALF else 1
+    theirs, target = counts["stock"], 0.5 if name in RECURRENT_IMDB else 1
     shares = [
-        held(f"{counts[key] / theirs:.2f}", counts[key] / theirs <= target) for key in ("tuned", "default")
+        bold_if_missed(f"{counts[key] / theirs:.2f}", counts[key] / theirs <= target)
+        for key in ("tuned", "default")
     ]
     return [
         name,
@@ -27,11 +33,11 @@ def sections(measured: Measurements) -> list[str]:
     header = [
         "model",
         "best stock file",
-        "its thousands",
-        "ours",
-        "ours / stock",
-        "default export / stock",
-        "target",
+        "stock (thousands)",
+        "edgeclf (thousands)",
+        "edgeclf / stock",
+        "edgeclf without --device / stock",
+        "target ratio, at most",
     ]
     tables = [
         table(
@@ -45,4 +51,4 @@ def sections(measured: Measurements) -> list[str]:
         )
         for board, core in CORES.items()
     ]
-    return ["Counted under QEMU. No figure is from a real board.", *tables]
+    return [_INTRODUCTION, *tables]

@@ -1,19 +1,32 @@
-"""The time and memory of each command and call, and their targets."""
+"""The page with the time and memory of each command and Python call."""
 
 from benchmarks.measurements import Figures, Measurements
-from benchmarks.pages.markdown import held, ratio, table
+from benchmarks.pages.markdown import bold_if_missed, ratio, table
 
-TITLE = "Results by interface"
+TITLE = "Time and memory of each command and call"
 _CALL_HEADER = [
     "model",
-    "file",
-    "bare start, ms",
-    "ours (1.3x)",
-    "more MB (15)",
-    "predict, us",
-    "over tokenizing and the bare call (3)",
-    "predict_batch, us a text",
-    "two threads (1.6x on recurrent IMDB)",
+    "format",
+    "bare start-up (ms)",
+    "edgeclf start-up / bare",
+    "extra memory (MB)",
+    "predict (µs)",
+    "predict overhead (µs)",
+    "predict_batch (µs per text)",
+    "speed-up on two threads",
+]
+_CALL_NOTE = (
+    "The bare runtime is a script that only imports the runtime and runs the file. The overhead is the time "
+    "of `predict` minus that of tokenizing and calling the bare runtime. The targets are at most 1.3x for "
+    "start-up, 15 MB of extra memory and 3 µs of overhead, and at least 1.6x on two threads for the "
+    "recurrent IMDB models."
+)
+_TEXT_HEADER = [
+    "model",
+    "load (ms)",
+    "encode (µs)",
+    "encode speed-up over Keras (target 2x)",
+    "predict on a 50 MB text (µs)",
 ]
 
 
@@ -27,23 +40,28 @@ def _call_row(name: str, format: str, figures: Figures) -> list[str]:
         name,
         format,
         f"{1000 * bare['seconds']:.0f}",
-        held(f"{slower:.2f}x", slower <= 1.3),
-        held(f"{more:+.1f}", more <= 15),
+        bold_if_missed(f"{slower:.2f}x", slower <= 1.3),
+        bold_if_missed(f"{more:+.1f}", more <= 15),
         f"{call['predict']:,.1f}",
-        held(f"{added:+.1f}", added <= 3),
+        bold_if_missed(f"{added:+.1f}", added <= 3),
         f"{batch['one_thread']:,.1f}",
         ratio(batch["one_thread"] / batch["two_threads"], 1.6 if recurrent else 0),
     ]
 
 
 def _text_row(name: str, us: Figures) -> list[str]:
-    beside_keras = ratio(us["keras"] / us["encode"], 2)
-    return [name, f"{us['load'] / 1000:.1f}", f"{us['encode']:.1f}", beside_keras, f"{us['huge']:,.0f}"]
+    speed_up = ratio(us["keras"] / us["encode"], 2)
+    return [name, f"{us['load'] / 1000:.1f}", f"{us['encode']:.1f}", speed_up, f"{us['huge']:,.0f}"]
 
 
 def _command_rows(measured: Measurements) -> list[list[str]]:
     rows = [
-        ["", name, held(f"{usage['seconds']:.2f}", usage["seconds"] < 0.3), f"{usage['megabytes']:.0f}"]
+        [
+            "",
+            name,
+            bold_if_missed(f"{usage['seconds']:.2f}", usage["seconds"] < 0.3),
+            f"{usage['megabytes']:.0f}",
+        ]
         for name, usage in measured.figures("help").items()
     ]
     for name, usages in measured.figures("commands").items():
@@ -53,7 +71,7 @@ def _command_rows(measured: Measurements) -> list[list[str]]:
     for key, figures in measured.figures("growth").items():
         (name, format), (few, many) = key.split("/"), figures["runs"]
         more = many["megabytes"] - few["megabytes"]
-        growth = held(f"{more:+.1f} beside {few['calls']:,}", more < 2)
+        growth = bold_if_missed(f"{more:+.1f} compared with {few['calls']:,} calls", more < 2)
         rows.append([name, f"{many['calls']:,} calls of predict, {format}", f"{many['seconds']:.2f}", growth])
     return rows
 
@@ -61,15 +79,15 @@ def _command_rows(measured: Measurements) -> list[list[str]]:
 def sections(measured: Measurements) -> list[str]:
     calls = [_call_row(*key.rpartition("/")[::2], each) for key, each in measured.figures("calls").items()]
     return [
-        table("Classifier beside the bare runtime, with the targets in brackets", _CALL_HEADER, calls),
+        table("Classifier compared with the bare runtime", _CALL_HEADER, calls, _CALL_NOTE),
         table(
             "Loading and tokenizing",
-            ["model", "load, ms", "encode, us", "beside Keras (2x)", "predict on 50 MB, us"],
+            _TEXT_HEADER,
             [_text_row(*each) for each in measured.figures("text").items()],
         ),
         table(
             "Commands, on the smallest and the largest model",
-            ["model", "command", "seconds", "peak MB"],
+            ["model", "command", "time (s)", "peak memory (MB)"],
             _command_rows(measured),
         ),
     ]

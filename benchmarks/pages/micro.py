@@ -1,10 +1,10 @@
-"""Accuracy and memory of the int8-full files on tflite-micro, and their target."""
+"""The page with the accuracy and memory of int8-full files on tflite-micro."""
 
 from benchmarks.measurements import Figures, Measurements
-from benchmarks.pages.markdown import held, table
+from benchmarks.pages.markdown import bold_if_missed, table
 from edgeclf.reports.units import size
 
-TITLE = "Results of int8-full"
+TITLE = "Results of --quantize int8-full on tflite-micro"
 
 
 def _row(name: str, figures: Figures) -> list[str]:
@@ -13,7 +13,7 @@ def _row(name: str, figures: Figures) -> list[str]:
         name,
         f"{test['rows']:,}",
         f"{test['accuracy']:.2f}%",
-        held(f"{test['drop']['points']:+.2f}", test["drop"]["points"] <= 1),
+        bold_if_missed(f"{test['drop']['points']:+.2f}", test["drop"]["points"] <= 1),
         f"{test['agreement']:.2f}%",
         size(figures["file_bytes"]),
         size(figures["arena_bytes"]),
@@ -26,14 +26,14 @@ def sections(measured: Measurements) -> list[str]:
         "model",
         "test texts",
         "accuracy",
-        "drop (target 1)",
+        "accuracy drop (points, target at most 1)",
         "agreement",
-        "file",
-        "arena",
-        "widened for the limits",
+        "file size",
+        "tensor arena",
+        "layers given more precision to meet the limits",
     ]
     rows = [_row(*each) for each in measured.figures("micro").items()]
     return [
-        "Run on tflite-micro for x86-64, not on a microcontroller.",
-        table("On the test file, or a fixed sample of it", header, rows),
+        "The files ran on the x86-64 build of tflite-micro, not on a microcontroller.",
+        table("Accuracy and memory, on up to 10,000 test texts", header, rows),
     ]

@@ -1,4 +1,4 @@
-"""Every results page is what its saved measurements render to."""
+"""Every results page must equal what its saved measurements render to."""
 
 import pytest
 

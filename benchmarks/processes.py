@@ -1,4 +1,4 @@
-"""Whole processes: their time and peak memory."""
+"""Measures the wall time and peak memory of whole processes."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 EDGECLF = str(Path(sys.executable).with_name("edgeclf"))
-# A child's peak starts at its parent's, so a small process stands in between.
+# A child's peak memory starts at its parent's, so each command is started from this small process.
 _STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
@@ -27,7 +27,7 @@ class Usage:
 
 
 def measure_commands(*commands: Command, runs: int = 1) -> list[Usage]:
-    """The medians. The commands take turns, in an empty folder."""
+    """Run the commands in turn in an empty folder, and return each one's median usage over the runs."""
     with tempfile.TemporaryDirectory() as folder:
         printed = [
             [

@@ -1,4 +1,4 @@
-"""A folder of models to measure, and their exports."""
+"""Finds the models to benchmark, and exports them on demand."""
 
 import shlex
 import subprocess
@@ -20,32 +20,34 @@ if TYPE_CHECKING:
 
 _TEXTS = 1000
 DEFAULT = "any"  # the --device of the default export
-SLIM, FULL = "slim", "int8-full"  # in the place of a device: the default export with other flags
+SLIM, FULL = "slim", "int8-full"  # used in place of a device, to export with the flags below
 _FLAGS = {SLIM: ["--slim"], FULL: ["--quantize", FULL]}
 _WILD = Path(__file__).with_name("wild.toml")
 _TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Subject:
+class BenchmarkModel:
+    """A model to benchmark, with its data and its export flags."""
+
     name: str
-    model_file: Path
-    flags: list[str]  # with paths from the model's folder
+    file: Path
+    flags: list[str]  # for export; paths in them are relative to the model's folder
     train_file: Path
     test_file: Path
-    work: Path
+    work: Path  # the folder for its bundles and cached results
     _export_seconds: dict[str, float] = field(default_factory=dict)
 
     def flag(self, name: str) -> Path | None:
-        return self.model_file.parent / self.flags[self.flags.index(name) + 1] if name in self.flags else None
+        """Return the path that follows this export flag, or None if the flag is absent."""
+        return self.file.parent / self.flags[self.flags.index(name) + 1] if name in self.flags else None
 
     @cached_property
-    def model(self) -> "KerasModel":
-        from edgeclf.importers.models.keras_model import (
-            load_keras_model,  # rendering a page needs no TensorFlow
-        )
+    def keras(self) -> "KerasModel":
+        # Imported late, so that rendering a page needs no TensorFlow.
+        from edgeclf.importers.models.keras_model import load_keras_model
 
-        return load_keras_model(self.model_file, "--trust-code" in self.flags, self.flag("--weights"))
+        return load_keras_model(self.file, "--trust-code" in self.flags, self.flag("--weights"))
 
     @cached_property
     def test_data(self) -> Data:
@@ -59,14 +61,14 @@ class Subject:
         return self.bundle(device).tokenizer().rows(self.sample_texts)
 
     def export(self, device: str) -> float:
-        """Export once in each run, checked on the training file. Return the seconds that it took."""
+        """Export the model once per run, checked on the training file. Return the export time in seconds."""
         if device in self._export_seconds:
             return self._export_seconds[device]
-        command = [sys.executable, "-m", "edgeclf", "export", self.model_file.name, *self.flags]
+        command = [sys.executable, "-m", "edgeclf", "export", self.file.name, *self.flags]
         command += _FLAGS.get(device, ["--device", device])
         command += ["--data", str(self.train_file), "--out", str(self.work / device)]
         start = time.perf_counter()
-        subprocess.run(command, cwd=self.model_file.parent, check=True, stdout=sys.stderr)
+        subprocess.run(command, cwd=self.file.parent, check=True, stdout=sys.stderr)
         return self._export_seconds.setdefault(device, time.perf_counter() - start)
 
     def bundle(self, device: str) -> Bundle:
@@ -84,19 +86,19 @@ def data_files(data: Path, name: str) -> tuple[Path, Path]:
     return data.resolve() / f"{name}_train.csv.gz", data.resolve() / f"{name}_test.csv.gz"
 
 
-def find_subjects(models: Path, data: Path, work: Path) -> list[Subject]:
-    """`models/models.toml` has a table per model: its `data` set and its export `flags`."""
-    subjects = []
+def find_models(models: Path, data: Path, work: Path) -> list[BenchmarkModel]:
+    """Return the models in a folder, whose `models.toml` gives each one's `data` set and export `flags`."""
+    found = []
     for name in sorted(path.parent.name for path in models.glob("*/model.keras")):
         table, model = read_settings(models / "models.toml", name), models.resolve() / name / "model.keras"
         files = data_files(data, table["data"].name)
-        subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, work.resolve() / name))
-    return subjects
+        found.append(BenchmarkModel(name, model, shlex.split(table["flags"]), *files, work.resolve() / name))
+    return found
 
 
-def wild_subjects(folder: Path, work: Path) -> list[Subject]:
-    """Other people's models. A fifth of the texts in each one's data file is the test."""
-    subjects = []
+def wild_models(folder: Path, work: Path) -> list[BenchmarkModel]:
+    """Return the third-party models in wild.toml. A fifth of each one's texts is held out for testing."""
+    found = []
     for name, table in read_toml(_WILD).items():
         model, own = folder.resolve() / table["model"], work.resolve() / name
         files = own / "train.jsonl", own / "test.jsonl"
@@ -108,5 +110,5 @@ def wild_subjects(folder: Path, work: Path) -> list[Subject]:
         test = set(range(int(_TEST_SHARE * len(rows.texts)))) - set(last_of_each_label)
         write_json_lines(rows.part(row for row in range(len(rows.texts)) if row not in test), files[0])
         write_json_lines(rows.part(sorted(test)), files[1])
-        subjects.append(Subject(name, model, shlex.split(table["flags"]), *files, own))
-    return subjects
+        found.append(BenchmarkModel(name, model, shlex.split(table["flags"]), *files, own))
+    return found
