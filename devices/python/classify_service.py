@@ -22,7 +22,7 @@ class Connection(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         while line := self.rfile.readline(MAX_LINE_BYTES + 1):
             if len(line) > MAX_LINE_BYTES:
-                self.answer({"error": f"A line may have {MAX_LINE_BYTES:,} bytes."})
+                self.answer({"error": f"A line may have at most {MAX_LINE_BYTES:,} bytes."})
                 return
             try:
                 self.answer(asdict(self.server.classifier.predict(line.decode().rstrip("\r\n"))))
@@ -47,7 +47,7 @@ def main() -> None:
         classifier = Classifier.load(arguments.bundle)
     except EdgeclfError as error:
         parser.exit(error.exit_status, f"{error}\n")
-    if arguments.socket.is_socket():  # from an earlier run
+    if arguments.socket.is_socket():  # left over from an earlier run
         arguments.socket.unlink()
     with Server(str(arguments.socket), Connection) as server:
         server.classifier = classifier
