@@ -94,4 +94,5 @@ def _reason(report: BundleReport, variant: VariantReport, is_fastest: bool) -> s
     accuracy = "" if scores.accuracy is None else f"is {scores.accuracy:.1f}% accurate and "
     agreement = f"agrees with {report.reference} on {scores.agreement:.1f}% of {scores.rows:,} texts"
     method = report.method + (", throttled" if report.throttled else "")
-    return f"It is {speed} ({method}). It {accuracy}{agreement}."
+    advice = "" if variant.shipped else " For Classifier to use this file, export with --quantize none."
+    return f"It is {speed} ({method}). It {accuracy}{agreement}.{advice}"

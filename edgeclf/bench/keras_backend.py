@@ -25,7 +25,7 @@ class KerasBackend(Backend):
         self._model = load_keras_model(path, trust_code, weights, custom_objects, device)
         if device == "GPU":
             # cuDNN supports a mask only with post-padding.
-            masked = any(getattr(layer, "mask_zero", False) for layer in self._model.every_layer)
+            masked = any(getattr(layer, "mask_zero", False) for layer in self._model.all_layers)
             self._model = replace(self._model, cudnn=not masked or bundle.text.padding == "post")
         if self._model.bag:
             self._model = replace(self._model, bag=Bag(**json.loads(bundle.read(BAG))))

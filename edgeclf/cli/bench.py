@@ -1,5 +1,6 @@
 """The `edgeclf bench` command."""
 
+import textwrap
 from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
@@ -11,6 +12,7 @@ from edgeclf.cli.printing import ProgressDisplay, print_lines, print_table
 from edgeclf.runtime.errors import EdgeclfError, LimitError, require
 from edgeclf.support.options import FlagGroup
 
+_LINE_WIDTH = 100
 _output = FlagGroup("Output")
 
 
@@ -54,4 +56,7 @@ def print_report(result: BenchReport, verbose: bool) -> None:
     several_bundles = len({each.bundle for each in result.bundles}) > 1
     print_table(tables.summary_rows(result.bundles), left=2 if several_bundles else 1)
     for each in result.recommendations:
-        print_lines(f"On {each.device}, ship {each.bundle}/{each.file}. {each.reason}")
+        print_lines(
+            f"On {each.device}, ship {each.bundle}/{each.file}.",
+            *textwrap.wrap(each.reason, _LINE_WIDTH, break_on_hyphens=False),
+        )

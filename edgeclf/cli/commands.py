@@ -48,6 +48,12 @@ def _help_row(option: Field[Any], parameter: click.Parameter) -> tuple[str, str]
     return option.name.upper() if flag.positional else usage, text
 
 
+def _help_order(option: Field[Any]) -> int:
+    """Put the groups of the arguments and the data first, and those that few users need last."""
+    flag = option.metadata["flag"]
+    return -2 if flag.positional else -1 if option.name == "data" else int(flag.advanced)
+
+
 def _from_commas(text: str, option: Field[Any]) -> Path | list[str]:
     """Split a comma-separated value as CSV. If the flag also accepts a file and one exists, return that."""
     if Path in value_types(option.type) and os.path.isfile(text):  # noqa: PTH113 - is_file rejects long names
@@ -66,8 +72,7 @@ def build_command(name: str, run: Callable[[Any], None]) -> click.Command:
 
         def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
             groups = defaultdict(list)
-            # The command's own options come before the inherited ones.
-            for option in sorted(flags, key=lambda each: each.name not in options_class.__annotations__):
+            for option in sorted(flags, key=_help_order):
                 groups[option.metadata["flag"].group].append(_help_row(option, flags[option]))
             groups["General"] = _GENERAL_HELP
             for title, rows in groups.items():

@@ -55,5 +55,5 @@ def _findings(report: ExportReport) -> Iterator[str]:
     if cut := report.cut:
         yield f"The sequence length of {report.length} truncates {cut.texts_cut:,} of the {cut.rows:,} texts."
         if cut.agreement is not None:
-            loss = f", and drops accuracy by {cut.drop} points" if cut.drop else ""
-            yield f"Truncation leaves {percent(cut.agreement)} of Keras's predicted labels unchanged{loss}."
+            loss = f" The accuracy drop is {cut.drop}." if cut.drop else ""
+            yield f"Truncation leaves {percent(cut.agreement)} of Keras's predicted labels unchanged.{loss}"

@@ -79,7 +79,7 @@ def resolve_model(
         options = replace(options, padding=given_ids.padding)
         notes.append(f"Chose --padding {given_ids.padding}, because the ids in the data are padded that way.")
     spec = apply_given_sides(spec, options, texts)
-    if not (imported.fixes_sides or model.bag):
+    if not (imported.has_known_sides or model.bag):
         spec = infer_missing_sides(spec, options, model, texts, notes)
     if data is None or texts is None:
         check_linear_output(options, model)
@@ -111,6 +111,11 @@ def _token_sequences(data: Data, imported: ImportedTokenizer, notes: list[str]) 
         if imported.vocabulary:
             notes.append(f"{data.path} holds token ids, so the bundle's tokenizer was not checked.")
         return data.ids.rows
+    if imported.spec.split == "none":
+        raise EdgeclfError(
+            f"{data.path} holds texts, but this export has no tokenizer. "
+            "Pass --data with token ids in an .npz file, or export with a tokenizer."
+        )
     return list(map(Tokenizer(imported.spec, imported.vocabulary).all_ids, data.texts))
 
 

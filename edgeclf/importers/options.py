@@ -11,7 +11,8 @@ CustomObjects = Sequence[str] | Mapping[str, Any]
 
 WEIGHTS_HELP = "The weights file, if the model is an architecture in JSON."
 
-_code, _vocabulary = FlagGroup("Custom code"), FlagGroup("For a word index or word list")
+_code = FlagGroup("Custom code", advanced=True)
+_vocabulary = FlagGroup("For a word index or word list", advanced=True)
 
 
 @dataclass(frozen=True, kw_only=True)

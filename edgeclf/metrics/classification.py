@@ -51,7 +51,7 @@ def macro_f1(truth: Array, predicted: Array, classes: int) -> float:
     return float(100 * np.mean(2 * np.diag(counts)[totals > 0] / totals[totals > 0]))
 
 
-def moved_probability(reference: Array, scores: Array) -> float:
+def total_variation(reference: Array, scores: Array) -> float:
     """Return the mean total variation distance between two sets of scores, skipping NaN reference rows."""
     known = np.isfinite(reference).all(axis=1)
     return float(np.abs(reference - scores)[known].sum(axis=1).mean() / 2)

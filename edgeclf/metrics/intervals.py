@@ -31,7 +31,7 @@ def paired_drop(correct_before: Array, correct_after: Array, z: float = _Z95) ->
     return Drop(100 * (lost - gained) / len(correct_before), 100 * (centre - margin), 100 * (centre + margin))
 
 
-def share_at_most(count: float, rows: int) -> float:
+def wilson_upper_bound(count: float, rows: int) -> float:
     """Return Wilson's one-sided 95% upper bound on `count / rows`, with continuity correction."""
     count, z = min(count + 0.5, rows), Z95_ONE_SIDED
     return float((count + z**2 / 2 + z * (count * (1 - count / rows) + z**2 / 4) ** 0.5) / (rows + z**2))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.metrics.classification import Comparison, compare, moved_probability, recall_drops
-from edgeclf.metrics.intervals import share_at_most
+from edgeclf.metrics.classification import Comparison, compare, recall_drops, total_variation
+from edgeclf.metrics.intervals import wilson_upper_bound
 from edgeclf.runtime.arrays import Array
 
 FLOAT_TOLERANCE = 1e-4  # the most that a score of a float32 file may differ from that of Keras
@@ -57,13 +57,13 @@ class Reference:
             return ["some scores are NaN or infinite"]
         if not self.real_text:
             # Generated ids cannot measure accuracy, but they expose a file that is as far off as a constant.
-            error = moved_probability(self.scores, scores)
-            constant_error = moved_probability(self.scores, np.nanmean(self.scores, axis=0))
+            error = total_variation(self.scores, scores)
+            constant_error = total_variation(self.scores, np.nanmean(self.scores, axis=0))
             broken = error > np.clip(_SHARE_OF_CONSTANT * constant_error, _MIN_DISTANCE, _MAX_DISTANCE)
             return [f"on generated ids, it shifts {error:.1%} of the probability mass"] if broken else []
         result, misses = compare(self.scores, scores, self.truth), []
         # Agreement is measured with the variations, unless the real texts alone significantly miss the limit.
-        agreement_at_most = 100 * share_at_most(result.agreement / 100 * result.rows, result.rows)
+        agreement_at_most = 100 * wilson_upper_bound(result.agreement / 100 * result.rows, result.rows)
         measured = (with_variations or result) if agreement_at_most >= limits.min_agreement else result
         if measured.agreement < limits.min_agreement:
             misses.append(

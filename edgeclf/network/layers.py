@@ -253,7 +253,7 @@ class Reverse(Layer):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Leaky(Pointwise):
+class LeakyReLU(Pointwise):
     """A leaky ReLU: `x` where it is positive, and `x * slope` elsewhere."""
 
     slope: Array

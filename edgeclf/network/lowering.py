@@ -208,7 +208,7 @@ def _pointwise(layer: Layer, ops: Ops[T], x: T) -> T:
             variance = ops.channel_mean(ops.binary("mul", centred, centred))
             deviation = ops.unary("sqrt", ops.binary("add", variance, np.array(layer.epsilon, np.float32)))
             return ops.binary("div", centred, deviation)
-        case layers.Leaky():
+        case layers.LeakyReLU():
             negative = ops.binary("mul", ops.binary("min", x, _ZERO), layer.slope)
             return ops.binary("add", ops.unary("relu", x), negative)
         case layers.Activation():

@@ -42,7 +42,7 @@ class Bundle:
             if (version := record["format_version"]) > FORMAT_VERSION:
                 raise EdgeclfError(
                     f"{self.folder} has bundle format {version}, but this edgeclf reads only formats up to "
-                    f"{FORMAT_VERSION}. Upgrade edgeclf: pip install --upgrade edgeclf"
+                    f"{FORMAT_VERSION}. Upgrade edgeclf on this machine."
                 )
             self.manifest = manifest = Manifest.from_json(record)
         except OSError as error:

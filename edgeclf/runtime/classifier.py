@@ -76,7 +76,9 @@ class Classifier:
         while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
             ids, truncated, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
             rows = self._tokenizer.as_rows(b"".join(ids), len(ids))
-            scores = self._backend.run_in_threads(rows, self._threads)
+            # Interleaving the rows balances the work, even if the texts are sorted by length.
+            shares = [slice(first, None, self._threads) for first in range(min(self._threads, len(rows)))]
+            scores = self._backend.run_in_threads(rows, shares)
             results += map(result_of, repeat(self.labels), scores, truncated, unknown)
         return results
 

@@ -19,6 +19,7 @@ class Flag:
     bounds: tuple[int, int] | None = None  # the minimum and maximum, inclusive
     many: Literal["repeated", "commas"] | None = None  # how the command line gives several values
     positional: bool = False
+    advanced: bool = False  # its group comes last in --help
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ class FlagGroup:
     """A heading in --help. Calling it declares a flag under that heading."""
 
     title: str
+    advanced: bool = False
 
     def __call__(self, default: Any, help: str, metavar: str = "", **settings: Any) -> Any:
         """Return a dataclass field that is also a flag of this group."""
-        return field(default=default, metadata={"flag": Flag(self.title, help, metavar, **settings)})
+        flag = Flag(self.title, help, metavar, advanced=self.advanced, **settings)
+        return field(default=default, metadata={"flag": flag})
 
 
 def flag_name(field_name: str) -> str:

@@ -15,7 +15,7 @@ from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.importers.tokenizers.text_file import text_file_content
-from edgeclf.importers.tokenizers.training_run import RECORD, TEXT_FILE
+from edgeclf.importers.tokenizers.training_run import TEXT_FILE, TRAINING_FILE
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 from edgeclf.support.folder_updates import finish_killed_update, updating
@@ -74,7 +74,12 @@ class Folder:
         """Return whether an earlier run's files are there, and raise if they may not be replaced."""
         options, own = self._options, (MODEL, TEXT_FILE, DEFAULT_FILE.name)
         names = [self._prefix(arch) + name for arch in options.arch for name in own]
-        names += [DEFAULT_FILE.name, PAGE, RECORD, *(part + self._suffix for part in self._splits.parts)]
+        names += [
+            DEFAULT_FILE.name,
+            PAGE,
+            TRAINING_FILE,
+            *(part + self._suffix for part in self._splits.parts),
+        ]
         if not (taken := [options.out / name for name in names if (options.out / name).exists()]):
             return False
         settings = options.out / DEFAULT_FILE
@@ -94,7 +99,7 @@ class Folder:
     def _earlier_best(self) -> str:
         """Return the best architecture of the earlier run in --out, or an empty string if there is none."""
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            record = json.loads((self._options.out / RECORD).read_bytes())
+            record = json.loads((self._options.out / TRAINING_FILE).read_bytes())
             if record["best"] in ARCHITECTURES and record["models"]:
                 return str(record["best"])
         return ""

@@ -85,7 +85,7 @@ class TrainReport:
     def summary(self) -> list[str]:
         """Return the sentences that accompany the results table."""
         texts = ", ".join(f"{name} {each.rows:,}" for name, each in self.models[0].scores.items())
-        lines = [f"Trained on {self.device}. Texts: {texts}. Macro-F1 and loss are on the test split."]
+        lines = [f"Trained on {self.device}.", f"Texts: {texts}. Macro-F1 and loss are on the test split."]
         for model in self.models:
             sizes = f"{model.design.words:,} token ids and a sequence length of {model.design.length:,}"
             epoch = f"epoch {model.best_epoch} of {len(model.epochs)}"

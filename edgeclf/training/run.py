@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras, tf
-from edgeclf.importers.tokenizers.training_run import RECORD
+from edgeclf.importers.tokenizers.training_run import TRAINING_FILE
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import EdgeclfError
@@ -90,7 +90,7 @@ def run(
             folder.training_digest,
         )
         page, record = render_page(report), json.dumps(report.as_json(), indent=2) + "\n"
-        folder.write({PAGE: page.encode("utf-8", "backslashreplace"), RECORD: record.encode()})
+        folder.write({PAGE: page.encode("utf-8", "backslashreplace"), TRAINING_FILE: record.encode()})
         return report
 
     try:

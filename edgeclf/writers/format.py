@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.full_integer.nodes import Node
 from edgeclf.optimize.quantize.plans import Plan, full_integer_plan, uniform_plan
@@ -64,4 +66,4 @@ class Format:
         with silenced():
             backend = open_backend(self.name, content)
         threads = min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
-        return backend.run_in_threads(ids, threads)
+        return backend.run_in_threads(ids, np.array_split(np.arange(len(ids)), threads))

@@ -89,13 +89,12 @@ def test_each_table_says_how_its_figures_were_obtained(result, capsys):
 
 def test_without_verbose_it_ends_with_one_short_table_and_the_recommendation(result, capsys):
     print_report(result, verbose=False)
-    *_, header, rule, keras, _, _, _, last_row, _, recommendation = lines = (
-        capsys.readouterr().out.splitlines()
-    )
-    assert [line for line in lines if line.startswith("---")] == [rule]
-    assert len(header) <= 100
-    assert keras.startswith("cpu: keras float32") and last_row.startswith("cpu: onnx int8")
-    assert recommendation.startswith("On cpu, ship ")
+    lines = capsys.readouterr().out.splitlines()
+    (rule,) = [at for at, line in enumerate(lines) if line.startswith("---")]
+    assert len(lines[rule]) <= 100
+    assert lines[rule + 1].startswith("cpu: keras float32") and lines[rule + 5].startswith("cpu: onnx int8")
+    (found,) = result.recommendations
+    assert " ".join(lines[rule + 7 :]) == f"On cpu, ship {found.bundle}/{found.file}. {found.reason}"
 
 
 def variant(result, name, cost, size, drop=Drop(0, -0.1, 0.1), accuracy=90):  # noqa: B008
@@ -119,6 +118,7 @@ def test_the_fastest_file_within_the_limits_is_recommended(result, cost, drop, o
     variants = [variant(result, "onnx float32", 100, 400), variant(result, "onnx int8", cost, 100, drop)]
     found = recommend([replace(result.bundles[0], variants=variants)], BenchOptions(**options))
     assert [each.file for each in found] == [expected] * bool(expected)
+    assert all(("--quantize none" in each.reason) == each.file.startswith("baseline") for each in found)
 
 
 def test_a_quick_bundle_does_not_win_with_a_worse_model(result):

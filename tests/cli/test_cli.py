@@ -110,7 +110,7 @@ def test_the_demo_learns_and_leaves_a_folder_that_needs_no_flags(tmp_path):
     assert slim.stat().st_size < plain.stat().st_size / 3
     assert "demo/bundle-slim  cpu: tflite int8" in result.stdout
     assert sum(line.startswith("---") for line in result.stdout.splitlines()) == 1
-    assert result.stdout.splitlines()[-1].startswith("On cpu, ship demo/bundle")
+    assert result.stdout.rpartition("\n\n")[2].startswith("On cpu, ship demo/bundle")
     assert len(result.stderr.splitlines()) <= 10, "piped progress is a few lines"
 
 

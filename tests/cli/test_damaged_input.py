@@ -123,6 +123,6 @@ def test_a_model_with_two_outputs_gets_one_line(tmp_path):
     result = edgeclf("export", models.save(model, tmp_path), "--ids-only", cwd=tmp_path)
     assert (
         result.stderr.splitlines()[-1]
-        == f"edgeclf: {tmp_path}/model.keras has 2 outputs. A classifier has one."
+        == f"edgeclf: {tmp_path}/model.keras has 2 outputs. Save a model with only one of them."
     )
     assert_refused(result, "2 outputs")

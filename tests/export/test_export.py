@@ -171,6 +171,7 @@ def test_no_length_is_chosen_where_padding_costs_too_much(open_length):
         ({"length": 0}, "--length"),
         ({"format": ["coreml"]}, "--format"),
         ({"text_column": "label"}, "knows no word"),
+        ({"ids_only": True}, "holds texts, but this export has no tokenizer"),
         ({"text_column": "label", "insist": True}, "knows no word"),
     ],
 )

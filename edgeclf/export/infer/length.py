@@ -19,7 +19,7 @@ _DEFAULT_BAG_LENGTH = 1024  # used when there is no data to choose from
 
 def candidate_lengths(requested: int | None, model: KerasModel, texts: TokenizedTexts | None) -> list[int]:
     """Return the sequence lengths to try, shortest first. A fixed or requested length is the only one."""
-    shortest = model.shortest
+    shortest = model.min_length
     if model.length and requested not in (None, model.length):
         raise EdgeclfError(f"{model.name} was built for {model.length} tokens per text. Leave out --length.")
     if length := model.length or requested:

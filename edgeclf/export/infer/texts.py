@@ -52,7 +52,7 @@ class TokenizedTexts:
         order = np.argsort(self.lengths, kind="stable")
         batches = []
         for rows in np.array_split(order, len(order) // _UNTRUNCATED_BATCH + 1):
-            length = int(np.clip(self.lengths[rows].max(), self.model.shortest, MAX_LENGTH))
+            length = int(np.clip(self.lengths[rows].max(), self.model.min_length, MAX_LENGTH))
             try:
                 batches.append(self.model.scores(self.ids(replace(spec, length=length), rows)))
             except EdgeclfError:  # a position embedding may limit the length, whatever the input shape

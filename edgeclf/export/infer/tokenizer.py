@@ -31,9 +31,9 @@ def load_tokenizer(
         check_training_run(options, model, imported)
         if not (data and data.labels):
             check_unused_rows(options, model, imported, notes)
-        if imported.words_of_one_text and not options.ids_only and imported.spec.split != "character":
+        if imported.singleton_words and not options.ids_only and imported.spec.split != "character":
             notes.append(
-                f"{imported.words_of_one_text:,} words of {options.tokenizer} occur in only one training "
+                f"{imported.singleton_words:,} words of {options.tokenizer} occur in only one training "
                 "text, and are numbered in order of appearance. Anyone who has the bundle can read them."
             )
     elif options.ids_only or (data and data.ids):

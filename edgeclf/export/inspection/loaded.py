@@ -61,7 +61,7 @@ def _missing(model: KerasModel) -> dict[str, str]:
     if model.vectorizer is None and model.bag:
         missing["--bag MODE"] = "How training counted words: binary, count, tfidf or freq."
     elif model.vectorizer is None:
-        if padding_matters(model, model.length or max(model.shortest, _TRIAL_LENGTH)):
+        if padding_matters(model, model.length or max(model.min_length, _TRIAL_LENGTH)):
             missing["--padding SIDE"] = "pre or post, as in training. Labelled --data often shows which."
         missing["--truncating SIDE"] = "pre or post: the side on which training truncated long texts."
     return missing | {

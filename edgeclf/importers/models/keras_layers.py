@@ -263,7 +263,7 @@ def _relu(call: Call) -> list[Layer]:
 
 def _leaky_relu(call: Call) -> list[Layer]:
     slope = call.layer.negative_slope if hasattr(call.layer, "negative_slope") else call.layer.alpha
-    return [layers.Leaky(**call.wiring, slope=_array(slope))]
+    return [layers.LeakyReLU(**call.wiring, slope=_array(slope))]
 
 
 def _softmax(call: Call) -> list[Layer]:

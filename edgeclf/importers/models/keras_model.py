@@ -51,7 +51,7 @@ class KerasModel:
     cudnn: bool = False
 
     @property
-    def every_layer(self) -> list[Any]:
+    def all_layers(self) -> list[Any]:
         """The model and all its layers, including nested ones."""
         return layers_of(self.model, "Layer")
 
@@ -92,7 +92,7 @@ class KerasModel:
         return with_head(body, last, self.head, self._output_shape[1])
 
     @property
-    def shortest(self) -> int:
+    def min_length(self) -> int:
         """The shortest sequence length that the model accepts."""
         return 1 if self.unsupported_reason else shortest_length(self.layers)
 
@@ -157,7 +157,7 @@ class KerasModel:
         """Switch the model to float32 without cuDNN for the block, whatever it was trained with."""
         with ExitStack() as changes:
             changes.enter_context(as_keras(self.framework))
-            for layer in self.every_layer:
+            for layer in self.all_layers:
                 for switch in ("use_cudnn", "_could_use_gpu_kernel"):
                     if getattr(layer, switch, False) and not self.cudnn:
                         changes.enter_context(replaced_attribute(layer, switch, False))

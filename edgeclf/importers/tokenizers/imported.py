@@ -17,12 +17,12 @@ class ImportedTokenizer:
     bag: Bag | None = None  # set if the tokenizer records how it builds a bag of words
     first_id: int = 0  # the token id of a bag of words' first feature
     idf: list[float] | None = None  # a Keras Tokenizer's IDF weights, for --bag tfidf
-    fixes_sides: bool = False  # whether the padding and truncation sides in `spec` are known
+    has_known_sides: bool = False  # whether the padding and truncation sides in `spec` are known
     length: int | None = None  # the sequence length, if the tokenizer records it
     labels: list[str] | None = None  # only `edgeclf train` records label names
     training_run: TrainingRun | None = None  # set if the source is the text.json of `edgeclf train`
     seen_words: frozenset[str] = frozenset()  # every word of a Keras Tokenizer, even beyond num_words
-    words_of_one_text: int = 0  # how many vocabulary words occur in just one training text, if recorded
+    singleton_words: int = 0  # how many vocabulary words occur in just one training text, if recorded
     # The settings to rebuild Keras's own Tokenizer or TextVectorization, if the file holds one.
     tokenizer_settings: dict[str, Any] | None = None
     vectorizer_settings: dict[str, Any] | None = None

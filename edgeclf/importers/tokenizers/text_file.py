@@ -39,5 +39,5 @@ def from_text_file(file: Path, content: dict[str, Any]) -> ImportedTokenizer:
     if not spec.is_valid:
         raise ValueError("its text settings are damaged")
     labels, run = list(map(str, content["labels"])), TrainingRun.of(file, content)
-    words = ImportedTokenizer(spec, content["vocabulary"], bag, first_id=1, fixes_sides=True)
+    words = ImportedTokenizer(spec, content["vocabulary"], bag, first_id=1, has_known_sides=True)
     return replace(words, length=spec.length, labels=labels, training_run=run)

@@ -160,7 +160,7 @@ def _from_tokenizer(stored: dict[str, Any]) -> ImportedTokenizer:
         vocabulary,
         idf=idf if documents else None,
         seen_words=frozenset(index),
-        words_of_one_text=sum(documents.get(number) == 1 for number in vocabulary.values()),
+        singleton_words=sum(documents.get(number) == 1 for number in vocabulary.values()),
         tokenizer_settings=None if has_old_rules or lacks_its_oov_token else settings,
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 from edgeclf.importers.models.source import checksum_and_size
 from edgeclf.support.errors import MALFORMED_CONTENT
 
-TEXT_FILE, RECORD = "text.json", "training.json"
+TEXT_FILE, TRAINING_FILE = "text.json", "training.json"
 TEXT_FORMAT = "edgeclf-text"
 
 
@@ -41,7 +41,7 @@ class TrainingRun:
     def splits_were_redrawn(self) -> bool:
         """Whether a later run with other architectures has replaced the splits but kept this model."""
         with suppress(OSError, *MALFORMED_CONTENT):
-            latest = json.loads(self.validation.with_name(RECORD).read_bytes())
+            latest = json.loads(self.validation.with_name(TRAINING_FILE).read_bytes())
             return bool(latest.get("training_digest") != self.training_digest)
         return False
 

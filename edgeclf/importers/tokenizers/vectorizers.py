@@ -68,4 +68,4 @@ def from_settings(
     mode, length = config.get("output_mode", "int"), config.get("output_sequence_length")
     # TextVectorization's TF-IDF is count * idf, so it uses the "count" mode.
     bag = None if mode == "int" else Bag("binary" if mode in ("multi_hot", "binary") else "count", 1, idf)
-    return ImportedTokenizer(spec, vocabulary, bag, first_id=1, fixes_sides=True, length=length)
+    return ImportedTokenizer(spec, vocabulary, bag, first_id=1, has_known_sides=True, length=length)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeclf.metrics.classification import compare
-from edgeclf.metrics.intervals import Z95_ONE_SIDED, paired_drop, share_at_most
+from edgeclf.metrics.intervals import Z95_ONE_SIDED, paired_drop, wilson_upper_bound
 from edgeclf.metrics.reference import Limits, Reference
 from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.record import ConfidenceBounds
@@ -52,7 +52,7 @@ class Trial:
         shuffled_agreement = compare(self.shuffled.scores, shuffled_scores, None).agreement
         changed = (100 - result.agreement) / 100 * rows
         most_changed = max(changed, (100 - shuffled_agreement) / 100 * rows)
-        agreement = 100 - 100 * share_at_most(most_changed + caution * math.sqrt(2 * most_changed), rows)
+        agreement = 100 - 100 * wilson_upper_bound(most_changed + caution * math.sqrt(2 * most_changed), rows)
         misses, drop = [], None
         if agreement < (required := limits.min_agreement):
             misses.append(f"agreement may be only {agreement:.2f}% (--min-agreement {required:g})")
@@ -75,6 +75,6 @@ def texts_needed(limits: Limits, labelled: bool) -> float:
     for rows in range(100, 100_000, 50):
         same = np.ones(rows, bool)
         drop = paired_drop(same, same, Z95_ONE_SIDED).high if labelled else -math.inf
-        if 100 - 100 * share_at_most(0, rows) >= limits.min_agreement and drop <= limits.max_drop:
+        if 100 - 100 * wilson_upper_bound(0, rows) >= limits.min_agreement and drop <= limits.max_drop:
             return rows / JUDGED_SHARE
     return math.inf

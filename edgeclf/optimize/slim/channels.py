@@ -10,7 +10,14 @@ from edgeclf.network.layers import Layer
 
 _MAX_WIDTH = 2048  # solving with a covariance matrix is cubic in its width
 _NEW_CHANNELS = (layers.Dense, layers.FlatDense, layers.Conv, layers.Recurrent, layers.Embedding, layers.Bag)
-_PER_CHANNEL = (layers.Scale, layers.Leaky, layers.Activation, layers.Pool, layers.GlobalPool, layers.Reverse)
+_PER_CHANNEL = (
+    layers.Scale,
+    layers.LeakyReLU,
+    layers.Activation,
+    layers.Pool,
+    layers.GlobalPool,
+    layers.Reverse,
+)
 _KNOWN_LAYERS = (*_NEW_CHANNELS, *_PER_CHANNEL, layers.Normalize, layers.Flatten, layers.Merge)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from edgeclf.metrics.classification import moved_probability
+from edgeclf.metrics.classification import total_variation
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.calibration import calibrate
 from edgeclf.optimize.quantize.plans import quantize
@@ -57,7 +57,7 @@ class Checker:
     def error(self, network: Network) -> float:
         """Return the mean probability mass that moves, a fast and smooth proxy for disagreement."""
         rows = self.trial.shuffled[:_QUICK_ROWS]
-        return moved_probability(rows.scores, self.task.float_scores(network, rows.ids))
+        return total_variation(rows.scores, self.task.float_scores(network, rows.ids))
 
     def quantized(self, network: Network, formats: Sequence[FileFormat]) -> list[Network]:
         """Return the network as it is quantized for each format."""
