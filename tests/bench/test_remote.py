@@ -133,7 +133,7 @@ def test_a_manifest_cannot_send_other_files_to_the_board(boards, shipped):
     bench(replace(shipped, host=["good"], limit=1))
     manifest["checksums"]["../test.csv"] = manifest["checksums"]["test.csv"]
     (bundle / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(EdgeclfError, match="wrong checksums"):
+    with pytest.raises(EdgeclfError, match="invalid checksums"):
         bench(replace(shipped, host=["good"], limit=1))
     assert list((boards / CACHE).rglob("test.csv")) == []
 
