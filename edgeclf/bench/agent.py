@@ -1,8 +1,8 @@
 """The agent runs on the measured machine. It describes the machine, caches files and manages the workers.
 
 For a remote board, this file is sent through ssh, and it answers each JSON line on stdin with one on stdout.
-It may therefore import only the standard library and `safe_writes`, which is sent with it. It must run on
-Python 3.7, so that bench can report that a board's Python is too old.
+It may therefore import only the standard library, `cache` and `safe_writes`, which are sent with it. It must
+run on Python 3.7, so that bench can report that a board's Python is too old.
 """
 
 from __future__ import annotations
@@ -27,13 +27,10 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+from edgeclf.runtime.cache import cache_folder
 from edgeclf.support.safe_writes import new_folder, write_file
 
 GREETING = "edgeclf agent"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "edgeclf")
 
 
 def _read(path: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from edgeclf.data.lines import STANDARD_INPUT, BadLine, read_lines
 from edgeclf.data.options import ENCODING_HELP
 from edgeclf.reports.tables import printable
-from edgeclf.runtime.backends import FORMATS
+from edgeclf.runtime.backends import ALL_FORMATS
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
 from edgeclf.runtime.errors import EdgeclfError
@@ -35,7 +35,7 @@ class PredictOptions(Options):
     json: bool = _output(False, "Print one JSON object per line, with the score of every label.")
     tokens: bool = _output(False, "Also show the tokens, with unknown words and truncation marked.")
     backend: str | None = _runtime(
-        None, "The format to run. Default: the fastest installed.", "|".join(FORMATS)
+        None, "The format to run. Default: the fastest installed, other than c.", "|".join(ALL_FORMATS)
     )
     threads: int = _runtime(1, "The number of threads that classify the lines of a file.")
 

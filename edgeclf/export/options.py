@@ -1,6 +1,7 @@
 """The options of an export."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from edgeclf.data.options import DataOptions
 from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions, VocabularyOptions
 from edgeclf.metrics.reference import Limits
 from edgeclf.network.layers import Counting
+from edgeclf.runtime.backends import ALL_FORMATS
+from edgeclf.runtime.c_source import C_FORMAT, C_NAME, DEFAULT_C_NAME
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.runtime.tokenizer import MAX_LENGTH, Side
@@ -18,6 +21,11 @@ from edgeclf.support.profiles import find_target
 from edgeclf.writers import FORMAT_NAMES
 
 _model, _files, _text, _limits = map(FlagGroup, ("Model", "Output", "Text and labels", "Accuracy limits"))
+# A header of one of these names would hide the standard one from the user's program.
+_C_HEADER = re.compile(
+    "assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|signal|threads|time|wchar|"
+    "features|strings?|unistd|std(arg|atomic|bool|def|int|io|lib)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +41,10 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
     quantize: QuantizationMode = _files(
         QuantizationMode.INT8, "The precision. int8 quantizes the weights, and int8-full the activations too."
     )
-    format: Sequence[str] = _files(FORMAT_NAMES, "The file formats to write.", "LIST", many="commas")
+    format: Sequence[str] = _files(
+        FORMAT_NAMES, f"The formats to write, from {', '.join(ALL_FORMATS)}.", "LIST", many="commas"
+    )
+    c_name: str = _files(DEFAULT_C_NAME, "The name of the C files, and the prefix of their symbols.", "NAME")
     device: str = _files("any", "The device to optimize for: any, cpu, or a board from `edgeclf devices`.")
     slim: bool = _files(
         False, "Prune the model as far as the accuracy limits allow. Needs 1,000 texts or more."
@@ -80,6 +91,19 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
             raise EdgeclfError(f"--slim does not work with --quantize {self.quantize}. Use int8 or fp16.")
         find_target(self.device)  # raises an error for an unknown device
         for format in self.format or [""]:
-            check_choice("--format", format, FORMAT_NAMES)
+            check_choice("--format", format, ALL_FORMATS)
+        self._check_c_options()
         if not math.isfinite(self.max_drop + self.max_class_drop):
             raise EdgeclfError("--max-drop and --max-class-drop must be finite numbers of percentage points.")
+
+    def _check_c_options(self) -> None:
+        if C_FORMAT in self.format and self.quantize not in (QuantizationMode.INT8, QuantizationMode.NONE):
+            raise EdgeclfError(f"--format c does not work with --quantize {self.quantize}. Use int8 or none.")
+        if C_FORMAT not in self.format and self.c_name != DEFAULT_C_NAME:
+            raise EdgeclfError("--c-name has no effect without C. Add c to --format.")
+        if not C_NAME.fullmatch(self.c_name) or len(self.c_name) > 64:
+            raise EdgeclfError(
+                f"--c-name must be a lower-case C identifier, such as spam_filter, but it is {self.c_name!r}."
+            )
+        if _C_HEADER.fullmatch(self.c_name):
+            raise EdgeclfError(f"{self.c_name}.h is a standard header. Choose another --c-name.")

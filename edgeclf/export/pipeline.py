@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeclf.data import Data
+from edgeclf.export import c_output
 from edgeclf.export.check.ambiguity import check_live_masks
 from edgeclf.export.check.synthetic import edge_ids
 from edgeclf.export.manifest import bundle_files
@@ -26,8 +27,9 @@ from edgeclf.optimize.fold import fold
 from edgeclf.optimize.slim.acceptance import texts_needed
 from edgeclf.reports.export_record import CheckRecord
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.backends import open_backend
 from edgeclf.runtime.bundle import model_file
+from edgeclf.runtime.c_source import C_FORMAT
+from edgeclf.runtime.c_trust import remember_as_exported
 from edgeclf.runtime.errors import LimitError
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.profiles import find_target
@@ -44,6 +46,8 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
     model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
     if model.unsupported_reason and options.quantize is QuantizationMode.INT8_FULL:
         raise full_integer_error(model.unsupported_reason)
+    if with_c := C_FORMAT in options.format:
+        c_output.check_c_is_possible(model.unsupported_reason)
     check_live_masks(options, model)
     progress("Running the Keras model")
     notes = list(data.notes if data else ())
@@ -56,6 +60,7 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
     route = _route(options, resolved)
 
     formats = [load_format(name) for name in FORMAT_NAMES if name in options.format]
+    formats += [c_output.format_for(options, resolved)] if with_c else []
     floats = []
     for format in formats:
         progress(f"Writing and checking the {format.name} files")
@@ -68,8 +73,14 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
         options = replace(options, quantize=mode, slim=options.slim and bool(quantized))
     models: dict[str, ModelFile] = {}
     for format, float_file, file in zip(formats, floats, quantized or floats, strict=True):
-        name = model_file(format.name)
-        models |= {model_file(format.name, baseline=bool(quantized)): float_file, name: file}
+        name = model_file(format.name, c_name=options.c_name)
+        models |= {
+            model_file(format.name, baseline=bool(quantized), c_name=options.c_name): float_file,
+            name: file,
+        }
+        if format.name == C_FORMAT:
+            c_output.check_from_text(file.content, resolved)
+            notes.append(c_output.memory_note(name, file.content))
         if changes := " and ".join(file.report.raised_layers):
             notes.append(f"Plain int8 missed the accuracy limits, so in {name}, {changes}.")
         notes += route.notes(format, file.content)
@@ -79,7 +90,7 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
         notes.append("To make the files smaller and faster within the same limits, try --slim.")
 
     formats.sort(key=route.is_fastest, reverse=True)
-    latency = _latency(models, reference.ids)
+    latency = _latency(models, {format.name: format for format in formats}, reference.ids)
     check = CheckRecord(
         on="real text" if data else "generated ids only: unchecked on real text",
         data_digest=data.digest if data else None,
@@ -91,6 +102,9 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
         files={name: file.report for name, file in models.items()},
     )
     publish(bundle_files(options, resolved, formats, models, check, slim), options.out)
+    for file in models.values():
+        if file.report.format == C_FORMAT:
+            remember_as_exported(file.content)
     return ExportReport(options.out, length, reference.real_text, latency, notes, slim, **vars(check))
 
 
@@ -108,7 +122,8 @@ def _quantize_within_limits(
             error = MissedLimitsError(file)
             if must_keep_mode or not route.reference.real_text:
                 raise error
-            mode, files = mode.with_more_bits, []
+            has_c = any(format.name == C_FORMAT for format in formats)  # which has no float16
+            mode, files = QuantizationMode.NONE if has_c else mode.with_more_bits, []
             notes.append(f"{error.problem} So export used --quantize {mode}, which gives larger files.")
     return mode, files
 
@@ -157,9 +172,9 @@ def _unchecked_notes(mode: QuantizationMode, reference: Reference) -> list[str]:
     return [f"These classes have too few rows to check their recall: {named}{more}."] if small else []
 
 
-def _latency(models: Mapping[str, ModelFile], ids: Array) -> dict[str, float]:
+def _latency(models: Mapping[str, ModelFile], formats: Mapping[str, Format], ids: Array) -> dict[str, float]:
     """Return each file's mean model-only latency in µs, as the median of a few interleaved rounds."""
-    backends = {name: open_backend(file.report.format, file.content) for name, file in models.items()}
+    backends = {name: formats[file.report.format].open(file.content) for name, file in models.items()}
     rows = list(ids[:_TIMED_ROWS, None])
     rounds = [
         [np.mean(time_calls(each.run, rows)[0]) for each in backends.values()] for _ in range(_TIMED_ROUNDS)

@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from edgeclf.runtime.bundle import BAG, MANIFEST, SELF_CHECK, VOCABULARY, Bundle, model_file
+from edgeclf.runtime.bundle import BAG, MANIFEST, SELF_CHECK, VOCABULARY, Bundle
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.folder_updates import is_bookkeeping, updating, waiting_for_writers
-from edgeclf.writers import FORMAT_NAMES
-
-_BASELINES = [model_file(format, baseline=True) for format in FORMAT_NAMES]
-_BUNDLE_FILES = {*_BASELINES, BAG, *map(model_file, FORMAT_NAMES), VOCABULARY, SELF_CHECK, MANIFEST}
 
 
 def _existing_files(folder: Path) -> set[str]:
@@ -17,9 +13,10 @@ def _existing_files(folder: Path) -> set[str]:
     if all(map(is_bookkeeping, folder.iterdir())):
         return set()
     try:
-        return {MANIFEST, *Bundle(folder).checksums} & _BUNDLE_FILES
+        bundle = Bundle(folder)
     except EdgeclfError as error:
         raise EdgeclfError(f"Cannot overwrite {folder}. Choose another --out. {error}") from None
+    return {MANIFEST} | (bundle.checksums.keys() & {*bundle.model_parts(), BAG, VOCABULARY, SELF_CHECK})
 
 
 def _write_error(folder: Path, error: OSError) -> EdgeclfError:

@@ -1,5 +1,6 @@
 """Resolves an export's tokenizer, labels, padding and length, and computes Keras's reference scores."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -42,6 +43,7 @@ class ResolvedModel:
     length_was_chosen: bool = False  # by export, because neither the model nor the user gave one
     coverage: Coverage | None = None
     same_ids_as_keras: bool = False
+    texts: Sequence[str] = ()  # those that the reference was computed from
 
 
 def resolve_model(
@@ -102,7 +104,10 @@ def resolve_model(
         ids = make_variations(sources, spec, TEXTS_WITH_VARIATIONS - len(texts.sequences))
         reference = replace(reference, variations=Reference(ids, model.scores(ids), None, names, True))
     chosen = not (model.length or requested_length)
-    return ResolvedModel(model, spec, imported.vocabulary, reference, truncation, chosen, coverage, same_ids)
+    findings = (truncation, chosen, coverage, same_ids)
+    return ResolvedModel(
+        model, spec, imported.vocabulary, reference, *findings, () if data.ids else data.texts
+    )
 
 
 def _token_sequences(data: Data, imported: ImportedTokenizer, notes: list[str]) -> list[Array]:

@@ -1,4 +1,4 @@
-"""Lowers layers to primitives. The NumPy evaluator and both writers share this code."""
+"""Lowers layers to primitives. The NumPy evaluator and all writers share this code."""
 
 from dataclasses import replace
 from functools import partial
@@ -42,7 +42,8 @@ class Lowering(Generic[T]):
         value = self.values[name]
         return value.materialize(self.ops) if isinstance(value, LazySequence) else value
 
-    def _padding_length(self, at_end: bool) -> T:
+    def padding_length(self, at_end: bool) -> T:
+        """Return the number of zeros at one end of the ids, which is computed only once."""
         if at_end not in self._padding_lengths:
             self._padding_lengths[at_end] = self.ops.padding_length(self.ids, at_end)
         return self._padding_lengths[at_end]
@@ -67,7 +68,7 @@ class Lowering(Generic[T]):
             case layers.GlobalPool(masked=True), LazySequence():
                 return self.mask.mean(x.materialize(self.ops))
             case layers.Aggregation(), LazySequence():
-                return self._aggregate(layer, x)
+                return self.aggregate(layer, x)
             case layers.Flatten(), LazySequence():
                 return self.ops.flatten(x.materialize(self.ops))
         compute = partial(_pointwise, layer)
@@ -159,11 +160,12 @@ class Lowering(Generic[T]):
         if layer.padding_states is None:
             return self.ops.recur(layer, x, StepRange())
         ops, stored = self.ops, layer.padding_states
-        entry = ops.gather(stored.entries, ops.batch_min(self._padding_length(at_end=layer.backward)))
+        entry = ops.gather(stored.entries, ops.batch_min(self.padding_length(at_end=layer.backward)))
         skipped = ops.binary("mul", entry, np.array(stored.spacing, np.int32))
         return ops.recur(layer, x, StepRange(skipped, [ops.gather(table, entry) for table in stored.states]))
 
-    def _aggregate(self, layer: layers.Aggregation, x: LazySequence[T]) -> T:
+    def aggregate(self, layer: layers.Aggregation, x: LazySequence[T]) -> T:
+        """Combine the layer's blocks of time steps, with one branch per block that may be all padding."""
         ops = self.ops
         contributions = []
         for block in layer.blocks or [Block(0, x.count)]:
@@ -172,7 +174,7 @@ class Lowering(Generic[T]):
             if block.min_padding is None or block.constant is None:
                 contributions.append(compute(ops, window))
             else:
-                padding = self._padding_length(at_end=self.network.padding == "post")
+                padding = self.padding_length(at_end=self.network.padding == "post")
                 contributions.append(ops.if_less(padding, block.min_padding, window, compute, block.constant))
         is_max = isinstance(layer, layers.GlobalPool) and layer.kind == "max"
         total = ops.combine("max" if is_max else "add", contributions)

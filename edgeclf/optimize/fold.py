@@ -1,5 +1,6 @@
 """Exact rewrites that merge layers to reduce the work per text."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -26,8 +27,18 @@ def fold(network: Network, every_bag: bool = False) -> Network:
     """
     network.check_layers("fold", _KNOWN_LAYERS)
     for rewrite in (_absorb_reader, partial(_sum_rows, always=every_bag), _fold_embedding, _add_zero_row):
-        while folded := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
-            network = folded
+        network = _exhaust(rewrite, network)
+    return network
+
+
+def sum_bag_rows(network: Network) -> Network:
+    """Turn every bag of words into a sum of embedding rows. Quantized weights keep their encoding."""
+    return _exhaust(partial(_sum_rows, always=True), network)
+
+
+def _exhaust(rewrite: Callable[[Network, Layer], Network | None], network: Network) -> Network:
+    while rewritten := next(filter(None, (rewrite(network, layer) for layer in network.layers)), None):
+        network = rewritten
     return network
 
 
@@ -76,7 +87,7 @@ def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
                 return None
         case _:
             return None
-    table = Weight(np.pad(kernel.values[1 - bag.first_id :], [(1, 0), (0, 0)]))
+    table = Weight(np.pad(kernel.stored[1 - bag.first_id :], [(1, 0), (0, 0)]), kernel.scale)
     mean, total = bag.counting == "freq", f"{dense.name}/sum"
     counting = "count" if mean else bag.counting
     rows = layers.Embedding(name=f"{dense.name}/rows", inputs=layer.inputs, table=table, counting=counting)

@@ -5,6 +5,7 @@ stored constants; see network/masking.py.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -46,8 +47,12 @@ class _ReceptiveField(NamedTuple):
         return np.maximum.accumulate(length - self.first[::-1] if at_end else self.last + 1)
 
 
-def skip_padding(network: Network) -> Network:
-    """Return the network with the stored states and constant blocks that let it skip padding."""
+def skip_padding(network: Network, block_steps: Callable[[LazySequence[Any]], int] | None = None) -> Network:
+    """Return the network with the stored states and constant blocks that let it skip padding.
+
+    By default, only an expensive layer is split, into a few blocks. A writer that loops over blocks passes
+    `block_steps`, which returns their size for a layer's input.
+    """
     network.check_layers("skip_padding", _KNOWN_LAYERS)
     on_padding = Lowering[Any](network, NumpyOps(), np.zeros((1, network.length), np.int32))
     fields = _receptive_fields(network)
@@ -61,7 +66,11 @@ def skip_padding(network: Network) -> Network:
             states = _padding_states(network, layer, steps, needed)
             network = network.swap(layer, replace(layer, padding_states=states))
         elif isinstance(layer, layers.Aggregation) and not getattr(layer, "masked", False):
-            blocks = _blocks(on_padding.network, layer, steps, needed)
+            if block_steps:
+                bounds = [*range(0, steps.count, block_steps(steps)), steps.count]
+            else:
+                bounds = _few_bounds(on_padding.network, layer, steps.count)
+            blocks = _blocks(network, layer, steps, needed, bounds)
             network = network.swap(layer, replace(layer, blocks=blocks))
     return network
 
@@ -135,15 +144,18 @@ def _work(layer: Layer, network: Network) -> float:
     return own + (_work(producer, network) if lazy and len(network.readers(producer)) == 1 else 0)
 
 
+def _few_bounds(network: Network, layer: layers.Aggregation, steps: int) -> list[int]:
+    """Return the bounds of as many blocks as are worth a branch each, or none for a cheap layer."""
+    count = int(min(_work(layer, network) // _WORK_PER_BLOCK, _MAX_BLOCKS, steps))
+    return np.linspace(0, steps, count + 1).astype(int).tolist() if count > 1 else []
+
+
 def _blocks(
-    network: Network, layer: layers.Aggregation, steps: LazySequence[Any], needed: Array
+    network: Network, layer: layers.Aggregation, steps: LazySequence[Any], needed: Array, bounds: list[int]
 ) -> tuple[Block, ...]:
-    """Split an expensive layer's input into blocks, each with its constant result on padding."""
-    count = int(min(_work(layer, network) // _WORK_PER_BLOCK, _MAX_BLOCKS, steps.count))
-    if count < 2:
-        return ()
+    """Split a layer's input at `bounds`, counted from the padded side, and store its results on padding."""
     blocks = []
-    for near, far in pairwise(np.linspace(0, steps.count, count + 1).astype(int).tolist()):
+    for near, far in pairwise(bounds):
         block = Block(steps.count - far if network.padding == "post" else near, far - near)
         if needed[far - 1] < network.length:
             window = steps.window(NumpyOps(), block.first, block.count)

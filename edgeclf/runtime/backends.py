@@ -13,6 +13,7 @@ from weakref import WeakSet
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError, install_line
 
 BATCH = 32  # texts per call, for an ONNX file that accepts batches
@@ -52,7 +53,6 @@ class FileBackend(Backend):
     shape: tuple[Any, Any]  # the sequence length and the number of labels; integers if the file fixes them
     _model: bytes
 
-    @abstractmethod
     def _recover_from_fork(self) -> None:
         """Abandon whatever other threads were using, since they do not exist in a forked child."""
 
@@ -159,7 +159,8 @@ if hasattr(os, "register_at_fork"):
 _BACKENDS: dict[str, type[TFLiteBackend | OnnxBackend]] = {
     backend.format: backend for backend in (TFLiteBackend, OnnxBackend)
 }
-FORMATS = tuple(_BACKENDS)
+FORMATS = tuple(_BACKENDS)  # those that an inference library runs as data
+ALL_FORMATS = (*FORMATS, C_FORMAT)
 
 
 def installed_library(format: str) -> str | None:
@@ -185,5 +186,9 @@ def import_runtime(format: str) -> Any:
 
 
 def open_backend(format: str, model: bytes) -> FileBackend:
-    """Return a backend that runs the bytes of a model file."""
+    """Return a backend that runs the bytes of a model file. For C, this compiles and runs its code."""
+    if format == C_FORMAT:
+        from edgeclf.runtime.c_backend import CBackend  # imported late, to keep start-up fast
+
+        return CBackend(model)
     return _BACKENDS[format](model)

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from edgeclf.runtime.c_source import C_FORMAT, DEFAULT_C_NAME, header_of
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.manifest import FORMAT, FORMAT_VERSION, Manifest, QuantizationMode, checksum
 from edgeclf.runtime.tokenizer import Tokenizer
@@ -18,9 +19,15 @@ PENDING_FILES = ".edgeclf-pending/new"  # files that a killed export had not yet
 _PARSE_ERRORS = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError, re.error)
 
 
-def model_file(format: str, *, baseline: bool = False) -> str:
+def model_file(format: str, *, baseline: bool = False, c_name: str | None = DEFAULT_C_NAME) -> str:
     """Return the name of a format's model file in a bundle, or that of its float32 baseline."""
-    return f"baseline/model.{format}" if baseline else f"model.{format}"
+    name = f"c/{c_name}.c" if format == C_FORMAT else f"model.{format}"
+    return f"baseline/{name}" if baseline else name
+
+
+def parts_of(file: str) -> list[str]:
+    """Return the names of the files that make up a model file. C has a header beside its source."""
+    return [header_of(file), file] if file.endswith(".c") else [file]
 
 
 def _read_file(path: Path) -> bytes:
@@ -50,7 +57,8 @@ class Bundle:
         except _PARSE_ERRORS as error:
             raise self.damaged(repr(error)) from None
         self.labels, self.text, self.id_count = manifest.labels, manifest.text, manifest.id_count
-        self.formats, self.checksums = manifest.backends, manifest.checksums
+        self.formats = [*manifest.backends, C_FORMAT] if manifest.c_name else manifest.backends
+        self.checksums = manifest.checksums
 
     def damaged(self, cause: str) -> EdgeclfError:
         """Return the error for a damaged manifest."""
@@ -82,6 +90,18 @@ class Bundle:
                 "Copy or export the bundle again."
             )
         return content
+
+    def model_file(self, format: str, *, baseline: bool = False) -> str:
+        return model_file(format, baseline=baseline, c_name=self.manifest.c_name)
+
+    def model_parts(self) -> list[str]:
+        """Return every name that a model file of this bundle, or a part of one, can have."""
+        files = [self.model_file(format, baseline=each) for format in self.formats for each in (False, True)]
+        return [part for file in files for part in parts_of(file)]
+
+    def read_model(self, file: str) -> bytes:
+        """Return a model file in the form that `open_backend` takes."""
+        return b"".join(map(self.read, parts_of(file)))
 
     def vocabulary(self) -> dict[str, int]:
         # The bytes are cached so that a pickled bundle still works on a machine without the folder.

@@ -9,9 +9,11 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, installed_library, missing_runtime, open_backend
-from edgeclf.runtime.bundle import Bundle, model_file
+from edgeclf.runtime.bundle import Bundle
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.runtime.result import Result, result_of
+from edgeclf.runtime.tokenizer import Tokenizer
 
 # Tokenizing this many texts at a time bounds the memory, and is still enough to batch them by length.
 _TEXTS_AT_ONCE = 1024
@@ -23,39 +25,42 @@ class Classifier:
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
         self._bundle, self._threads = bundle, threads
         self.labels = bundle.labels
-        self._tokenizer = bundle.tokenizer()
+        self._tokenizer = self._load_tokenizer()
         self._backend = backend
 
+    def _load_tokenizer(self) -> Tokenizer:
+        return self._bundle.tokenizer()
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Classifier, (self._bundle, self._backend, self._threads)
+        return type(self), (self._bundle, self._backend, self._threads)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], backend: str | None = None, threads: int = 1) -> "Classifier":
         """Open a bundle with `backend`, or else with the first installed backend that its manifest lists.
 
+        The backend "c" compiles and runs the bundle's code, so it is used only when you name it.
         `threads` is the number of threads that `predict_batch` uses.
         """
         bundle = Bundle(path)
         if backend is None:
-            backend = next(filter(installed_library, bundle.formats), None)
-            if backend is None:
-                raise missing_runtime(*bundle.formats)
+            backend = _installed_format(bundle)
         elif backend not in bundle.formats:
             raise EdgeclfError(f"{path} has no {backend!r} model. It has: {', '.join(bundle.formats)}.")
         if threads < 1:
             raise EdgeclfError(f"threads must be at least 1, not {threads}.")
-        content = bundle.read(model_file(backend))
+        content = bundle.read_model(bundle.model_file(backend))
         try:
             opened = open_backend(backend, content)
         except EdgeclfError:
             raise
         except Exception as error:  # the runtimes' errors share no base class
-            library, file = installed_library(backend), bundle.folder / model_file(backend)
+            library = "ctypes" if backend == C_FORMAT else installed_library(backend)
+            file = bundle.folder / bundle.model_file(backend)
             raise EdgeclfError(f"{library} cannot open {file}: {root_cause(error)}") from None
         for declared, size in zip(opened.shape, (bundle.text.length, len(bundle.labels)), strict=True):
             if isinstance(declared, int) and declared != size:
                 raise bundle.damaged("its sequence length or number of labels does not match the model")
-        return cls(bundle, opened, threads)
+        return (classifier_class(bundle, backend) if cls is Classifier else cls)(bundle, opened, threads)
 
     def encode(self, text: str) -> Array:
         """Return the int32 token ids that the model gets for `text`, padded or truncated to its length."""
@@ -74,13 +79,16 @@ class Classifier:
         results: list[Result] = []
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
-            ids, truncated, unknown = zip(*map(self._tokenizer.read, batch), strict=True)
-            rows = self._tokenizer.as_rows(b"".join(ids), len(ids))
-            # Interleaving the rows balances the work, even if the texts are sorted by length.
-            shares = [slice(first, None, self._threads) for first in range(min(self._threads, len(rows)))]
-            scores = self._backend.run_in_threads(rows, shares)
-            results += map(result_of, repeat(self.labels), scores, truncated, unknown)
+            results += self._predict_all(batch)
         return results
+
+    def _predict_all(self, texts: list[str]) -> Iterable[Result]:
+        ids, truncated, unknown = zip(*map(self._tokenizer.read, texts), strict=True)
+        rows = self._tokenizer.as_rows(b"".join(ids), len(ids))
+        # Interleaving the rows balances the work, even if the texts are sorted by length.
+        shares = [slice(first, None, self._threads) for first in range(min(self._threads, len(rows)))]
+        scores = self._backend.run_in_threads(rows, shares)
+        return map(result_of, repeat(self.labels), scores, truncated, unknown)
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's token ids, after padding or truncating them as the bundle specifies."""
@@ -102,3 +110,24 @@ class Classifier:
         truncated = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
         unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
         return result_of(self.labels, self._backend.run(row), bool(truncated), unknown)
+
+
+def _installed_format(bundle: Bundle) -> str:
+    """Return the first format of the bundle that an installed library runs. It is never C."""
+    if not (formats := bundle.manifest.backends):
+        raise EdgeclfError(
+            f"{bundle.folder} has only C, which is code that would be compiled and run. "
+            'If you trust the bundle, pass backend="c", or --backend c.'
+        )
+    if found := next(filter(installed_library, formats), None):
+        return found
+    raise missing_runtime(*formats)
+
+
+def classifier_class(bundle: Bundle, format: str) -> type[Classifier]:
+    """Return the class that classifies texts with a backend of this format."""
+    if format != C_FORMAT or bundle.text.split == "none":
+        return Classifier
+    from edgeclf.runtime.c_classifier import CClassifier  # imported late, since it imports this module
+
+    return CClassifier

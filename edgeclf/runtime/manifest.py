@@ -8,10 +8,11 @@ from enum import Enum
 from typing import Any
 
 from edgeclf.runtime.backends import FORMATS
+from edgeclf.runtime.c_source import C_NAME
 from edgeclf.runtime.tokenizer import TextSpec
 
 FORMAT = "edgeclf-bundle"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a relative path that cannot leave its folder
 
 
@@ -54,10 +55,11 @@ class Manifest:
     labels: list[str]
     text: TextSpec
     id_count: int
-    backends: list[str]  # the formats in the bundle, fastest first
+    backends: list[str]  # the formats in the bundle other than C, fastest first
     checksums: dict[str, str]
     quantize: QuantizationMode | None  # None if the entry is damaged; a classifier can run without it
     settings_checksum: str | None = None  # as stored; bundles from before version 0.4 have none
+    c_name: str | None = None  # the name of the C files, if the bundle has them
     unparsed: object = field(default=None, repr=False)  # the whole file, for `reports.export_record`
 
     @classmethod
@@ -66,9 +68,11 @@ class Manifest:
         labels, backends, id_count = record["labels"], record["backends"], record["id_count"]
         text, checksums = TextSpec.from_manifest(record["text"]), dict(record["checksums"])
         ids = (text.start_id or 0, text.unknown_id or 0)
+        c_name = record.get("c_name")
         valid = {
             "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels) > 1,
-            "backends": backends and set(backends) <= set(FORMATS),
+            "c_name": c_name is None or C_NAME.fullmatch(c_name),
+            "backends": (backends or c_name) and set(backends) <= set(FORMATS),
             "id_count": type(id_count) is int,
             "checksums": all(map(_SAFE_PATH.fullmatch, checksums)),
             "text": text.is_valid and all(type(each) is int and 0 <= each < id_count for each in ids),
@@ -78,11 +82,13 @@ class Manifest:
         mode = next((each for each in QuantizationMode if each == record.get("quantize")), None)
         stored = record.get("settings_checksum")
         version = record["format_version"]
-        return cls(version, labels, text, id_count, backends, checksums, mode, stored, record)
+        return cls(version, labels, text, id_count, backends, checksums, mode, stored, c_name, record)
 
     def as_json(self) -> dict[str, Any]:
         entries = {"format": FORMAT, **vars(self), "text": self.text.to_manifest()[0]}
         del entries["unparsed"]
+        if self.c_name is None:
+            del entries["c_name"]
         return entries | {"settings_checksum": self.current_settings_checksum}
 
     @property

@@ -8,12 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from edgeclf.runtime.regex_tree import CHARACTERS, REPEATS, UNBOUNDED, compiled
+from edgeclf.runtime.regex_program import JUMP, SAVE, SPLIT, TEST, RegexProgram
 
-_MAX_INSTRUCTIONS = 20_000
-# An instruction is [TEST, match function], [SAVE, slot], [JUMP, target], or [SPLIT, first, second, exit].
-# A repeat's SPLIT has an exit, which it takes after an iteration that matched nothing.
-_TEST, _SPLIT, _JUMP, _SAVE, _MATCH = range(5)
 _GROUP_IN_REPLACEMENT = re.compile(r"\\([1-9\\])")
 
 Slots = tuple[int, ...]  # the start and the end of each group
@@ -23,64 +19,9 @@ class MemoizedMatcher:
     """A parsed pattern, compiled to a small program, and its replacement."""
 
     def __init__(self, tree: Any, replacement: str) -> None:
-        self._program: list[list[Any]] = []
-        self._tests: dict[tuple[int, int], Any] = {}
-        self._add(tree, tree.state.flags)
-        self._emit(_MATCH)
+        self._program = RegexProgram(tree).instructions
         self._no_groups = (0,) * (2 * tree.state.groups)
         self._template = _GROUP_IN_REPLACEMENT.split(replacement)
-
-    def _emit(self, *instruction: Any) -> list[Any]:
-        if len(self._program) > _MAX_INSTRUCTIONS:
-            raise ValueError("its repeats are too long when expanded")
-        self._program.append([*instruction, None, None, None][:4])
-        return self._program[-1]
-
-    def _add(self, items: Any, flags: int) -> None:
-        for item in items:
-            kind, value = str(item[0]), item[1]
-            if kind in CHARACTERS or kind == "AT":
-                if (key := (id(item), flags)) not in self._tests:
-                    self._tests[key] = compiled(item, flags).match
-                self._emit(_TEST, self._tests[key])
-            elif kind == "SUBPATTERN":
-                group = value[0] or 0  # the slots of group 0 are not read
-                self._emit(_SAVE, 2 * group)
-                self._add(value[3], (flags | value[1]) & ~value[2])
-                self._emit(_SAVE, 2 * group + 1)
-            elif kind == "BRANCH":
-                self._add_branches(value[1], flags)
-            elif kind in REPEATS:
-                self._add_repeat(value[0], value[1], value[2], flags, greedy=kind == "MAX_REPEAT")
-            else:
-                raise ValueError("it has look-around, back-references or atomic groups")
-
-    def _add_branches(self, branches: list[Any], flags: int) -> None:
-        jumps = []
-        for branch in branches[:-1]:
-            split = self._emit(_SPLIT, len(self._program) + 1)
-            self._add(branch, flags)
-            jumps.append(self._emit(_JUMP))
-            split[2] = len(self._program)
-        self._add(branches[-1], flags)
-        for jump in jumps:
-            jump[1] = len(self._program)
-
-    def _add_repeat(self, low: int, high: int, body: Any, flags: int, greedy: bool) -> None:
-        if low > _MAX_INSTRUCTIONS:
-            raise ValueError("its repeats are too long when expanded")
-        for _ in range(low):
-            self._add(body, flags)
-        splits = []
-        for _ in range(1 if high == UNBOUNDED else high - low):
-            splits.append(len(self._program))
-            self._emit(_SPLIT)
-            self._add(body, flags)
-        if high == UNBOUNDED:
-            self._emit(_JUMP, splits[0])
-        end = len(self._program)
-        for at in splits:
-            self._program[at][1:] = (at + 1, end, end) if greedy else (end, at + 1, end)
 
     def _match(
         self, text: str, start: int, seen: dict[int, bytearray], nonempty: bool
@@ -91,11 +32,11 @@ class MemoizedMatcher:
             at, position, slots = choices.pop()
             while True:
                 operation, first, second, exit = program[at]
-                if operation == _TEST:
-                    if not (found := first(text, position)):
+                if operation == TEST:
+                    if not (found := first.match(text, position)):
                         break
                     at, position = at + 1, found.end()
-                elif operation == _SPLIT:
+                elif operation == SPLIT:
                     if not seen[at][position]:
                         seen[at][position] = 1
                         choices.append((second, position, slots))
@@ -104,9 +45,9 @@ class MemoizedMatcher:
                         at = exit
                     else:
                         break
-                elif operation == _JUMP:
+                elif operation == JUMP:
                     at = first
-                elif operation == _SAVE:
+                elif operation == SAVE:
                     at, slots = at + 1, (*slots[:first], position, *slots[first + 1 :])
                 elif nonempty and position == start:
                     break

@@ -21,7 +21,7 @@ Split = Literal["separator", "whitespace", "character", "none"]  # "none": the b
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
 _UTF8 = ("utf-8", "surrogatepass")
-_WHITESPACE = b" \t\n\v\f\r"
+WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # for texts of more characters than this, the word table is faster than a dict
 _CHARACTERS_PER_TOKEN = 10  # a generous estimate, which sets how much of a long text is read at first
 MAX_LENGTH = 32_768  # tokens per text
@@ -80,11 +80,11 @@ class TextSpec:
         return "" if self.split == "character" else self.separator
 
 
-def _utf8(text: str) -> bytes:
+def to_utf8(text: str) -> bytes:
     return text.encode(*_UTF8)
 
 
-def _character_map(spec: TextSpec) -> dict[int, str]:
+def character_map(spec: TextSpec) -> dict[int, str]:
     """Return one translation table that does the ASCII lower-casing, deleting and filtering."""
     replaced = dict.fromkeys(spec.filters, spec.separator) | dict.fromkeys(spec.delete, "")
     if spec.lower != "none":
@@ -102,6 +102,10 @@ def _ngrams(pieces: Sequence[Any], widths: tuple[int, ...]) -> list[Any]:
     return grams
 
 
+def not_a_text(value: object) -> EdgeclfError:
+    return EdgeclfError(f"A text must be a str, not {type(value).__name__}.")
+
+
 def _no_tokenizer(text: str) -> str:
     raise EdgeclfError("This bundle has no tokenizer. Pass token ids to predict_ids, or an .npz to --data.")
 
@@ -113,13 +117,13 @@ class Tokenizer:
         self.spec = spec
         self._unicode_lower = spec.lower == "unicode"
         self._by_character = spec.split == "character"
-        self._separator = _utf8(spec.separator) if spec.split == "separator" else None
+        self._separator = to_utf8(spec.separator) if spec.split == "separator" else None
         self._start = b"" if spec.start_id is None else _ID.pack(spec.start_id)
         self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
         words = vocabulary if self._by_character else map(str.encode, vocabulary, *map(repeat, _UTF8))
         self._ids: dict[Any, bytes] = dict(zip(words, map(_ID.pack, vocabulary.values()), strict=True))
         self._ids[b""] = b""  # the empty pieces between two separators
-        self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(_utf8, spec.dropped), b"")
+        self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(to_utf8, spec.dropped), b"")
         self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
         self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
         self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
@@ -137,11 +141,11 @@ class Tokenizer:
         self._kept = slice(-self._size, None) if spec.truncating == "pre" else slice(self._size)
 
         # bytes.translate is many times faster than str.translate, but maps single bytes only.
-        self._characters = _character_map(spec)
+        self._characters = character_map(spec)
         self._bytewise = (
             not self._by_character
             and (self._separator is None or len(self._separator) == 1)
-            and all(len(_utf8(new)) <= 1 for new in self._characters.values())
+            and all(len(to_utf8(new)) <= 1 for new in self._characters.values())
             and spec.separator.translate(self._characters) == spec.separator  # it may be translated twice
         )
         self._non_ascii: dict[str, str] = {}
@@ -152,7 +156,7 @@ class Tokenizer:
             self._table = bytes(ord(in_ascii.get(byte) or chr(byte)) for byte in range(256))
             self._deleted = bytes(old for old, new in in_ascii.items() if not new)
             # For the word table, separators become zero bytes, and zero bytes become 0xFF (never in UTF-8).
-            separators = self._separator or _WHITESPACE
+            separators = self._separator or WHITESPACE
             self._zeroing = bytes.maketrans(b"\0" + separators, b"\xff" + bytes(len(separators)))
             self._table_and_zeroing = self._table.translate(self._zeroing)
 
@@ -168,7 +172,7 @@ class Tokenizer:
     def _prepare(self, text: str) -> str:
         """Apply the cleaning rules, and the lower-casing and filtering of non-ASCII characters."""
         if not isinstance(text, str):
-            raise EdgeclfError(f"A text must be a str, not {type(text).__name__}.")
+            raise not_a_text(text)
         if self._clean:
             text = self._clean(text)
         if text.isascii():
@@ -193,14 +197,14 @@ class Tokenizer:
             words = encoded.translate(self._table, self._deleted).split(self._separator)
         else:
             prepared = prepared.translate(self._characters)
-            words = prepared if self._by_character else _utf8(prepared).split(self._separator)
+            words = prepared if self._by_character else to_utf8(prepared).split(self._separator)
         return _ngrams(words, ngrams) if ngrams else words
 
     def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
         text = self._prepare(text)
         if len(text) > self._long_text and self._bytewise and next(self._long_texts_seen):
             table = self._word_table = self._word_table or self._new_word_table()
-            packed = table.packed_ids(_utf8(text).translate(self._table_and_zeroing, self._deleted))
+            packed = table.packed_ids(to_utf8(text).translate(self._table_and_zeroing, self._deleted))
             if packed is not None:
                 return self._start + packed
         return self._start + b"".join(map(self._ids.get, self._pieces(text, ngrams), self._unknown))

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from edgeclf.writers.format import Format
 
-FORMAT_NAMES = ("tflite", "onnx")  # the first is the fastest, unless another's `is_fastest` says otherwise
+# The default formats. The first is the fastest, unless another's `is_fastest` says otherwise.
+# C is not among them: it contains the tokenizer, so `c.format.c_format` makes a record for each export.
+FORMAT_NAMES = ("tflite", "onnx")
 
 
 def load_format(name: str) -> "Format":

@@ -14,7 +14,7 @@ from edgeclf.optimize.quantize.plans import Plan, full_integer_plan, uniform_pla
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.optimize.skip_padding import skip_padding
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.backends import open_backend
+from edgeclf.runtime.backends import Backend, open_backend
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.processes import silenced
 from edgeclf.support.profiles import Target
@@ -42,12 +42,20 @@ class Format:
     takes_batches: bool
     write_graph: Callable[[Network], bytes]
     int8_plan: Callable[[Network, Target], Plan]
-    write_full_integer: Callable[[Sequence[Node]], bytes]
-    full_integer_bits: int  # the weight bits of int8-full's Dense and convolution layers
-    stock: StockConverter
+    write_full_integer: Callable[[Sequence[Node]], bytes] | None = None
+    full_integer_bits: int = 8  # the weight bits of int8-full's Dense and convolution layers
+    stock_converter: StockConverter | None = None
+    prepare: Callable[[Network], Network] = skip_padding  # the exact rewrites just before writing
+    file_size: Callable[[bytes], int] = len  # what the file takes on a device
+    open_file: Callable[[bytes], Backend] | None = None  # by default, as the runtime opens it
     is_fastest: Callable[[Network, Target], bool] = lambda network, target: False
     full_integer_notes: Callable[[bytes], list[str]] = lambda content: []
     contrib_operators: Callable[[bytes], list[str]] = lambda content: []  # operators outside the standard
+
+    @property
+    def stock(self) -> StockConverter:
+        assert self.stock_converter, f"Export refuses {self.name} before it takes the general route."
+        return self.stock_converter
 
     def plan(self, network: Network, mode: QuantizationMode, target: Target) -> Plan:
         """Return the first plan to try for a mode other than `none`."""
@@ -59,11 +67,14 @@ class Format:
 
     def write(self, network: Network) -> bytes:
         """Return the model file for a network, with padding skipped."""
-        return self.write_graph(skip_padding(network))
+        return self.write_graph(self.prepare(network))
+
+    def open(self, content: bytes) -> Backend:
+        """Return a backend that runs a file of this format."""
+        with silenced():
+            return self.open_file(content) if self.open_file else open_backend(self.name, content)
 
     def run(self, content: bytes, ids: Array) -> Array:
         """Return a file's scores on its real runtime, using all cores."""
-        with silenced():
-            backend = open_backend(self.name, content)
         threads = min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
-        return backend.run_in_threads(ids, np.array_split(np.arange(len(ids)), threads))
+        return self.open(content).run_in_threads(ids, np.array_split(np.arange(len(ids)), threads))

@@ -52,3 +52,9 @@ def each_pattern(*, without=()):
     names = [name for name in PATTERNS if name not in without]
     cases = [pytest.param(name, marks=pytest.mark.xdist_group(re.sub(r"\W+", "-", name))) for name in names]
     return pytest.mark.parametrize("case", cases, indirect=True)
+
+
+def assert_close(scores, expected, tolerance, message):
+    assert np.isfinite(scores).all(), message
+    known = np.isfinite(expected)  # Keras gives NaN for the masked mean of an empty text
+    np.testing.assert_allclose(scores[known], expected[known], rtol=0, atol=tolerance, err_msg=message)

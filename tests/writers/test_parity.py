@@ -19,7 +19,7 @@ from edgeclf.writers.onnx import ops as onnx_ops
 from edgeclf.writers.tflite import int8_plan as tflite_plan
 from edgeclf.writers.tflite import recurrence as tflite_loop
 from edgeclf.writers.tflite import weights as tflite_weights
-from tests.helpers.cases import each_pattern
+from tests.helpers.cases import assert_close, each_pattern
 
 pytestmark = each_pattern()
 
@@ -55,12 +55,6 @@ def variants(case, format):
                 network = network if name == "float32" else quantize(network, plan, {})
                 expected = case.keras_scores if name == "float32" else evaluate(network, case.ids)
                 yield f"{name}, {padding}", load_format(format).write(network), expected, TOLERANCE[name]
-
-
-def assert_close(scores, expected, tolerance, message):
-    assert np.isfinite(scores).all(), message
-    known = np.isfinite(expected)  # Keras gives NaN for the masked mean of an empty text
-    np.testing.assert_allclose(scores[known], expected[known], rtol=0, atol=tolerance, err_msg=message)
 
 
 def test_the_evaluator_matches_keras(case):

@@ -8,9 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from edgeclf.bench.agent import cache_folder, unpack_wheel
+from edgeclf.bench.agent import unpack_wheel
 from edgeclf.bench.places.wheels import fetch_wheels, last_line
 from edgeclf.metrics.timing import COUNTER_OFFSET
+from edgeclf.runtime.cache import cache_folder
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.manifest import checksum
 from edgeclf.support.progress import Detail, Progress

@@ -14,6 +14,7 @@ from typing import IO, Any
 from edgeclf.bench import agent
 from edgeclf.bench.places import Call, Unreachable
 from edgeclf.bench.places.wheels import last_line
+from edgeclf.runtime import cache
 from edgeclf.support import safe_writes
 
 _OPTIONS = ("ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=6")
@@ -80,14 +81,14 @@ class _Connection:
 
 
 def agent_program() -> bytes:
-    """Return the agent and the one module that it imports, as a single program for a bare Python."""
-    module, main = (Path(str(each.__file__)).read_text("utf-8") for each in (safe_writes, agent))
-    lines = [
-        "import sys, types",
-        f"module = sys.modules[{safe_writes.__name__!r}] = types.ModuleType({safe_writes.__name__!r})",
-        f"exec({module!r}, vars(module))",
-        f"exec({main!r}, {{'__name__': '__main__'}})",
-    ]
+    """Return the agent and the modules that it imports, as a single program for a bare Python."""
+    lines = ["import sys, types"]
+    for each in (cache, safe_writes):
+        lines += [
+            f"module = sys.modules[{each.__name__!r}] = types.ModuleType({each.__name__!r})",
+            f"exec({Path(str(each.__file__)).read_text('utf-8')!r}, vars(module))",
+        ]
+    lines.append(f"exec({Path(agent.__file__).read_text('utf-8')!r}, {{'__name__': '__main__'}})")
     return "\n".join(lines).encode()
 
 

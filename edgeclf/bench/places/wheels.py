@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from edgeclf.bench.agent import cache_folder
+from edgeclf.runtime.cache import cache_folder
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.safe_writes import new_folder
 

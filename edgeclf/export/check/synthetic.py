@@ -7,6 +7,8 @@ import numpy as np
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
 
+_ID_EXAMPLES = 7
+
 
 def _zipf_ids(random: np.random.Generator, id_count: int, size: int) -> Array:
     """Return random token ids from 1 up, distributed like word ranks under Zipf's law."""
@@ -31,6 +33,13 @@ def edge_ids(length: int, id_count: int) -> Array:
         row = np.pad(_zipf_ids(random, id_count, size), (0, length - size))
         rows += [row, row[::-1], row * (random.random(length) < 0.7)]
     return np.array([*rows, np.full(length, id_count - 1)], np.int32)
+
+
+def self_check_examples(spec: TextSpec, vocabulary: Mapping[str, int], id_count: int) -> "list[str] | Array":
+    """Return the texts of a self-check, or rows of token ids for a bundle without a tokenizer."""
+    return (
+        random_ids(spec, id_count, _ID_EXAMPLES) if spec.split == "none" else example_texts(spec, vocabulary)
+    )
 
 
 def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:

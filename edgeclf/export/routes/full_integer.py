@@ -54,6 +54,7 @@ class FullIntegerRoute(FastRoute):
         return calibrate(self._folded, self._calibration_ids)
 
     def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
+        assert format.write_full_integer, f"Export refuses {format.name} before it takes this route."
         network = quantize(self._folded, format.plan(self._folded, mode, self.target), self._calibration)
         last, tried = network.layers[-1].name, set()
         embeddings = [each.name for each in network.layers if isinstance(each, Embedding)]

@@ -83,7 +83,9 @@ class Route(ABC):
                 "Nothing was written. The model amplifies rounding errors, or its conversion is faulty."
             )
         check = replace(check, max_difference=difference)
-        return ModelFile(content, FileReport(format.name, QuantizationMode.NONE, len(content), check))
+        return ModelFile(
+            content, FileReport(format.name, QuantizationMode.NONE, format.file_size(content), check)
+        )
 
     def check_quantized(
         self, format: Format, mode: QuantizationMode, content: bytes, **details: Any
@@ -91,7 +93,7 @@ class Route(ABC):
         """Compare a quantized file with the reference. `details` are further fields of its report."""
         scores = format.run(content, self.reference.ids)
         check = compare(self.reference.scores, scores, self.reference.truth)
-        report = FileReport(format.name, mode, len(content), check, **details)
+        report = FileReport(format.name, mode, format.file_size(content), check, **details)
         if variations := self.reference.variations:
             expected = np.concatenate([self.reference.scores, variations.scores])
             actual = np.concatenate([scores, format.run(content, variations.ids)])

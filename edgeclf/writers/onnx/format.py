@@ -14,7 +14,7 @@ FORMAT = Format(
     int8_plan=int8_plan,
     write_full_integer=write_onnx_integer,
     full_integer_bits=INTEGER_BITS,
-    stock=CONVERTER,
+    stock_converter=CONVERTER,
     is_fastest=is_fastest,
     contrib_operators=contrib_operators,
 )

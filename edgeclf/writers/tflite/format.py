@@ -19,6 +19,6 @@ FORMAT = Format(
     int8_plan=int8_plan,
     write_full_integer=write_tflite_integer,
     full_integer_bits=8,
-    stock=CONVERTER,
+    stock_converter=CONVERTER,
     full_integer_notes=_full_integer_notes,
 )

@@ -1,0 +1,36 @@
+"""The classifier for `backend="c"`, which tokenizes in C too."""
+
+from collections.abc import Iterable
+
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.c_backend import CBackend
+from edgeclf.runtime.classifier import Classifier
+from edgeclf.runtime.result import Result, result_of
+from edgeclf.runtime.tokenizer import Tokenizer, not_a_text, to_utf8
+
+
+class CClassifier(Classifier):
+    _backend: CBackend
+
+    def _load_tokenizer(self) -> Tokenizer:
+        return Tokenizer(self._bundle.text, {})  # it only pads ids, since the vocabulary is in the C
+
+    def encode(self, text: str) -> Array:
+        if not isinstance(text, str):
+            raise not_a_text(text)
+        return self._backend.encode(to_utf8(text))
+
+    def predict(self, text: str) -> Result:
+        if not isinstance(text, str):
+            raise not_a_text(text)
+        return result_of(self.labels, *self._backend.classify(text.encode("utf-8", "surrogatepass")))
+
+    def _predict_all(self, texts: list[str]) -> Iterable[Result]:
+        if self._threads == 1:
+            return map(self.predict, texts)
+        from concurrent.futures import ThreadPoolExecutor  # imported late, to keep start-up fast
+
+        size = -(-len(texts) // self._threads)
+        shares = [map(self.predict, texts[at : at + size]) for at in range(0, len(texts), size)]
+        with ThreadPoolExecutor(len(shares)) as pool:
+            return [result for results in pool.map(list[Result], shares) for result in results]

@@ -1,0 +1,76 @@
+"""Global pooling and Flatten + Dense in C: a loop over small blocks, so that no whole sequence is stored."""
+
+from typing import Any
+
+import numpy as np
+
+from edgeclf.network import layers
+from edgeclf.network.activations import activate
+from edgeclf.network.layers import Block
+from edgeclf.network.lowering import Lowering, block_contribution
+from edgeclf.network.ops import Binary, LazySequence
+from edgeclf.runtime.arrays import Array
+from edgeclf.writers.c import products
+from edgeclf.writers.c.ops import COps
+from edgeclf.writers.c.program import padded
+from edgeclf.writers.c.tensors import Tensor, allocate_like, assign, consecutive_rows, filled, outside_loop
+
+_TILE_ROWS, _MAX_BLOCKS = 4, 128
+
+
+def block_steps(steps: LazySequence[Any]) -> int:
+    """Return the time steps per block. Neighbouring blocks recompute their overlap, so it must stay small."""
+    overlap = (steps.width - steps.stride) // steps.stride
+    return min(padded(max(overlap, steps.count // _MAX_BLOCKS, 1), _TILE_ROWS), steps.count)
+
+
+class StreamingLowering(Lowering[Tensor]):
+    """Starts each aggregation after the blocks of padding, from their stored total."""
+
+    ops: COps
+
+    def aggregate(self, layer: layers.Aggregation, x: LazySequence[Tensor]) -> Tensor:
+        ops, program, is_post = self.ops, self.ops.program, self.network.padding == "post"
+        kind: Binary = "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add"
+        source, size = outside_loop(program, x.source), layer.blocks[0].count
+        even = [block for block in layer.blocks if block.count == size]
+        skippable = [block for block in even if block.min_padding is not None]
+        skipped = filled("0", None, is_integer=True)
+        if skippable:
+            needed = [block.min_padding or 0 for block in skippable]
+            by_padding = np.searchsorted(needed, np.arange(self.network.length), side="right")
+            skipped = ops.gather(by_padding, self.padding_length(at_end=is_post))
+        start = ops.gather(self._totals(layer, kind, skippable), skipped)
+        assign(program, (total := allocate_like(program, start), start))
+
+        def add(blocks: list[Block], first: str, choice: str) -> None:
+            window = consecutive_rows(program, source, f"({first}) * {x.stride}", x.span(blocks[0].count))
+            if isinstance(layer, layers.FlatDense) and layer.kernel:
+                rows = layer.kernel.shape[0] // x.count
+                kernels = [
+                    layer.kernel.rows(slice(each.first * rows, (each.first + each.count) * rows))
+                    for each in blocks
+                ]
+                part = products.affine(program, ops.flatten(x.compute(ops, window)), kernels, None, choice)
+            else:
+                part = block_contribution(layer, x, blocks[0], ops, window)
+            assign(program, (total, ops.binary(kind, total, part)))
+
+        index = program.name("block")
+        with program.block(f"for (int32_t {index} = {skipped.read('0')}; {index} < {len(even)}; {index}++)"):
+            add(even, f"{x.count - size} - {index} * {size}" if is_post else f"{index} * {size}", index)
+        for rest in layer.blocks[len(even) :]:
+            with program.block(""):
+                add([rest], str(rest.first), "0")
+        return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
+
+    def _totals(self, layer: layers.Aggregation, kind: Binary, skippable: list[Block]) -> Array:
+        """Return, for each number of skipped blocks, what they and any bias add up to."""
+        channels = self.network.shapes[layer.name].channels
+        nothing = np.full(channels, np.finfo(np.float32).min if kind == "max" else 0, np.float32)
+        parts = np.array([nothing, *(block.constant for block in skippable)], np.float64)
+        if isinstance(layer, layers.FlatDense):
+            # The constant of the sequence's first block includes the bias, but the loop never adds it.
+            parts[0] += layer.bias
+            parts[[False, *(block.first == 0 for block in skippable)]] -= layer.bias
+        return np.asarray((np.maximum if kind == "max" else np.add).accumulate(parts), np.float32)

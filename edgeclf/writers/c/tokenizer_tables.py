@@ -1,0 +1,107 @@
+"""The constants and tables that drive `templates/tokenizer.c`, from a TextSpec and its vocabulary."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+
+import numpy as np
+
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.tokenizer import WHITESPACE, TextSpec, character_map, to_utf8
+from edgeclf.writers.c.character_classes import small_letters
+from edgeclf.writers.c.program import smallest_unsigned
+
+# What to do with a byte of the text, unless it just becomes another ASCII byte.
+_SPLIT_HERE, _DELETE_BYTE, _DECODE = 0x80, 0x81, 0x82
+
+Tables = tuple[dict[str, int], dict[str, Array]]
+
+
+def tokenizer_tables(spec: TextSpec, vocabulary: Mapping[str, int], id_count: int) -> Tables:
+    """Return the macros and the arrays, by name. A word that is dropped gets the id `id_count`."""
+    entries = {word: number for word, number in vocabulary.items() if word} | dict.fromkeys(
+        spec.dropped, id_count
+    )
+    separator = to_utf8(spec.separator) if spec.split == "separator" else b""
+    changes = _changes(spec, _alphabet(spec, vocabulary))
+    macros, arrays = _hash_table({to_utf8(word): number for word, number in entries.items()}, id_count)
+    macros["PIECE_BYTES"] = max(map(len, map(to_utf8, entries)), default=0) + 1 + len(separator)
+    macros |= {
+        "SPLIT_CHARACTERS": spec.split == "character",
+        "SPLIT_WHITESPACE": spec.split == "whitespace",
+        "SEPARATOR_BYTES": len(separator),
+        "WIDEST_NGRAM": max(spec.ngrams),
+        "CHANGED_COUNT": len(changes),
+        "SPLIT_HERE": _SPLIT_HERE,
+        "DELETE_BYTE": _DELETE_BYTE,
+    }
+    actions = [_action(changes.get(byte, bytes([byte])), spec, separator) for byte in range(128)]
+    arrays |= {
+        "byte_actions": np.array(actions + [_DECODE] * 128, np.uint8),
+        "changed_characters": np.array(list(changes), np.uint32),
+        "change_starts": smallest_unsigned(list(accumulate(map(len, changes.values()), initial=0))),
+        "changes": np.frombuffer(b"".join(changes.values()), np.uint8),
+        "separator": np.frombuffer(separator + b"\0", np.uint8),
+        "ngram_widths": np.array(spec.ngrams, np.uint8),
+    }
+    return macros, arrays
+
+
+def _alphabet(spec: TextSpec, vocabulary: Mapping[str, int]) -> set[str]:
+    """Return the characters that the tokenizer tells apart. Any other only makes its word unknown."""
+    return set("".join([*vocabulary, *spec.dropped, spec.filters, spec.delete, spec.separator]))
+
+
+def needs_final_sigma(spec: TextSpec, vocabulary: Mapping[str, int]) -> bool:
+    """Return whether it matters that the lower case of a sigma depends on the letters around it."""
+    return spec.lower == "unicode" and not _alphabet(spec, vocabulary).isdisjoint("Σσς")
+
+
+def key_bytes(macros: Mapping[str, int]) -> int:
+    """Return the room that the longest n-gram needs, with the four zeros that end it."""
+    return macros["WIDEST_NGRAM"] * (macros["PIECE_BYTES"] + 1) + 4
+
+
+def _changes(spec: TextSpec, alphabet: set[str]) -> dict[int, bytes]:
+    """Return what lower-casing, deleting and filtering make of each character that they change, in order.
+
+    Lower-casing is left out where neither case is in the `alphabet`, since the word is unknown either way.
+    """
+    mapping = character_map(spec)
+    changes = dict(mapping)
+    for code, lower in small_letters().items() if spec.lower == "unicode" else ():
+        if lower.isascii() or len(lower) > 1 or {lower, chr(code)} & alphabet:
+            changes[code] = lower.translate(mapping)
+    return {code: to_utf8(changes[code]) for code in sorted(changes)}
+
+
+def _action(result: bytes, spec: TextSpec, separator: bytes) -> int:
+    """Return the shortcut for an ASCII character that turns into `result`, or _DECODE if there is none."""
+    if not result:
+        return _DELETE_BYTE
+    if len(result) > 1 or (len(separator) > 1 and result[0] == separator[-1]):
+        return _DECODE
+    splits = result in WHITESPACE if spec.split == "whitespace" else result == separator
+    return _SPLIT_HERE if splits else result[0]
+
+
+def _hash(key: bytes) -> int:
+    """Return the hash that `look_up` in the C computes."""
+    value = len(key)
+    for at in range(0, len(key), 4):
+        value = (value ^ value >> 15 ^ int.from_bytes(key[at : at + 4], "little")) * 0x9E3779B1 % 2**32
+    return value
+
+
+def _hash_table(ids: Mapping[bytes, int], id_count: int) -> Tables:
+    size_bytes, id_bytes = (
+        (max(largest, 1).bit_length() + 7) // 8 for largest in (max(map(len, ids), default=0), id_count)
+    )
+    buckets = [b""] * (len(ids) * 3 // 2 + 1)
+    for key in sorted(ids, key=ids.__getitem__):  # frequent words have low ids, and so come first in a bucket
+        record = len(key).to_bytes(size_bytes, "little") + ids[key].to_bytes(id_bytes, "little") + key
+        buckets[_hash(key) * len(buckets) >> 32] += record
+    arrays = {
+        "vocabulary": np.frombuffer(b"".join(buckets) + bytes(4), np.uint8),
+        "buckets": smallest_unsigned(list(accumulate(map(len, buckets), initial=0))),
+    }
+    return {"BUCKET_COUNT": len(buckets), "SIZE_BYTES": size_bytes, "ID_BYTES": id_bytes}, arrays
