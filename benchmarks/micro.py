@@ -2,12 +2,8 @@
 
 import multiprocessing
 import os
-import re
-import subprocess
-import sys
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from tflite_micro.python.tflite_micro.runtime import Interpreter
@@ -20,32 +16,20 @@ from edgeclf.data.labels import output_indices
 from edgeclf.metrics.classification import compare
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
+from edgeclf.writers.tflite.micro import LARGEST_ARENA, arena_bytes
 
 _MODELS = ("imdb_cnn", "imdb_lstm", "titles_cnn", "titles_gru")
-_ARENA_BYTES, _TEXTS = 2**25, 10_000
-_ALLOCATIONS = f"""
-import sys
-from tflite_micro.python.tflite_micro.runtime import Interpreter
-Interpreter.from_file(sys.argv[1], arena_size={_ARENA_BYTES}).print_allocations()
-"""
+_TEXTS = 10_000
 
 
 def run_on_micro(content: bytes, ids: Array) -> Array:
     """Return the scores of a TFLite file on tflite-micro for each row of token ids."""
-    interpreter, scores = Interpreter.from_bytes(content, arena_size=_ARENA_BYTES), []
+    interpreter, scores = Interpreter.from_bytes(content, arena_size=LARGEST_ARENA), []
     for row in ids[:, None]:
         interpreter.set_input(np.ascontiguousarray(row), 0)
         interpreter.invoke()
         scores.append(interpreter.get_output(0)[0].copy())
     return np.array(scores)
-
-
-def arena_bytes(file: Path) -> int:
-    """Return the arena size that a file needs. The interpreter only prints it, so this runs in a child."""
-    printed = subprocess.check_output(
-        [sys.executable, "-c", _ALLOCATIONS, file], stderr=subprocess.STDOUT, text=True
-    )
-    return int(re.findall(r"allocation total (\d+) bytes", printed)[0])
 
 
 def _measure(model: BenchmarkModel) -> Figures:
@@ -58,7 +42,7 @@ def _measure(model: BenchmarkModel) -> Figures:
     return {
         "on_test": asdict(compare(expected[chosen], np.concatenate(shares), truth)),
         "file_bytes": len(content),
-        "arena_bytes": arena_bytes(bundle.path("model.tflite")),
+        "arena_bytes": arena_bytes(content),
         "raised_layers": ExportRecord.of(bundle).check.files["model.tflite"].raised_layers,
     }
 

@@ -81,3 +81,11 @@ def topics(tmp_path_factory):
     )
     export(options)
     return options
+
+
+@pytest.fixture(scope="session")
+def topics_in_c(topics):
+    """The same export with C added, in a bundle of its own."""
+    options = replace(topics, format=["tflite", "c"], out=topics.out.with_name("with-c"))
+    export(options)
+    return options

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.report import BundleReport, Recommendation, VariantReport
 from edgeclf.metrics.reference import Limits
+from edgeclf.runtime.c_source import C_FORMAT
 
 _NOISE_FACTOR = 1.1  # latencies within this factor of each other count as a tie
 
@@ -95,4 +96,6 @@ def _reason(report: BundleReport, variant: VariantReport, is_fastest: bool) -> s
     agreement = f"agrees with {report.reference} on {scores.agreement:.1f}% of {scores.rows:,} texts"
     method = report.method + (", throttled" if report.throttled else "")
     advice = "" if variant.shipped else " For Classifier to use this file, export with --quantize none."
+    if variant.format == C_FORMAT and variant.shipped:
+        advice = ' Compile it into your app, or pass backend="c" to Classifier.load.'
     return f"It is {speed} ({method}). It {accuracy}{agreement}.{advice}"

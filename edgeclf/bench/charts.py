@@ -13,7 +13,7 @@ from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.reports.charts import COLOURS, GREY, HEIGHT, chart, new_axes, short_label
 from edgeclf.reports.tables import WITH_TOKENIZING
 from edgeclf.reports.units import size
-from edgeclf.runtime.backends import FORMATS
+from edgeclf.runtime.backends import ALL_FORMATS
 
 _LENGTH_BINS = 10
 _MARKERS = "osD^vP"
@@ -22,7 +22,7 @@ _COST_AXIS = {"measured": ("latency (µs)", 1), "emulated": ("instructions (thou
 
 
 def _colour(variant: VariantReport) -> str:
-    return COLOURS[(KERAS, *FORMATS).index(variant.format)]
+    return COLOURS[(KERAS, *ALL_FORMATS).index(variant.format)]
 
 
 def _line_style(variant: VariantReport) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from edgeclf.bench.variant_runner import VariantRunner
 from edgeclf.bench.variants import Variant, find_variants
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.bundle import Bundle
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.progress import Detail, Progress
@@ -75,7 +76,7 @@ def _load_variants(
     place: Place, bundle: Bundle, inputs: Inputs, options: BenchOptions, stack: ExitStack, progress: Progress
 ) -> tuple[list[VariantRunner], dict[str, str]]:
     """Start a worker per variant on `stack`. Return the runners, and why each other variant was skipped."""
-    variants, skipped = find_variants(bundle, place.kind)
+    variants, skipped = find_variants(bundle, place.kind, options.trust_code)
     settings = {
         "folder": place.stage(bundle),
         "place": place.kind,
@@ -88,6 +89,9 @@ def _load_variants(
         progress(Detail(f"Loading {variant.name}", 0))
         ask = stack.enter_context(place.worker())
         try:
+            if variant.format == C_FORMAT and place.cross_compile:
+                library = place.cross_compile(bundle.read_model(variant.file))
+                return VariantRunner(variant, ask, inputs, settings | {"library": str(library)})
             return VariantRunner(variant, ask, inputs, settings)
         except Unreachable:
             raise
@@ -97,10 +101,11 @@ def _load_variants(
 
     runners = list(filter(None, _for_each(place, load, variants)))
     if place.kind == "gpu" and not runners:
-        reasons = dict.fromkeys(skipped[variant.name] for variant in variants)
+        reasons = dict.fromkeys([skipped[variant.name] for variant in variants] or skipped.values())
         raise EdgeclfError(f"Nothing can run on a GPU here. {' '.join(reasons)}")
     if place.kind != "gpu" and not any(each.variant.shipped for each in runners):
-        raise EdgeclfError(f"Cannot run {bundle.folder} on {place.device}. {skipped[variants[-1].name]}")
+        reasons = dict.fromkeys(skipped[Variant(each, bundle.quantization).name] for each in bundle.formats)
+        raise EdgeclfError(f"Cannot run {bundle.folder} on {place.device}. {' '.join(reasons)}")
     return runners, skipped
 
 

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from ctypes import CDLL
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
@@ -19,8 +20,10 @@ import numpy as np
 from edgeclf.metrics.timing import count_calls, time_calls
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend, import_runtime, open_backend
-from edgeclf.runtime.bundle import Bundle
-from edgeclf.runtime.classifier import Classifier
+from edgeclf.runtime.bundle import Bundle, parts_of
+from edgeclf.runtime.c_backend import CBackend
+from edgeclf.runtime.c_source import C_FORMAT
+from edgeclf.runtime.classifier import classifier_class
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
 from edgeclf.runtime.tokenizer import Tokenizer
@@ -44,8 +47,19 @@ def _pin_to_one_core() -> None:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2][-1:])
 
 
-def _loader(format: str, file: str, on_gpu: bool, **options: Any) -> Callable[[Bundle], tuple[Backend, str]]:
-    """Import the variant's library, and return a function that loads the backend and names that library."""
+def _c_backend(content: bytes, library: str | None) -> Backend:
+    return CBackend(content, CDLL(library) if library else None)
+
+
+def _loader(
+    format: str, file: str, on_gpu: bool, library: str | None = None, **options: Any
+) -> Callable[[Bundle], tuple[Backend, str]]:
+    """Import the variant's library, and return a function that loads the backend and names that library.
+
+    `library` is the shared library of a C variant, if it was compiled on another machine.
+    """
+    if format == C_FORMAT:
+        return lambda bundle: (_c_backend(bundle.read_model(file), library), C_FORMAT)
     if format == "keras" and on_gpu:
         from edgeclf.bench.keras_gpu import open_keras
 
@@ -54,12 +68,12 @@ def _loader(format: str, file: str, on_gpu: bool, **options: Any) -> Callable[[B
         from edgeclf.bench.keras_backend import KerasBackend
 
         return lambda bundle: (KerasBackend(bundle, **options), "keras")
-    library = import_runtime(format).__name__.partition(".")[0]
+    runtime = import_runtime(format).__name__.partition(".")[0]
     if on_gpu:
         from edgeclf.bench.gpu import CudaBackend
 
-        return lambda bundle: (CudaBackend(bundle.read(file), bundle.text.length), library)
-    return lambda bundle: (open_backend(format, bundle.read(file)), library)
+        return lambda bundle: (CudaBackend(bundle.read(file), bundle.text.length), runtime)
+    return lambda bundle: (open_backend(format, bundle.read(file)), runtime)
 
 
 class Worker:
@@ -68,15 +82,17 @@ class Worker:
     def load(self, folder: str, format: str, file: str, place: str, full: Input, **options: Any) -> Answer:
         """Load the variant, and warm it up on `full`, the full-length text.
 
-        The load time includes the first prediction, but not importing the library.
+        The load time includes the first prediction, but not importing the library or compiling C.
         """
         if place in ("local", "remote"):
             _pin_to_one_core()
         load_backend = _loader(format, file, place == "gpu", **options)
+        if format == C_FORMAT:
+            load_backend(Bundle(folder))  # fills the cache
         start = perf_counter()
         bundle = Bundle(folder)
         self._backend, library = load_backend(bundle)
-        self._classifier = Classifier(bundle, self._backend)
+        self._classifier = classifier_class(bundle, format)(bundle, self._backend)
         self._classifier.predict_ids([])
         seconds = perf_counter() - start
         self._pad, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full
@@ -84,7 +100,7 @@ class Worker:
         self._measure = count_calls if place == "emulated" else time_calls
         for _ in range(2):  # warm up: the tokenizer builds its word table on the second long text
             self._predict(full)
-        runtime = f"{library} {import_module(library).__version__}"
+        runtime = "compiled C" if format == C_FORMAT else f"{library} {import_module(library).__version__}"
         return {"seconds": seconds, "runtime": runtime, "on_gpu": place == "gpu"}
 
     def singles(self, texts: list[Input], full_calls: int, seconds: float) -> Answer:
@@ -126,9 +142,10 @@ class Worker:
         share = getattr(self._backend, "cpu_node_percent", None)
         return {"name": gpu_name() or "a GPU", "cpu_node_percent": share, "ids_per_second": rates}
 
-    def count_file(self, file: str, rows: list[list[int]]) -> Answer:
+    def count_file(self, file: str, rows: list[list[int]], library: str | None = None) -> Answer:
         """Count the instructions that a model file, from any converter, needs for each row of token ids."""
-        run, ids = open_backend(Path(file).suffix[1:], Path(file).read_bytes()).run, np.array(rows, np.int32)
+        content, ids = b"".join(Path(part).read_bytes() for part in parts_of(file)), np.array(rows, np.int32)
+        run = (_c_backend(content, library) if library else open_backend(Path(file).suffix[1:], content)).run
         run(ids[:1])
         return {"instructions": count_calls(run, list(ids[:, None]))[0]}
 

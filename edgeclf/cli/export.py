@@ -12,7 +12,7 @@ from edgeclf.runtime.manifest import QuantizationMode
 
 
 def run(options: ExportOptions) -> None:
-    """Write a Keras model as TFLite and ONNX files with its tokenizer, and check them against Keras."""
+    """Write a Keras model as TFLite, ONNX or C files with its tokenizer, and check them against Keras."""
     report = export(options, ProgressDisplay())
     rows = [
         file_row(name, file, report.real_text) | {MODEL_ONLY: micros(report.latency[name])}

@@ -99,7 +99,7 @@ def _print_bundle(bundle: Bundle) -> None:
 def _state(bundle: Bundle, name: str) -> str:
     """Return whether a file of the bundle is "intact", "changed" or "absent"."""
     try:
-        bundle.read(name)
+        bundle.read_model(name)
     except EdgeclfError:
         return "changed" if bundle.path(name).exists() else "absent"
     return "intact"

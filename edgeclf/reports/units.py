@@ -2,9 +2,11 @@
 
 
 def size(count: int | None) -> str:
-    """Format a number of bytes in KiB or MiB."""
+    """Format a number of bytes, in KiB or MiB unless it is small."""
     if count is None:
         return "-"
+    if count < 1024:
+        return f"{count:,} bytes"
     return f"{count / 1024:,.0f} KiB" if count < 10 * 2**20 else f"{count / 2**20:,.0f} MiB"
 
 

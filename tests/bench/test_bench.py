@@ -6,6 +6,8 @@ import pytest
 
 from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, agent, bench
+from edgeclf.bench.assessment import recommend
+from edgeclf.metrics.timing import Latency
 from tests.helpers.commands import edgeclf
 from tests.helpers.texts import topic_texts, write_csv
 
@@ -70,3 +72,25 @@ def test_one_device_extra_is_enough_for_bench(topics, old_python, tmp_path):
     shown = edgeclf("bench", topics.out, "--data", data, python=old_python).stdout
     assert "Skipped onnx int8: No runtime" in shown
     assert "reference" in next(line for line in shown.splitlines() if line.startswith("cpu: tflite float32"))
+
+
+def test_c_is_a_variant_and_can_be_recommended(shipped_c):
+    result = bench(shipped_c)
+    variants = {each.name: each for each in result.bundles[0].variants}
+    assert list(variants) == ["tflite float32", "tflite int8", "c float32", "c int8"]
+    assert variants["c float32"].scores.max_difference < 1e-4
+    assert variants["c int8"].size_bytes < (shipped_c.bundles[0] / "c/model.c").stat().st_size
+    slowed = [
+        each if each.name == "c int8" else replace(each, text_in_us=Latency.of([1]))
+        for each in variants.values()
+    ]
+    (recommended,) = recommend([replace(result.bundles[0], variants=slowed)], shipped_c)
+    assert recommended.file == "c/model.c"
+    assert 'backend="c"' in recommended.reason
+
+
+def test_c_from_elsewhere_runs_only_with_trust_code(shipped_c, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert "--trust-code" in bench(shipped_c).bundles[0].skipped["c int8"]
+    assert not (tmp_path / "cache").exists()
+    assert bench(replace(shipped_c, trust_code=True)).bundles[0].variants[-1].name == "c int8"

@@ -1,5 +1,6 @@
 """The real aarch64 runtimes under QEMU."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -78,3 +79,11 @@ def test_without_qemu_it_says_what_to_install(shipped, monkeypatch):
     monkeypatch.setattr(arm_system.shutil, "which", lambda program: program != "qemu-aarch64")
     with pytest.raises(EdgeclfError, match=r"(?s)apt install qemu-user.*--host"):
         bench(replace(shipped, device=["pi5"]))
+
+
+def test_c_is_cross_compiled_for_the_emulated_board(emulator, shipped_c, monkeypatch):
+    monkeypatch.setattr(measure, "_EMULATED", replace(measure._EMULATED, seconds_for_rounds=0))
+    shutil.rmtree(shipped_c.bundles[0] / "baseline")
+    in_tflite, in_c = bench(replace(shipped_c, device=["pi5"], limit=8)).bundles[0].variants
+    assert (in_c.name, in_c.confusion) == ("c int8", in_tflite.confusion)
+    assert 1000 < in_c.emulation.text_in_instructions < in_tflite.emulation.text_in_instructions

@@ -201,3 +201,10 @@ def test_a_board_without_a_runtime_is_told_how_to_get_one(architecture, python, 
         {"architecture": architecture, "python": python, "has_numpy": has_numpy, "glibc": "2.36"}
     )
     assert remedy in found if remedy else found is None
+
+
+def test_a_board_compiles_the_c_itself(boards, shipped_c):
+    (report,) = bench(replace(shipped_c, host=["good"])).bundles
+    assert [each.name for each in report.variants[2:]] == ["c float32", "c int8"]
+    assert report.variants[2].scores.max_difference < 1e-4
+    assert len(list((boards / CACHE / "edgeclf/c").glob("*.so"))) == 2

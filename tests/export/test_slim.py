@@ -82,6 +82,13 @@ def test_the_command_writes_the_same_files_on_one_thread_and_shows_what_was_prun
         assert slimming_summary(report.slim)[1] in shown
 
 
+def test_c_gets_the_same_slimmed_network(options, report, tmp_path):
+    in_c = export(replace(options, format=["c"], out=tmp_path))
+    assert in_c.slim.layers == report.slim.layers
+    assert in_c.files["c/model.c"].agreement >= 99
+    assert in_c.files["c/model.c"].size < in_c.files["baseline/c/model.c"].size / 3
+
+
 def test_the_manifest_and_the_page_hold_the_candidates(options, report, topics, tmp_path):
     assert ExportRecord.of(Bundle(options.out)).slim == report.slim
     result = bench(BenchOptions(bundles=[options.out], data=topics.data, limit=50))

@@ -4,17 +4,19 @@ import platform
 import shutil
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from edgeclf.network import Network
+from edgeclf.network.layers import IDS, Embedding, GlobalPool
+from edgeclf.network.weight import Weight
 from edgeclf.runtime.c_source import CSource
 from edgeclf.runtime.tokenizer import TextSpec
 from edgeclf.writers.c.format import c_format
 from edgeclf.writers.c.source import TextInterface
-from tests.helpers.environment import lacking
+from tests.helpers.environment import ROOT, lacking
 
-DEVICES = Path(__file__).parents[2] / "devices"
+DEVICES = ROOT / "devices"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
@@ -52,6 +54,18 @@ def format_for_ids(length, id_count, label_count, padding="pre"):
     vocabulary = {str(id): id for id in range(id_count)}
     labels = list(map(str, range(label_count)))
     return c_format(TextInterface("model", labels, spec, vocabulary, id_count, ["1 2 3"]))
+
+
+def tokenizer_in_c(spec, vocabulary, labels=("no", "yes")):
+    """Return the C of this tokenizer, with the smallest network behind it."""
+    id_count = max(vocabulary.values()) + 1
+    table = Weight(np.random.default_rng(0).random((id_count, len(labels)), np.float32))
+    layers = (
+        Embedding(name="rows", inputs=(IDS,), table=table),
+        GlobalPool(name="mean", inputs=("rows",), kind="mean"),
+    )
+    format = c_format(TextInterface("model", labels, spec, vocabulary, id_count, ["the a"]))
+    return format.write(Network(layers, spec.length, spec.padding))
 
 
 def write_files(content, folder):

@@ -6,6 +6,7 @@ The measuring loop is the same for all of them. They differ only in how they sta
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from edgeclf.runtime.bundle import Bundle
@@ -36,6 +37,8 @@ class Place:
     stage: Callable[[Bundle], str] = lambda bundle: str(bundle.folder.resolve())
     profile: Profile | None = None  # set only for an emulated board
     notes: tuple[str, ...] = ()
+    # Compiles C to a shared library for the machine. Without it, the worker compiles the C itself.
+    cross_compile: Callable[[bytes], Path] | None = None
 
     @contextmanager
     def worker(self) -> Iterator[Call]:

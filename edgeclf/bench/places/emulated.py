@@ -3,20 +3,25 @@
 This gives the board's scores and instruction counts, but no measured latency.
 """
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import edgeclf
 from edgeclf.bench.places import WORKER, Place, arm_system
 from edgeclf.bench.places.local import local_agent
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.c_compiler import cached_library, zig_compiler
+from edgeclf.runtime.errors import EdgeclfError, install_line
 from edgeclf.support.processes import module_command
 from edgeclf.support.profiles import Profile
 from edgeclf.support.progress import Progress
 
 _CORES = 4
+_CROSS_GCC = "aarch64-linux-gnu-gcc"
 
 
 def _board_files(profile: Profile) -> dict[str, str]:
@@ -32,6 +37,19 @@ def _board_files(profile: Profile) -> dict[str, str]:
     for name in ("possible", "present", "online"):
         files[f"sys/devices/system/cpu/{name}"] = f"0-{_CORES - 1}\n"
     return files
+
+
+def _cross_compile(content: bytes, core: str) -> Path:
+    """Return a shared library of the C for an arm64 core."""
+    if shutil.which(_CROSS_GCC):
+        return cached_library(content, [_CROSS_GCC, f"-mcpu={core}"])
+    if zig := zig_compiler():
+        return cached_library(
+            content, [*zig, "-target", "aarch64-linux-gnu", f"-mcpu={core.replace('-', '_')}"]
+        )
+    raise EdgeclfError(
+        f"No C compiler for arm64 is installed. Install {_CROSS_GCC}, or run: {install_line('c')}"
+    )
 
 
 @contextmanager
@@ -62,4 +80,5 @@ def emulated_place(profile: Profile, progress: Progress) -> Iterator[Place]:
         model = f"{profile.title} ({profile.core} under QEMU)"
         facts = {"model": model, "os": "Linux", "architecture": "aarch64"}
         command = module_command(WORKER, python, [temporary, str(system / "site")])
-        yield Place(profile.name, "emulated", local_agent(), facts, command, environment, profile=profile)
+        place = Place(profile.name, "emulated", local_agent(), facts, command, environment, profile=profile)
+        yield replace(place, cross_compile=partial(_cross_compile, core=profile.core))

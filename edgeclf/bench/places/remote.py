@@ -10,8 +10,8 @@ import edgeclf
 from edgeclf.bench.places import WORKER, Call, Place, Unreachable
 from edgeclf.bench.places.ssh import connect
 from edgeclf.bench.places.wheels import fetch_wheels
-from edgeclf.runtime.backends import FORMATS
-from edgeclf.runtime.bundle import MANIFEST, VOCABULARY, Bundle, model_file
+from edgeclf.runtime.bundle import MANIFEST, VOCABULARY, Bundle
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.manifest import checksum
 from edgeclf.support.processes import module_command
 from edgeclf.support.profiles import Profile
@@ -71,18 +71,24 @@ def remote_place(
     progress("Connecting")
     with connect(host, timeout, may_prompt) as agent:
         facts = agent("facts")
-        if problem := unsupported_reason(facts):
+        problem, can_run_c = (
+            unsupported_reason(facts),
+            facts["has_numpy"] and facts["python"] >= _OLDEST_PYTHON,
+        )
+        if problem and not can_run_c:
             raise Unreachable(f"{host} {problem}")
         package = Path(edgeclf.__file__).parent
         code = {file.relative_to(package).as_posix(): file.read_bytes() for file in package.rglob("*.py")}
         _send(agent, "code/edgeclf", code, "edgeclf", progress)
-        python = _ensure_environment(agent, facts, progress)
+        python = "python3" if problem else _ensure_environment(agent, facts, progress)
 
         def stage(bundle: Bundle) -> str:
+            if problem and C_FORMAT not in bundle.formats:
+                raise Unreachable(f"{host} {problem} Or export with --format c, which needs no runtime.")
             folder = f"bundles/{checksum(bytes(bundle.folder.resolve()))[:16]}"
             # Send only known names. A path from the manifest could point outside the bundle.
-            models = [model_file(format, baseline=each) for format in FORMATS for each in (False, True)]
-            files = {name: bundle.read(name) for name in [VOCABULARY, *models] if bundle.path(name).exists()}
+            names = [VOCABULARY, *bundle.model_parts()]
+            files = {name: bundle.read(name) for name in names if bundle.path(name).exists()}
             files[MANIFEST] = bundle.path(MANIFEST).read_bytes()
             _send(agent, folder, files, str(bundle.folder), progress)
             return f"{facts['cache']}/{folder}"

@@ -1,5 +1,6 @@
 """`--quantize int8-full` as a whole."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -49,3 +50,10 @@ def test_what_cannot_be_done_is_named(topics, tmp_path, body, settings, message)
     )
     with pytest.raises(EdgeclfError, match=message):
         export(replace(options, out=tmp_path / "bundle", **settings))
+
+
+def test_it_says_what_tflite_micro_needs(topics, tmp_path):
+    pytest.importorskip("tflite_micro")
+    report = export(replace(topics, quantize="int8-full", format=["tflite"], out=tmp_path))
+    (note,) = (each for each in report.notes if "tflite-micro" in each)
+    assert re.search(r"arena of [\d,]{5,6} bytes.*FULLY_CONNECTED, GATHER", note)
