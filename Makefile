@@ -6,7 +6,7 @@ WORKERS ?= auto --maxprocesses 4
 OLD := .venv/tflite-2.14
 OLD_KERAS := .venv/keras-3.13
 
-.PHONY: install install-cpp demo results lint check test test-install test-oldest-keras test-wild
+.PHONY: install demo results lint check test test-install test-oldest-keras test-c-thoroughly test-wild
 
 install: .venv/installed
 
@@ -17,11 +17,6 @@ install: .venv/installed
 	$(OLD)/bin/python -m pip install --quiet --editable ".[tflite-runtime]" \
 		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python 3.11 at most): its tests will be skipped."
 	touch $@
-
-# The libraries of the example in devices/cpp. Without them, its tests are skipped.
-install-cpp: install
-	test -d .venv/cpp || micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/cpp" --channel conda-forge \
-		"onnxruntime-cpp=*=*cpu*" icu nlohmann_json
 
 demo: install
 	$(BIN)/edgeclf demo
@@ -56,6 +51,11 @@ $(OLD_KERAS)/installed: pyproject.toml | install
 	$(OLD_KERAS)/bin/python -m pip install --quiet --editable ".[demo]" pytest pytest-xdist hypothesis \
 		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
 	touch $@
+
+# Every pattern with every compiler and CPU, more random tokenizers, and 200 s for each of three fuzzers.
+test-c-thoroughly: install
+	EDGECLF_C_BUILDS=all EDGECLF_C_SEEDS=100 EDGECLF_FUZZ_SECONDS=200 \
+		$(BIN)/pytest --numprocesses $(WORKERS) tests/writers/c
 
 # Other people's model files, which are not part of this repository.
 test-wild: install

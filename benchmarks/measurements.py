@@ -16,7 +16,17 @@ from edgeclf.bench.places.local import describe
 from edgeclf.support.safe_writes import write_file
 
 FOLDER = Path(__file__).with_name("measurements")
-_LIBRARIES = ("tensorflow", "keras", "tf2onnx", "ai-edge-litert", "onnxruntime", "tflite-micro", "jax")
+_LIBRARIES = (
+    "tensorflow",
+    "keras",
+    "tf2onnx",
+    "ai-edge-litert",
+    "onnxruntime",
+    "tflite-micro",
+    "jax",
+    "openvino",
+    "emx-onnx-cgen",
+)
 
 Figures = dict[str, Any]
 

@@ -20,8 +20,14 @@ if TYPE_CHECKING:
 
 _TEXTS = 1000
 DEFAULT = "any"  # the --device of the default export
-SLIM, FULL = "slim", "int8-full"  # used in place of a device, to export with the flags below
-_FLAGS = {SLIM: ["--slim"], FULL: ["--quantize", FULL]}
+# These are used in place of a device, to export with the flags below.
+SLIM, FULL, C, C_SLIM = "slim", "int8-full", "c", "c-slim"
+_FLAGS = {
+    SLIM: ["--slim"],
+    FULL: ["--quantize", FULL],
+    C: ["--format", "tflite,onnx,c"],
+    C_SLIM: ["--format", "tflite,c", "--slim"],
+}
 _WILD = Path(__file__).with_name("wild.toml")
 _TEST_SHARE = 0.2
 
@@ -51,7 +57,7 @@ class BenchmarkModel:
 
     @cached_property
     def test_data(self) -> Data:
-        return _read(self.test_file)
+        return read_rows(self.test_file)
 
     @cached_property
     def sample_texts(self) -> list[str]:
@@ -76,7 +82,7 @@ class BenchmarkModel:
         return Bundle(self.work / device)
 
 
-def _read(file: Path, label_column: str | None = None) -> Data:
+def read_rows(file: Path, label_column: str | None = None) -> Data:
     data = read_data(DataOptions(data=file, label_column=label_column))
     assert data is not None
     return data
@@ -102,7 +108,7 @@ def wild_models(folder: Path, work: Path) -> list[BenchmarkModel]:
     for name, table in read_toml(_WILD).items():
         model, own = folder.resolve() / table["model"], work.resolve() / name
         files = own / "train.jsonl", own / "test.jsonl"
-        rows = _read(model.parent / table["data"], table.get("label-column"))
+        rows = read_rows(model.parent / table["data"], table.get("label-column"))
         first_rows = {text: row for row, text in reversed(list(enumerate(rows.texts)))}
         rows = rows.part(sorted(first_rows.values())).sample(None)
         own.mkdir(parents=True, exist_ok=True)

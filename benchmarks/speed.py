@@ -33,7 +33,7 @@ def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -
     return {name: float(np.median(total)) * 1e6 for name, total in totals.items()}
 
 
-def _stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable[[Array], Array]]:
+def fastest_stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable[[Array], Array]]:
     """Return a scoring function for each of the fastest few valid stock files of each format."""
     files = stock.valid_files(model, ids)
     calls = {file.name: open_backend(file.suffix[1:], file.read_bytes()).run for file in files}
@@ -62,11 +62,21 @@ def keras_tokenizer(model: BenchmarkModel, device: str) -> Callable[[str], Any]:
     ]
 
 
+def with_keras_tokenizer(
+    model: BenchmarkModel, device: str, run: Callable[[Array], Array]
+) -> Callable[[str], Array]:
+    """Return a function that tokenizes and pads a text with Keras's own code, and passes it to `run`."""
+    tokenize, spec = keras_tokenizer(model, device), model.bundle(device).text
+    return lambda text: run(
+        keras.utils.pad_sequences(tokenize(text), spec.length, "int32", spec.padding, spec.truncating)
+    )
+
+
 def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing: bool = True) -> Figures:
     """Return latencies in µs, keyed by stock route, or by DEVICE.FORMAT for edgeclf's files."""
     bundle, texts = model.bundle(devices[0]), model.sample_texts
     spec, ids = bundle.text, model.sample_ids(devices[0])
-    stock_calls = _stock_calls(model, ids)
+    stock_calls = fastest_stock_calls(model, ids)
     calls = stock_calls | {
         f"{device}.{format}": open_backend(format, model.bundle(device).read(model_file(format))).run
         for device in devices
@@ -82,13 +92,7 @@ def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing
     if not with_tokenizing:
         return figures
 
-    tokenize, fastest = keras_tokenizer(model, devices[0]), calls[min(stock_calls, key=mean.__getitem__)]
-
-    def stock_predict(text: str) -> Array:
-        return fastest(
-            keras.utils.pad_sequences(tokenize(text), spec.length, "int32", spec.padding, spec.truncating)
-        )
-
+    stock_predict = with_keras_tokenizer(model, devices[0], calls[min(stock_calls, key=mean.__getitem__)])
     predict = Classifier.load(bundle.folder).predict
     text_in = interleaved({"stock": (stock_predict, texts), "ours": (predict, texts)})
     return figures | {"stock_text_in": text_in["stock"], "text_in": text_in["ours"]}

@@ -12,13 +12,14 @@ from click.core import ParameterSource
 
 from edgeclf.data.labels import joined
 from edgeclf.reports.tables import printable
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.settings import DEFAULT_FILE, read_settings
 
 _OUTPUTS = ("out", "json", "html")
 # These settings of [export] apply to any model. The others describe the tokenizer, labels or data of one.
 _FOR_ANY_MODEL = {
-    *("model", "out", "quantize", "format", "device", "slim"),
+    *("model", "out", "quantize", "format", "c_name", "device", "slim"),
     *("max_drop", "max_class_drop", "min_agreement"),
 }
 
@@ -37,6 +38,8 @@ def apply_settings(context: click.Context, _: click.Parameter, config: Path | No
         # Without --config, the file may have come with an untrusted model, so it may not allow code to run.
         settings.pop("trust_code", None)
         settings.pop("custom_objects", None)
+        if settings.get("backend") in (C_FORMAT, [C_FORMAT]):
+            del settings["backend"]
     if command == "export" and "cleaning" in settings:
         context.meta["cleaning"] = settings.pop("cleaning")  # the only setting without a flag
     parameters = {str(parameter.name): parameter for parameter in context.command.params}

@@ -20,7 +20,7 @@ class CodeOptions(Options):
     custom_objects: CustomObjects = _code(
         (), "A custom layer or function, or a dict of them.", "MODULE:NAME", many="repeated"
     )
-    trust_code: bool = _code(False, "Run code stored in the model file, such as Lambda layers.")
+    trust_code: bool = _code(False, "Run code stored in a model or bundle, such as Lambda layers or C.")
 
 
 @dataclass(frozen=True, kw_only=True)

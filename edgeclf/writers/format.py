@@ -47,6 +47,7 @@ class Format:
     stock_converter: StockConverter | None = None
     prepare: Callable[[Network], Network] = skip_padding  # the exact rewrites just before writing
     file_size: Callable[[bytes], int] = len  # what the file takes on a device
+    float16_storage: str = "float16 weights"  # how the file holds a layer that int8 does not suffice for
     open_file: Callable[[bytes], Backend] | None = None  # by default, as the runtime opens it
     is_fastest: Callable[[Network, Target], bool] = lambda network, target: False
     full_integer_notes: Callable[[bytes], list[str]] = lambda content: []

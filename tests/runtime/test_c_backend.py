@@ -86,6 +86,15 @@ def test_c_is_never_run_unless_it_is_named(topics_in_c, only_c, new_user):
     assert not new_user.exists()
 
 
+@pytest.mark.parametrize("backend", ['"c"', '["c"]'])
+def test_settings_that_came_with_a_bundle_cannot_run_its_c(only_c, new_user, backend):
+    (only_c / "edgeclf.toml").write_text(f"[predict]\nbackend = {backend}\n[verify]\ntrust-code = true\n")
+    assert_refused(edgeclf("predict", ".", "w3", cwd=only_c), "--backend c")
+    assert_refused(edgeclf("verify", ".", cwd=only_c), "--trust-code")
+    assert not new_user.exists()
+    assert edgeclf("predict", ".", "w3", "--config", "edgeclf.toml", cwd=only_c).stdout.startswith("cooking")
+
+
 def test_a_changed_header_is_refused(only_c):
     (only_c / "c/model.h").write_text("#error")
     with pytest.raises(EdgeclfError, match=r"model\.h does not match its checksum"):

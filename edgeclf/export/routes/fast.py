@@ -50,7 +50,7 @@ class FastRoute(Route):
                 return file
             layer, plan = min(plans.items(), key=lambda item: self._error(format, mode, item[1]))
             in_fp16 = any(name == layer and encoding.bits == 16 for (name, _), encoding in plan.items())
-            change = "float16 weights" if in_fp16 else "scales per channel and float arithmetic"
+            change = format.float16_storage if in_fp16 else "scales per channel and float arithmetic"
             raised[layer] = f"layer {layer!r} has {change}"
 
     def write_and_check(

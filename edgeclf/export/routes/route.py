@@ -10,6 +10,7 @@ import numpy as np
 from edgeclf.metrics.classification import compare
 from edgeclf.metrics.reference import FLOAT_TOLERANCE, Limits, Reference
 from edgeclf.reports.export_record import FileReport
+from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import LimitError
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.profiles import Target
@@ -38,10 +39,9 @@ class MissedLimitsError(LimitError):
         self.problem = f"The {report.quantize} {report.format} file misses the limits: {shown}."
         if report.raised_layers:
             self.problem += " Raising the precision of individual layers was not enough."
-        super().__init__(
-            f"{self.problem}\nNothing was written. Try --quantize {report.quantize.with_more_bits}, "
-            "more rows in --data, or looser limits."
-        )
+        mode = QuantizationMode.NONE if report.format == C_FORMAT else report.quantize.with_more_bits
+        advice = f"Try --quantize {mode}, more rows in --data, or looser limits."
+        super().__init__(f"{self.problem}\nNothing was written. {advice}")
 
 
 @dataclass(frozen=True)

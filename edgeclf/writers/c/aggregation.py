@@ -10,8 +10,8 @@ from edgeclf.network.layers import Block
 from edgeclf.network.lowering import Lowering, block_contribution
 from edgeclf.network.ops import Binary, LazySequence
 from edgeclf.runtime.arrays import Array
-from edgeclf.writers.c import products
 from edgeclf.writers.c.ops import COps
+from edgeclf.writers.c.products import Product
 from edgeclf.writers.c.program import padded
 from edgeclf.writers.c.tensors import Tensor, allocate_like, assign, consecutive_rows, filled, outside_loop
 
@@ -51,7 +51,7 @@ class StreamingLowering(Lowering[Tensor]):
                     layer.kernel.rows(slice(each.first * rows, (each.first + each.count) * rows))
                     for each in blocks
                 ]
-                part = products.affine(program, ops.flatten(x.compute(ops, window)), kernels, None, choice)
+                part = Product(program, ops.flatten(x.compute(ops, window)), kernels, None, choice).tensor()
             else:
                 part = block_contribution(layer, x, blocks[0], ops, window)
             assign(program, (total, ops.binary(kind, total, part)))

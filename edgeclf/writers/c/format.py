@@ -29,5 +29,6 @@ def c_format(text: TextInterface) -> Format:
         int8_plan=int8_plan,
         prepare=lambda network: skip_padding(sum_bag_rows(network), block_steps),
         file_size=lambda content: compiled(content)[1],
+        float16_storage="float32 weights",
         open_file=lambda content: compiled(content)[0],
     )

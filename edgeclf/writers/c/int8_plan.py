@@ -5,12 +5,23 @@ from edgeclf.optimize.quantize.plans import Plan, uniform_plan
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.support.profiles import Target
 
-_LARGE = 8192  # from this many weights on, int8 products save more than quantizing their input costs
+# From this many weights on, int8 products save more than quantizing their input costs. An embedding's rows
+# are int8 already, so a matrix that reads them needs no quantizing, and loses no precision.
+_LARGE, _LARGE_AFTER_EMBEDDING = 4096, 1024
+_WIDE_EMBEDDING = 16
 
 
 def int8_plan(network: Network, target: Target) -> Plan:
     plan = uniform_plan(network, WeightEncoding())
     for layer, field, weight in network.weights():
-        if not isinstance(layer, layers.Embedding) and weight.stored.size >= _LARGE:
+        if isinstance(layer, layers.Embedding):
+            continue
+        source = network[layer.inputs[0]]
+        reads_int8 = (
+            isinstance(source, layers.Embedding)
+            and source.table.shape[1] >= _WIDE_EMBEDDING
+            and field == "kernel"
+        )
+        if weight.stored.size >= (min(_LARGE, _LARGE_AFTER_EMBEDDING) if reads_int8 else _LARGE):
             plan[layer.name, field] = WeightEncoding(integer=True)
     return plan

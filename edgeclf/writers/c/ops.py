@@ -10,7 +10,8 @@ from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
-from edgeclf.writers.c import products, recurrence
+from edgeclf.writers.c import recurrence
+from edgeclf.writers.c.products import Product
 from edgeclf.writers.c.program import Program, float_literal, smallest_unsigned
 from edgeclf.writers.c.tensors import (
     Tensor,
@@ -210,7 +211,12 @@ class COps(Ops[Tensor]):
         rows = Tensor(ids.steps, width, read)
         if scale is None:
             return rows
-        return self.binary("mul", rows, self.gather(scale, ids) if len(scale) > 1 else scale[0])
+        scales = self.gather(scale, ids) if len(scale) > 1 else self.constant(scale[0])
+
+        def in_int8(row: str) -> tuple[str, str]:
+            return f"{name} + (ptrdiff_t){ids.read(row)} * {width}", scales.read(row)
+
+        return replace(self.binary("mul", rows, scales), in_int8=in_int8 if scales.channels == 1 else None)
 
     def gather(self, table: Array, index: Tensor) -> Tensor:
         is_integer = table.dtype.kind == "i"
@@ -219,17 +225,14 @@ class COps(Ops[Tensor]):
         return select_rows(rows, index.steps, index.read)
 
     def affine(self, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool = False) -> Tensor:
-        result = products.affine(self.program, x, [kernel], bias)
+        result = Product(self.program, x, [kernel], bias).tensor()
         return self.unary("relu", result) if relu else result
 
     def conv(self, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
         if layer.dilation > 1:
             return super().conv(stored(self.program, x), kernel, layer, relu)
-        # Without gaps between its rows, each window of the input is already one row of the product.
-        pointer, _ = address_of(self.program, x, gapless=True)
-        steps = (x.rows - layer.size) // layer.stride + 1
-        windows = in_memory(self.program, pointer, steps, layer.size * x.channels, layer.stride * x.channels)
-        return self.affine(windows, kernel, layer.bias, relu)
+        result = Product(self.program, x, [kernel], layer.bias, taps=layer.size, stride=layer.stride).tensor()
+        return self.unary("relu", result) if relu else result
 
     def pool(self, x: Tensor, layer: Pool) -> Tensor:
         steps = (x.rows - layer.size) // layer.stride + 1

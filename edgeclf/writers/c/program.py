@@ -72,9 +72,14 @@ class Program:
         self.emit(f"const int32_t {(name := self.name(stem))} = {expression};")
         return name
 
+    def struct(self, c_type: str, *fields: object) -> str:
+        """Define a constant struct here, and return its name."""
+        self.emit(f"const {c_type} {(name := self.name(c_type))} = {{{', '.join(map(str, fields))}}};")
+        return name
+
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
-        self.emit(f"{header} {{")
+        self.emit(f"{header} {{".lstrip())
         self._scopes.append(_Scope(dict(self._scopes[-1].used)))
         yield
         self._scopes.pop()

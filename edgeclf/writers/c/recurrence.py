@@ -19,7 +19,8 @@ from edgeclf.writers.c.tensors import (
 )
 
 # A chunk loads each input weight once for all its steps. A tiny cell gains more without chunks: it mostly
-# waits for its own latency, and the CPU fills that time with the next step's input.
+# waits for its own latency, and the CPU fills that time with the next step's input. After a convolution,
+# chunks always pay, because neighbouring steps share most of their work.
 _CHUNK, _TINY_UNITS = 4, 16
 
 
@@ -40,13 +41,22 @@ def recur(
     length = run.lengths.read("0") if run.lengths else str(steps.count)
     low = program.integer("low", "0" if layer.backward else skipped)
     high = program.integer("high", f"{length} - {skipped}" if layer.backward else length)
-    chunk, step = 1 if layer.units <= _TINY_UNITS else min(_CHUNK, steps.count), program.name("step")
+    is_tiny = layer.units <= _TINY_UNITS and steps.width == 1
+    chunk, step = 1 if is_tiny else min(_CHUNK, steps.count), program.name("step")
     if layer.backward:
         start, remaining, advance = f"{high} - 1", f"{step} >= {low}", f"{step}--"
         first_of_chunk = f"larger({step} - {chunk - 1}, 0)"
     else:
         start, remaining, advance = low, f"{step} < {high}", f"{step}++"
         first_of_chunk = f"smaller({step}, {steps.count - chunk})"  # the last chunk overlaps the one before
+
+    def inputs_of(window: Tensor) -> Tensor:
+        if steps.width == 1 or layer.kernel is None:
+            return steps.compute(ops, window)
+        inputs = allocate_like(program, filled("0", chunk, layer.kernel.shape[0]))
+        with program.block(""):  # which frees the memory of the convolutions before the layer
+            assign(program, (inputs, steps.compute(ops, window)))
+        return inputs
 
     def take_step(projected: Tensor) -> None:
         assign(program, *zip(state, cells.step(ops, layer, projected, state), strict=True))
@@ -57,7 +67,7 @@ def recur(
     with program.block(f"for (int32_t {step} = {start}; {remaining}; {advance if chunk == 1 else ''})"):
         first = step if chunk == 1 else program.integer("first", first_of_chunk)
         window = consecutive_rows(program, source, f"{first} * {steps.stride}", steps.span(chunk))
-        projected = cells.project(ops, layer, steps.compute(ops, window))
+        projected = cells.project(ops, layer, inputs_of(window))
         if chunk == 1:
             take_step(replace(projected, steps=None))
         else:

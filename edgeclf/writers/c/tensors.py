@@ -23,6 +23,8 @@ class Tensor:
     address: tuple[str, int] | None = None  # where it is in memory, if it is, and its row stride
     has_product: bool = False  # reading any part of it runs a matrix product over all its rows
     nonzero_if: Callable[[str], str] | None = None  # for a row, a condition without which it is all zero
+    locate: Callable[[], tuple[str, int]] | None = None  # computes all of it, and returns its address
+    in_int8: Callable[[str], tuple[str, str]] | None = None  # for a row, its int8 values and their scale
 
     @property
     def rows(self) -> int:
@@ -92,6 +94,9 @@ def assign(program: Program, *pairs: tuple[Tensor, Tensor]) -> None:
 
 def stored(program: Program, x: Tensor, gapless: bool = False) -> Tensor:
     """Return `x` in memory, computing or copying it if need be. With `gapless`, its rows have no padding."""
+    if x.locate:
+        pointer, stride = x.locate()
+        x = in_memory(program, pointer, x.steps, x.channels, stride)
     if x.address and not (gapless and x.rows > 1 and x.address[1] != x.channels):
         return x
 

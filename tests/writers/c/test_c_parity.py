@@ -1,7 +1,7 @@
 """Compares the C of every pattern with Keras, in each encoding and on several CPUs and compilers.
 
-Compiling takes most of the time, so each pattern gets two of the builds, in rotation. `make test-c-matrix`
-runs every pattern in every encoding on every build.
+Compiling takes most of the time, so each pattern gets two of the builds, in rotation. `make
+test-c-thoroughly` runs every pattern in every encoding on every build.
 """
 
 import os
@@ -43,7 +43,6 @@ def test_the_c_gives_the_right_scores_and_keeps_no_state(case, tmp_path):
     for build, encoding, padding in combinations(case):
         network, name = replace(case.network, padding=padding), f"{build}, {encoding}, {padding}"
         with pytest.MonkeyPatch.context() as patch:  # so that small models use the code paths of large ones
-            patch.setattr(products, "_EXPANDED_FOR_ONE_ROW", 0)
             patch.setattr(products, "_EXPANDED", 0)
             if encoding == "integer":
                 patch.setattr(int8_plan, "_LARGE", 0)

@@ -12,6 +12,13 @@
 #define EDGECLF_PLAIN
 #endif
 
+/* A loop over a tile's sums must be unrolled, or they cannot stay in registers. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define UNROLLED _Pragma("GCC unroll 32")
+#else
+#define UNROLLED
+#endif
+
 /* Each form defines these, where the plain form shows what they compute. */
 #if !defined(EDGECLF_PLAIN) && defined(__AVX512F__) && defined(__AVX512VNNI__)
 #if !defined(__clang__) /* GCC 12 warns about its own intrinsics. */
@@ -20,7 +27,7 @@
 #endif
 #include <immintrin.h>
 enum { LANES = 16, ACCUMULATORS = 16, CODE_OFFSET = 128 }; /* vpdpbusd needs unsigned inputs */
-typedef __m512 vec;
+typedef float vec __attribute__((vector_size(64)));
 typedef __m512i ivec;
 INLINE vec splat(float x) { return _mm512_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
@@ -38,7 +45,7 @@ INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
 #elif !defined(EDGECLF_PLAIN) && defined(__AVX2__) && defined(__FMA__)
 #include <immintrin.h>
 enum { LANES = 8, ACCUMULATORS = 8 };
-typedef __m256 vec;
+typedef float vec __attribute__((vector_size(32)));
 typedef __m256i ivec;
 INLINE vec splat(float x) { return _mm256_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
@@ -210,7 +217,7 @@ INLINE void softmax(float *out, const float *x, int count) {
 typedef enum {
     FLOAT_WEIGHTS,  /* float [inputs][stride], and no scales */
     INT8_WEIGHTS,   /* int8 [inputs][stride], converted to float as they are loaded */
-    INT8_ARITHMETIC /* int8 [inputs / 4][stride][4], and x is int8 codes with a scale for each row */
+    INT8_ARITHMETIC /* int8 [taps][inputs / 4][stride][4], and x is quantized too */
 } weight_kind;
 
 typedef struct {
@@ -218,86 +225,116 @@ typedef struct {
     int inputs, outputs, stride;
     const void *weights;
     const float *scales, *bias;
-    const int32_t *offsets; /* for INT8_ARITHMETIC: -128 times each column's sum */
+    /* The rest is for INT8_ARITHMETIC. A convolution reads `taps` rows of `inputs` each, which have their own scales. */
+    int taps;
+    const int32_t *offsets; /* [taps][stride]: -128 times each column's sum */
 } matrix;
+
+/* The rows of x. In int8, `values` has the scale of each row of `codes`, and `stride` counts those rows. */
+typedef struct {
+    const float *values;
+    int stride;
+    const int32_t *codes;
+} operand;
 
 INLINE void store_sums(float *out, vec sums, const matrix m, int column) {
     if (m.kind != FLOAT_WEIGHTS) sums = multiply_add(sums, load(m.scales + column), m.bias ? load(m.bias + column) : splat(0));
     store(out + column, sums);
 }
 
-INLINE void float_tile(float *out, const float *x, int x_stride, const matrix m, int rows, int column, int vectors) {
+INLINE vec load_weights(const matrix m, ptrdiff_t at) {
+    return m.kind == FLOAT_WEIGHTS ? load((const float *)m.weights + at) : load_int8((const int8_t *)m.weights + at);
+}
+
+INLINE void float_tile(float *out, const operand x, const matrix m, int rows, int column, int vectors) {
     /* A small tile would wait for each sum's latency, so it sums the inputs in several parts. */
-    const int size = rows * vectors, parts = LANES == 1 || size > 4 ? 1 : size > 2 || m.inputs < 16 ? 2 : 4;
+    const int size = rows * vectors, parts = LANES == 1 || size > 4 || m.inputs < 4 ? 1 : size > 2 || m.inputs < 16 ? 2 : 4;
     vec sums[ACCUMULATORS];
-    for (int i = 0; i < parts * size; i++)
+    UNROLLED for (int i = 0; i < parts * size; i++)
         sums[i] = i < size && m.kind == FLOAT_WEIGHTS && m.bias ? load(m.bias + column + i % vectors * LANES) : splat(0);
     for (int first = 0; first < m.inputs; first += parts)
-        for (int part = 0; part < parts; part++) {
+        UNROLLED for (int part = 0; part < parts; part++) {
             const int input = first + part;
             if (m.inputs % parts && input >= m.inputs) break;
-            for (int v = 0; v < vectors; v++) {
-                const ptrdiff_t at = (ptrdiff_t)input * m.stride + column + v * LANES;
-                vec w = m.kind == FLOAT_WEIGHTS ? load((const float *)m.weights + at) : load_int8((const int8_t *)m.weights + at);
-                for (int row = 0; row < rows; row++) {
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                const vec w = load_weights(m, (ptrdiff_t)input * m.stride + column + v * LANES);
+                UNROLLED for (int row = 0; row < rows; row++) {
                     const int i = part * size + row * vectors + v;
-                    sums[i] = multiply_add(splat(x[row * x_stride + input]), w, sums[i]);
+                    sums[i] = multiply_add(splat(x.values[row * x.stride + input]), w, sums[i]);
                 }
             }
         }
-    for (int half = parts / 2; half; half /= 2)
-        for (int i = 0; i < half * size; i++) sums[i] = sums[i] + sums[i + half * size];
-    for (int i = 0; i < size; i++) store_sums(out + i / vectors * m.stride, sums[i], m, column + i % vectors * LANES);
+    UNROLLED for (int i = parts * size - 1; i >= size; i--) sums[(i / size - 1) / 2 * size + i % size] += sums[i];
+    UNROLLED for (int i = 0; i < size; i++) store_sums(out + i / vectors * m.stride, sums[i], m, column + i % vectors * LANES);
 }
 
-INLINE void int8_tile(float *out, const int32_t *codes, const float *steps, const matrix m, int rows, int column, int vectors) {
-    const int words = (m.inputs + 3) / 4;
-    ivec sums[ACCUMULATORS];
-    for (int i = 0; i < rows * vectors; i++)
-        if (CODE_OFFSET != 0) memcpy(&sums[i], m.offsets + column + i % vectors * LANES, sizeof(ivec));
-        else memset(&sums[i], 0, sizeof(ivec));
-    for (int word = 0; word < words; word++)
-        for (int v = 0; v < vectors; v++) {
-            const int8_t *w = (const int8_t *)m.weights + 4 * ((ptrdiff_t)word * m.stride + column + v * LANES);
-            for (int row = 0; row < rows; row++)
-                sums[row * vectors + v] = dot4(sums[row * vectors + v], codes[row * words + word], w);
+INLINE void int8_tile(float *out, const operand x, const matrix m, int rows, int column, int vectors) {
+    const int words = (m.inputs + 3) / 4, size = rows * vectors;
+    for (int tap = 0; tap < m.taps; tap++) {
+        const int8_t *weights = (const int8_t *)m.weights + 4 * ((ptrdiff_t)tap * words * m.stride + column);
+        const int32_t *codes = x.codes + tap * words;
+        ivec sums[ACCUMULATORS];
+        UNROLLED for (int i = 0; i < size; i++) {
+            ivec start;
+            if (CODE_OFFSET != 0) memcpy(&start, m.offsets + tap * m.stride + column + i % vectors * LANES, sizeof start);
+            else memset(&start, 0, sizeof start);
+            sums[i] = start;
         }
-    for (int i = 0; i < rows * vectors; i++)
-        store_sums(out + i / vectors * m.stride, to_float(sums[i]) * splat(steps[i / vectors]), m, column + i % vectors * LANES);
+        for (int word = 0; word < words; word++, weights += 4 * m.stride)
+            UNROLLED for (int i = 0; i < size; i++) {
+                const int row = i % rows, v = i / rows;
+                sums[row * vectors + v] = dot4(sums[row * vectors + v], codes[row * x.stride * words + word], weights + 4 * v * LANES);
+            }
+        UNROLLED for (int i = 0; i < size; i++) {
+            const int row = i / vectors, at = column + i % vectors * LANES;
+            const vec sum = to_float(sums[i]), scale = splat(x.values[row * x.stride + tap]);
+            const vec total = tap ? multiply_add(sum, scale, load(out + row * m.stride + at)) : sum * scale;
+            if (tap == m.taps - 1) store_sums(out + row * m.stride, total, m, at);
+            else store(out + row * m.stride + at, total);
+        }
+    }
 }
 
-/* Quantize a row symmetrically to int8, and return the value of one step. */
+INLINE void product_of_rows(float *out, operand x, int first, int rows, const matrix m) {
+    /* The columns are shared evenly among the fewest tiles that fit in the registers. */
+    const int vectors = (m.outputs + LANES - 1) / LANES, most = ACCUMULATORS / rows;
+    const int tiles = (vectors + most - 1) / most, each = (vectors + tiles - 1) / tiles, whole = vectors / each * each;
+    out += first * m.stride, x.values += first * x.stride;
+    if (m.kind == INT8_ARITHMETIC) {
+        x.codes += first * x.stride * ((m.inputs + 3) / 4);
+        for (int v = 0; v < whole; v += each) int8_tile(out, x, m, rows, v * LANES, each);
+        if (whole < vectors) int8_tile(out, x, m, rows, whole * LANES, vectors - whole);
+    } else {
+        for (int v = 0; v < whole; v += each) float_tile(out, x, m, rows, v * LANES, each);
+        if (whole < vectors) float_tile(out, x, m, rows, whole * LANES, vectors - whole);
+    }
+}
+
+INLINE void product(float *out, const operand x, int rows, const matrix m) {
+    const int at_once = ACCUMULATORS >= 16 && m.outputs <= 2 * LANES ? 8 : 4, whole = rows - rows % at_once;
+    for (int row = 0; row < whole; row += at_once) product_of_rows(out, x, row, at_once, m);
+    if (whole < rows) product_of_rows(out, x, whole, rows - whole, m);
+}
+
+/* Quantize a row symmetrically to int8, and return its scale. */
 INLINE float quantize_row(int32_t *codes, const float *x, int count) {
     const int whole = count - count % LANES;
     vec peaks = whole < count ? abs_of(load_first(x + whole, count - whole)) : splat(0);
     for (int i = 0; i < whole; i += LANES) peaks = maximum(peaks, abs_of(load(x + i)));
     const float peak = largest_lane(peaks) + 1e-20f;
     const vec factor = splat(127 / peak);
-    codes[(count - 1) / 4] = 0;
+    if (count % 4) codes[count / 4] = 0;
     for (int i = 0; i < count; i += LANES) store_int8((int8_t *)codes + i, load(x + i) * factor);
     return peak * (1.0f / 127);
 }
 
-INLINE void product_of_rows(float *out, const float *x, int x_stride, int rows, const matrix m, int32_t *codes) {
-    /* The columns are shared evenly among the fewest tiles that fit in the registers. */
-    const int vectors = (m.outputs + LANES - 1) / LANES, most = ACCUMULATORS / rows;
-    const int tiles = (vectors + most - 1) / most, each = (vectors + tiles - 1) / tiles, whole = vectors / each * each;
-    float steps[4] = {0};
-    if (m.kind == INT8_ARITHMETIC) {
-        for (int row = 0; row < rows; row++) steps[row] = quantize_row(codes + row * ((m.inputs + 3) / 4), x + row * x_stride, m.inputs);
-        for (int v = 0; v < whole; v += each) int8_tile(out, codes, steps, m, rows, v * LANES, each);
-        if (whole < vectors) int8_tile(out, codes, steps, m, rows, whole * LANES, vectors - whole);
-    } else {
-        for (int v = 0; v < whole; v += each) float_tile(out, x, x_stride, m, rows, v * LANES, each);
-        if (whole < vectors) float_tile(out, x, x_stride, m, rows, whole * LANES, vectors - whole);
+/* Take a row that is int8 already, such as one of an embedding table. */
+INLINE void copy_codes(int32_t *codes, const int8_t *row, int count) {
+    for (int word = 0; word < (count + 3) / 4; word++) {
+        uint32_t four;
+        memcpy(&four, row + 4 * word, 4);
+        codes[word] = (int32_t)(four ^ CODE_OFFSET * 0x01010101u);
     }
-}
-
-/* `codes` is room for four quantized rows. */
-INLINE void product(float *out, const float *x, int x_stride, int rows, const matrix m, int32_t *codes) {
-    const int whole = rows - rows % 4;
-    for (int row = 0; row < whole; row += 4) product_of_rows(out + row * m.stride, x + row * x_stride, x_stride, 4, m, codes);
-    if (whole < rows) product_of_rows(out + whole * m.stride, x + whole * x_stride, x_stride, rows - whole, m, codes);
 }
 
 /* For one row and up to four outputs, which would leave most lanes idle. Here the weights are
@@ -307,11 +344,7 @@ INLINE void narrow_product(float *out, const float *x, const matrix m) {
     vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
     for (int input = 0; input < m.inputs; input += LANES) {
         const vec values = input < whole ? load(x + input) : load_first(x + whole, m.inputs - whole);
-        for (int i = 0; i < m.outputs; i++) {
-            const ptrdiff_t at = (ptrdiff_t)i * m.stride + input;
-            vec w = m.kind == FLOAT_WEIGHTS ? load((const float *)m.weights + at) : load_int8((const int8_t *)m.weights + at);
-            sums[i] = multiply_add(values, w, sums[i]);
-        }
+        for (int i = 0; i < m.outputs; i++) sums[i] = multiply_add(values, load_weights(m, (ptrdiff_t)i * m.stride + input), sums[i]);
     }
     for (int i = 0; i < m.outputs; i++)
         out[i] = sum_of_lanes(sums[i]) * (m.scales ? m.scales[i] : 1) + (m.bias ? m.bias[i] : 0);

@@ -1,0 +1,71 @@
+"""Trains six models whose shapes edgeclf was not tuned on. They are only timed, so one epoch is enough."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.models import BenchmarkModel, data_files, read_rows
+from edgeclf.runtime.tokenizer import Side
+
+_WORDS, _TEXTS = 8000, 2500
+# By name: the sequence length, the padding side, the embedding dimension, and each layer with its arguments.
+_CONV: dict[str, Any] = {"activation": "relu"}
+_MODELS: dict[str, tuple[int, Side, int, list[tuple[str, tuple[int, ...], dict[str, Any]]]]] = {
+    "wide_conv": (400, "pre", 100, [("Conv1D", (250, 5), _CONV), ("GlobalMaxPooling1D", (), {})]),
+    "stacked_conv": (
+        300,
+        "post",
+        48,
+        [
+            ("Conv1D", (96, 3), _CONV),
+            ("MaxPooling1D", (2,), {}),
+            ("Conv1D", (96, 3), _CONV),
+            ("MaxPooling1D", (2,), {}),
+            ("Conv1D", (128, 3), _CONV),
+            ("GlobalMaxPooling1D", (), {}),
+            ("Dense", (64,), _CONV),
+        ],
+    ),
+    "mean": (256, "post", 50, [("GlobalAveragePooling1D", (), {}), ("Dense", (72,), _CONV)]),
+    "large_gru": (200, "pre", 96, [("GRU", (256,), {})]),
+    "large_lstm": (250, "pre", 128, [("LSTM", (192,), {})]),
+    "post_padded_lstm": (150, "post", 40, [("LSTM", (56,), {})]),
+}
+
+
+def _train(name: str, train_file: Path, folder: Path) -> None:
+    from tf_keras.preprocessing.text import Tokenizer
+
+    from edgeclf.importers.frameworks import keras
+
+    (length, padding, dimension, body), data = _MODELS[name], read_rows(train_file).sample(_TEXTS)
+    tokenizer = Tokenizer(_WORDS)
+    tokenizer.fit_on_texts(data.texts)
+    ids = keras.utils.pad_sequences(tokenizer.texts_to_sequences(data.texts), length, padding=padding)
+    keras.utils.set_random_seed(0)
+    layers = [getattr(keras.layers, kind)(*sizes, **settings) for kind, sizes, settings in body]
+    start = [keras.Input((length,), dtype="int32"), keras.layers.Embedding(_WORDS, dimension)]
+    model = keras.Sequential([*start, *layers, keras.layers.Dense(2, "softmax")])
+    model.compile(keras.optimizers.Adam(0.003), "sparse_categorical_crossentropy")
+    model.fit(ids, np.unique(data.labels or [], return_inverse=True)[1], verbose=0)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "tokenizer.json").write_text(tokenizer.to_json())
+    model.save(folder / "model.keras")
+
+
+def held_out_models(data: Path, work: Path) -> list[BenchmarkModel]:
+    """Return the models, and train those that are not yet in `work`."""
+    found, files = [], data_files(data, "imdb")
+    for name, (_, padding, *_) in _MODELS.items():
+        folder = work.resolve() / name
+        if not (folder / "model.keras").exists():
+            _train(name, files[0], folder)
+        # A model that is barely trained could seem to contradict its padding side or its label order.
+        flags = ["--tokenizer", "tokenizer.json", "--padding", padding, "--truncating", "pre", "--insist"]
+        found.append(
+            BenchmarkModel(
+                name, folder / "model.keras", [*flags, "--labels", "negative,positive"], *files, folder
+            )
+        )
+    return found
