@@ -99,6 +99,8 @@ def main() -> None:
     run, models = command.start("c", arguments), command.models_of(arguments)
     exports = [(model, C, model.name) for model in models]
     exports += [(model, C_SLIM, f"{model.name} --slim") for model in models if model.name in RECURRENT_IMDB]
+    for model in held_out_models(arguments.data, arguments.work):
+        run.measure(f"held_out/{model.name}", measure_c_speed, model, C, False)
     for model, export, name in exports:
         run.measure(f"speed/{name}", measure_c_speed, model, export, export == C)
         run.measure(f"check/{name}", _check, model, export)
@@ -106,8 +108,6 @@ def main() -> None:
             run.measure(f"{board}/{name}", _instructions, model, export, board)
         if name in EMBEDDED:
             run.measure(f"embedded/{name}", _embedded, model, export)
-    for model in held_out_models(arguments.data, arguments.work):
-        run.measure(f"held_out/{model.name}", measure_c_speed, model, C, False)
     command.finish(run)
 
 

@@ -129,8 +129,11 @@ def _apply(moves: list[tuple[Path, Path]], folder: Path) -> None:
                 target.rename(source)
         raise
     finally:
-        for subfolder in {path.parent for move in moves for path in move if path.parent.parent == folder}:
-            if not is_bookkeeping(subfolder):
+        subfolders = {
+            each for move in moves for path in move for each in path.parents if folder in each.parents
+        }
+        for subfolder in sorted(subfolders, reverse=True):  # the innermost first
+            if not is_bookkeeping(folder / subfolder.relative_to(folder).parts[0]):
                 with suppress(OSError):
                     subfolder.rmdir()  # succeeds only if the moves have emptied it
     shutil.rmtree(folder / _PENDING, ignore_errors=True)

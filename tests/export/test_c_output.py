@@ -67,8 +67,10 @@ def test_one_program_can_hold_two_models_and_a_new_export_removes_the_old_files(
     sources = [tmp_path / "main.c", *(file for folder in folders for file in folder.glob("*.c"))]
     c_builds.succeed(["cc", *(f"-I{each}" for each in folders), *sources, "-lm", "-o", tmp_path / "both"])
     c_builds.succeed([tmp_path / "both"])
+    export(replace(topics_in_c, out=options.out))
+    assert files_in(options.out) == files_in(topics_in_c.out)
     export(replace(options, format=["onnx"], c_name="model"))
-    assert not files_in(options.out)
+    assert not any(path.is_dir() for path in options.out.iterdir())
 
 
 def test_without_a_tokenizer_the_c_takes_ids(topics, tmp_path):

@@ -11,7 +11,7 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.writers.c.program import Program, padded
 from edgeclf.writers.c.tensors import Tensor, address_of, in_memory
 
-_NARROW_OUTPUTS, _NARROW_INPUTS = 4, 16
+NARROW_OUTPUTS, _NARROW_INPUTS = 4, 16
 # Up to this many outputs, each slice of a one-row product is computed by itself. A cell's gates then start at
 # a vector's first lane, and a load never has to wait for two stores.
 _SLICED_OUTPUTS = 128
@@ -58,7 +58,7 @@ class Product:
         """Emit the product for some columns, and return the pointer to its result, whose rows are padded."""
         program, part = self.program, slice(columns.start, columns.stop)
         first, inputs = self.kernels[0].columns(part), self.taps * self.x.channels
-        narrow = self.rows == 1 and len(columns) <= _NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
+        narrow = self.rows == 1 and len(columns) <= NARROW_OUTPUTS and inputs >= _NARROW_INPUTS
         integer = first.integer and not narrow
         is_small = len(self.kernels) * self.kernels[0].stored.size <= _EXPANDED
         in_float = first.scale is None or (is_small and not integer)
