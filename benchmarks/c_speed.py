@@ -55,6 +55,7 @@ def measure_c_speed(model: BenchmarkModel, export: str, with_peers: bool = True)
         "c_text_in": (Classifier.load(bundle.folder, "c").predict, texts),
     }
     figures = {"route": route, "stock": times[route], "c": times["c"], "c_avx2": times["c_avx2"]}
+    figures["has_vnni"] = "vnni" in Path("/proc/cpuinfo").read_text()
     figures |= interleaved(text_in, _RUNS) | {
         f"{name}_from_c": _in_a_c_loop(each, ids) for name, each in libraries.items()
     }

@@ -31,6 +31,12 @@ def speed_ups(speed: Figures) -> tuple[float, float, float]:
     )
 
 
+def vector_instructions(speeds: dict[str, Figures]) -> str:
+    """Name the int8 instructions of the CPU that was measured, on which the speed-ups depend."""
+    kinds = {"VNNI" if each["has_vnni"] else "AVX2 but no VNNI" for each in speeds.values()}
+    return ", or ".join(sorted(kinds))
+
+
 def _speed_table(
     title: str, speeds: dict[str, Figures], each: tuple[float, float], mean: tuple[float, float], note: str
 ) -> str:
@@ -159,7 +165,8 @@ def sections(measured: Measurements) -> list[str]:
     return [
         "A speed-up is the latency of the fastest stock file of any format divided by that of the int8 C, "
         "each through one Python call. With tokenizing, the stock file follows Keras's tokenizer. The "
-        "stock runtimes use AVX-512 and VNNI in every column, also where the C is compiled for AVX2 only.",
+        f"CPU has {vector_instructions(plain)}. The stock runtimes use all of its instructions in every "
+        "column, also where the C is compiled for AVX2 only.",
         *(_speed_table(*each) for each in speed_tables if each[1]),
         table(
             "Other compilers",

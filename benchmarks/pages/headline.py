@@ -7,7 +7,7 @@ from statistics import geometric_mean
 
 from benchmarks.measurements import Measurements
 from benchmarks.models import DEFAULT, SLIM
-from benchmarks.pages import instructions, slim
+from benchmarks.pages import c, instructions, slim
 from benchmarks.pages.speed_ups import speed_up, speed_ups
 from edgeclf.runtime.backends import FORMATS
 
@@ -57,9 +57,22 @@ def _slimmed(measured: Measurements) -> str:
     )
     agreement = min(slim.lowest_agreement(accuracies[name]) for name in slim.TARGETS)
     recurrent = _span(speed_ups([speeds[name] for name in _RECURRENT], SLIM))
-    return f"""With `--slim`, the recurrent IMDB models are **{recurrent}** as fast as stock, and the
-        IMDB CNN {_span(speed_ups([speeds["imdb_cnn"]], SLIM))}, at {agreement:.2f}% agreement or more;
+    return f"""With `--slim`, those files are **{recurrent}** as fast as stock for the recurrent IMDB
+        models, and {_span(speed_ups([speeds["imdb_cnn"]], SLIM))} for the IMDB CNN, at {agreement:.2f}%
+        agreement or more;
         [{missed} of the {len(FORMATS) * len(slim.TARGETS)} speed targets are missed](benchmarks/slim.md)."""
+
+
+def _generated_c(measured: Measurements) -> str:
+    plain, slimmed = c.split_by_slim(measured.figures("speed"))
+    model_only, from_text, _ = zip(*map(c.speed_ups, plain.values()), strict=True)
+    held_out = [c.speed_ups(each)[0] for each in measured.figures("held_out").values()]
+    return f"""The generated C is **{geometric_mean(model_only):.1f}x** as fast as the fastest stock file of
+        any format ({_span(list(model_only))}), and {geometric_mean(from_text):.1f}x with tokenizing, on a
+        core with {c.vector_instructions(plain)}. On {len(held_out)} models that it was not tuned on, it is
+        {geometric_mean(held_out):.1f}x. With `--slim`, the recurrent IMDB models reach
+        **{_span([c.speed_ups(each)[0] for each in slimmed.values()])}**. See
+        [the results and their targets](benchmarks/c.md)."""
 
 
 def _trained(measured: Measurements) -> str:
@@ -73,6 +86,7 @@ def with_headline(readme: str, measured: Mapping[str, Measurements]) -> str:
     paragraphs = [
         _default_export(measured["results"], measured["instructions"]),
         f"{_slimmed(measured['slim'])} {_trained(measured['training'])}",
+        _generated_c(measured["c"]),
     ]
     text = "\n\n".join(
         textwrap.fill(" ".join(each.split()), _WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -141,7 +141,7 @@ class Lowering(Generic[T]):
                 result = ops.conv(padded.compute(ops, window), layer.kernel, layer, relu)
             return result if relu else activate(ops, layer.activation, result)
 
-        return _slide(replace(padded, compute=compute), layer, x.count)
+        return _slide(replace(padded, compute=compute, convolutions=padded.convolutions + 1), layer, x.count)
 
     def _pool(self, layer: layers.Pool, x: LazySequence[T]) -> LazySequence[T]:
         padded = self._padded(layer, x, _LOWEST if layer.kind == "max" else _ZERO)

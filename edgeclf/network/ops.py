@@ -29,6 +29,7 @@ class LazySequence(Generic[T]):
     compute: Compute[T] = lambda ops, window: window
     stride: int = 1
     width: int = 1
+    convolutions: int = 0  # how many of them `compute` applies, one after the other
 
     def span(self, count: int) -> int:
         """Return how many positions of `source` are read by `count` consecutive steps."""

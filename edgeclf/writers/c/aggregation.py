@@ -15,12 +15,14 @@ from edgeclf.writers.c.products import Product
 from edgeclf.writers.c.program import padded
 from edgeclf.writers.c.tensors import Tensor, allocate_like, assign, consecutive_rows, filled, outside_loop
 
-_TILE_ROWS, _MAX_BLOCKS = 4, 128
+_TILE_ROWS, _MAX_BLOCKS, _BLOCK_PER_OVERLAP = 4, 128, 3
 
 
 def block_steps(steps: LazySequence[Any]) -> int:
-    """Return the time steps per block. Neighbouring blocks recompute their overlap, so it must stay small."""
+    """Return the time steps per block. Small blocks need little memory, and skip padding more closely."""
     overlap = (steps.width - steps.stride) // steps.stride
+    if steps.convolutions > 1:  # each block computes the earlier convolutions again on its overlap
+        overlap *= _BLOCK_PER_OVERLAP
     return min(padded(max(overlap, steps.count // _MAX_BLOCKS, 1), _TILE_ROWS), steps.count)
 
 

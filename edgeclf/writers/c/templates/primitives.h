@@ -28,18 +28,18 @@
 #include <immintrin.h>
 enum { LANES = 16, ACCUMULATORS = 16, CODE_OFFSET = 128 }; /* vpdpbusd needs unsigned inputs */
 typedef float vec __attribute__((vector_size(64)));
-typedef __m512i ivec;
+typedef int32_t ivec __attribute__((vector_size(64))); /* with __m512i, GCC copies each sum at every step */
 INLINE vec splat(float x) { return _mm512_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vec minimum(vec a, vec b) { return _mm512_min_ps(a, b); }
 INLINE vec maximum(vec a, vec b) { return _mm512_max_ps(a, b); }
-INLINE vec to_float(ivec x) { return _mm512_cvtepi32_ps(x); }
-INLINE vec load_int8(const int8_t *p) { return to_float(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p))); }
+INLINE vec to_float(ivec x) { return _mm512_cvtepi32_ps((__m512i)x); }
+INLINE vec load_int8(const int8_t *p) { return to_float((ivec)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p))); }
 INLINE void store_int8(int8_t *p, vec x) {
     _mm_storeu_si128((__m128i *)p, _mm_xor_si128(_mm512_cvtepi32_epi8(_mm512_cvtps_epi32(x)), _mm_set1_epi8(-128)));
 }
 INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
-    return _mm512_dpbusd_epi32(sums, _mm512_set1_epi32(codes), _mm512_loadu_si512(weights));
+    return (ivec)_mm512_dpbusd_epi32((__m512i)sums, _mm512_set1_epi32(codes), _mm512_loadu_si512(weights));
 }
 
 #elif !defined(EDGECLF_PLAIN) && defined(__AVX2__) && defined(__FMA__)
