@@ -8,10 +8,11 @@ import numpy as np
 from benchmarks.models import BenchmarkModel
 from edgeclf.data.labels import output_indices
 from edgeclf.importers.bag import Bag
-from edgeclf.metrics.classification import Comparison, compare
+from edgeclf.metrics.comparison import Comparison
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import BAG, model_file
+from edgeclf.tasks import SingleLabel
 from edgeclf.writers import load_format
 
 
@@ -40,7 +41,7 @@ def on_test_file(model: BenchmarkModel, device: str, format: str) -> Comparison:
     """Compare one exported file with Keras on the whole test file."""
     bundle, (ids, expected) = model.bundle(device), ids_and_keras_scores(model, device)
     scores = load_format(format).run(bundle.read(model_file(format)), ids)
-    return compare(expected, scores, output_indices(model.test_data, bundle.labels))
+    return SingleLabel().compare(expected, scores, output_indices(model.test_data, bundle.labels))
 
 
 def measure_accuracy(model: BenchmarkModel, device: str, format: str) -> Accuracy:
@@ -51,7 +52,7 @@ def measure_accuracy(model: BenchmarkModel, device: str, format: str) -> Accurac
     check = ExportRecord.of(bundle).check
     return Accuracy(
         on_test=on_test_file(model, device, format),
-        float_difference=compare(expected[:1000], in_float, None).max_difference,
+        float_difference=SingleLabel().compare(expected[:1000], in_float, None).max_difference,
         int8_weights=check.files[name].int8_weights,
         size=100 * len(content) / (4 * model.keras.model.count_params()),
         allowed_agreement=check.limits.min_agreement,

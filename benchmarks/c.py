@@ -20,7 +20,6 @@ from benchmarks.pages.c import BOARDS, EMBEDDED
 from benchmarks.pages.instructions import RECURRENT_IMDB
 from edgeclf.bench.places.emulated import emulated_place
 from edgeclf.data.labels import output_indices
-from edgeclf.metrics.classification import compare
 from edgeclf.optimize.slim.cost import typical_rows
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
@@ -30,6 +29,7 @@ from edgeclf.runtime.c_compiler import build
 from edgeclf.runtime.c_source import CSource
 from edgeclf.runtime.tokenizer import to_utf8
 from edgeclf.support.profiles import find_profile
+from edgeclf.tasks import SingleLabel
 
 _DEVICES = Path(__file__).parents[1] / "devices"
 _FLOAT_TEXTS = 1000
@@ -48,10 +48,12 @@ def _check(model: BenchmarkModel, export: str) -> Figures:
         ids_and_keras_scores(model, export)[1],
     )
     content, in_float = (bundle.read_model(name) for name in ("c/model.c", "baseline/c/model.c"))
-    on_test = compare(
+    on_test = SingleLabel().compare(
         expected, _scores_from_text(content, texts), output_indices(model.test_data, bundle.labels)
     )
-    in_float32 = compare(expected[:_FLOAT_TEXTS], _scores_from_text(in_float, texts[:_FLOAT_TEXTS]), None)
+    in_float32 = SingleLabel().compare(
+        expected[:_FLOAT_TEXTS], _scores_from_text(in_float, texts[:_FLOAT_TEXTS]), None
+    )
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         flash = build(content, Path(folder), ["gcc", "-march=native", "-fstack-usage"])[0].stat().st_size

@@ -13,9 +13,9 @@ from benchmarks.accuracy import ids_and_keras_scores
 from benchmarks.measurements import Figures
 from benchmarks.models import FULL, BenchmarkModel
 from edgeclf.data.labels import output_indices
-from edgeclf.metrics.classification import compare
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
+from edgeclf.tasks import SingleLabel
 from edgeclf.writers.tflite.micro import LARGEST_ARENA, arena_bytes
 
 _MODELS = ("imdb_cnn", "imdb_lstm", "titles_cnn", "titles_gru")
@@ -40,7 +40,7 @@ def _measure(model: BenchmarkModel) -> Figures:
     with multiprocessing.get_context("spawn").Pool() as pool:
         shares = pool.map(partial(run_on_micro, content), np.array_split(ids[chosen], os.cpu_count() or 1))
     return {
-        "on_test": asdict(compare(expected[chosen], np.concatenate(shares), truth)),
+        "on_test": asdict(SingleLabel().compare(expected[chosen], np.concatenate(shares), truth)),
         "file_bytes": len(content),
         "arena_bytes": arena_bytes(content),
         "raised_layers": ExportRecord.of(bundle).check.files["model.tflite"].raised_layers,

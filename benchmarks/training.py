@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import command
 from benchmarks.measurements import Figures
 from benchmarks.models import data_files
-from benchmarks.pages.training import DEFAULT_TARGETS, PUBLISHED, data_of
+from benchmarks.pages.training import PUBLISHED, data_of
 from edgeclf import Classifier
 from edgeclf.data import DataOptions, read_data
 from edgeclf.reports.export_record import ExportRecord
@@ -47,18 +47,14 @@ def _export(folder: Path, test_file: Path) -> Figures:
 def main() -> None:
     arguments = command.argument_parser(__doc__, with_models=False).parse_args()
     run, work = command.start("training", arguments), arguments.work / "trained"
-    for data in DEFAULT_TARGETS:
-        files, name = data_files(arguments.data, data), f"{data}-bow"
-        run.measure(f"default/{name}", _train, work / name, files)
-        run.measure(f"exported/{name}", _export, work / name, files[1])
-        run.measure(f"every-word/{data}", _train, work / f"{data}-every-word", files, "--min-texts", 1)
     for name in PUBLISHED:
         files, recipe = data_files(arguments.data, data_of(name)), RECIPES / f"{name}.toml"
         run.measure(f"recipe/{name}", _train, work / name, files, "--config", recipe)
         run.measure(f"exported/{name}", _export, work / name, files[1])
         arch = read_settings(recipe, "train")["arch"]
         default = f"{data_of(name)}-{arch}"
-        run.measure(f"default/{default}", _train, work / default, files, "--arch", arch)
+        if arch != "bow":  # which benchmarks.defaults measures
+            run.measure(f"default/{default}", _train, work / default, files, "--arch", arch)
     command.finish(run)
 
 

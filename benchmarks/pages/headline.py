@@ -7,7 +7,7 @@ from statistics import geometric_mean
 
 from benchmarks.measurements import Measurements
 from benchmarks.models import DEFAULT, SLIM
-from benchmarks.pages import c, instructions, slim
+from benchmarks.pages import c, defaults, instructions, slim
 from benchmarks.pages.speed_ups import speed_up, speed_ups
 from edgeclf.runtime.backends import FORMATS
 
@@ -76,16 +76,18 @@ def _generated_c(measured: Measurements) -> str:
 
 
 def _trained(measured: Measurements) -> str:
-    imdb, c50 = (measured.figures("default")[name]["test"] for name in ("imdb-bow", "c50-bow"))
-    return f"""With default settings, `train` reaches [{imdb:.1f}% accuracy on IMDB and {c50:.1f}% on
-        50-author attribution](benchmarks/training.md)."""
+    imdb, intents = (
+        defaults.lowest_quality(measured.figures("default")[name]) for name in ("imdb", "intents")
+    )
+    return f"""With default settings, `train` reaches [{imdb:.1f}% accuracy on IMDB and {intents:.1f}% on
+        150 intents](benchmarks/defaults.md)."""
 
 
 def with_headline(readme: str, measured: Mapping[str, Measurements]) -> str:
     """Return the README with its marked block replaced by the current headline figures."""
     paragraphs = [
         _default_export(measured["results"], measured["instructions"]),
-        f"{_slimmed(measured['slim'])} {_trained(measured['training'])}",
+        f"{_slimmed(measured['slim'])} {_trained(measured['defaults'])}",
         _generated_c(measured["c"]),
     ]
     text = "\n\n".join(

@@ -1,9 +1,9 @@
-"""The page with the accuracy of the recipes, and of `train` with default settings."""
+"""The page with the accuracy of the recipes, and of their architectures with default settings."""
 
 from benchmarks.measurements import Measurements
 from benchmarks.pages.markdown import bold_if_missed, table
 
-TITLE = "Accuracy of edgeclf train"
+TITLE = "Accuracy of the recipes of edgeclf train"
 # By recipe: the published accuracy in percent, and the texts that it was measured on.
 PUBLISHED: dict[str, tuple[float, str] | None] = {
     "imdb_lstm": (85.72, "test"),
@@ -17,8 +17,6 @@ PUBLISHED: dict[str, tuple[float, str] | None] = {
     "titles_gru": (89, "other titles"),
     "titles_cnn": (88, "other titles"),
 }
-# By data set: the target accuracy with default settings, or 0 for none.
-DEFAULT_TARGETS = {"imdb": 89, "c50": 60, "titles": 0, "intents": 0, "intents_few": 0}
 _NOT_YET = "not measured yet"
 
 
@@ -49,30 +47,11 @@ def _recipe_rows(measured: Measurements) -> list[list[str]]:
                 bold_if_missed(f"{default['test']:.2f}%", default["test"] >= ours["test"])
                 + f" ({ours['arch']})"
                 if default
+                else "[bow](defaults.md)"
+                if ours["arch"] == "bow"
                 else _NOT_YET,
             ]
         )
-    return rows
-
-
-def _default_rows(measured: Measurements) -> list[list[str]]:
-    rows, recipes = [], measured.figures("recipe")
-    for data, target in DEFAULT_TARGETS.items():
-        if ours := measured.figures("default").get(f"{data}-bow"):
-            best = max((each["test"] for name, each in recipes.items() if data_of(name) == data), default=0)
-            every_word = measured.figures("every-word").get(data)
-            exported = measured.figures("exported").get(f"{data}-bow")
-            rows.append(
-                [
-                    data,
-                    f"{best:.2f}%" if best else "",
-                    bold_if_missed(f"{ours['test']:.2f}%", ours["test"] >= max(target, best)),
-                    _exported(measured, f"{data}-bow"),
-                    f"{min(exported['int8_weights'].values()):.0f}%" if exported else _NOT_YET,
-                    f"{target}%" if target else "",
-                    f"{every_word['test']:.2f}%" if every_word else _NOT_YET,
-                ]
-            )
     return rows
 
 
@@ -85,16 +64,4 @@ def sections(measured: Measurements) -> list[str]:
         "test accuracy, int8",
         "test accuracy, same architecture with default settings",
     ]
-    defaults = [
-        "data set",
-        "test accuracy of the best recipe",
-        "test accuracy, float32",
-        "test accuracy, exported",
-        "int8 weights",
-        "target",
-        "test accuracy with --min-texts 1",
-    ]
-    return [
-        table("Recipes in export/", recipes, _recipe_rows(measured)),
-        table("Default architecture and settings", defaults, _default_rows(measured)),
-    ]
+    return [table("Recipes in export/", recipes, _recipe_rows(measured))]

@@ -3,6 +3,7 @@ export async function loadClassifier(url = "model.wasm") {
   const { instance } = await WebAssembly.instantiateStreaming(fetch(url));
   const model = instance.exports;
   model._initialize();
+  if (!model.has_tokenizer()) throw new Error("This model was exported without a tokenizer.");
   if (model.self_check()) throw new Error("This build fails the model's self-check.");
 
   const bytesAt = (address, size) => new Uint8Array(model.memory.buffer, address, size);
@@ -16,11 +17,13 @@ export async function loadClassifier(url = "model.wasm") {
     if (!address) throw new Error("The text does not fit in memory.");
     bytesAt(address, utf8.length).set(utf8);
     const label = model.predict(utf8.length);
-    if (label < 0) throw new Error("This model was exported without a tokenizer.");
+    const scores = new Map(labels.map((name, index) => [name, model.score(index)]));
     return {
-      label: labels[label],
-      score: model.score(label),
-      scores: new Map(labels.map((name, index) => [name, model.score(index)])),
+      label: labels[label] ?? null,
+      labels: labels.filter((_, index) => model.has_label(index)).sort((a, b) => scores.get(b) - scores.get(a)),
+      value: model.is_regression() ? model.best_score() : null,
+      score: model.best_score(),
+      scores,
       truncated: Boolean(model.truncated()),
       noKnownWords: Boolean(model.no_known_words()),
     };

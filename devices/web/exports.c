@@ -22,6 +22,7 @@ int EXPORT(predict)(size_t bytes) {
     return result.label;
 }
 
+float EXPORT(best_score)(void) { return result.score; }
 float EXPORT(score)(int label) { return result.scores[label]; }
 bool EXPORT(truncated)(void) { return result.truncated; }
 bool EXPORT(no_known_words)(void) { return result.no_known_words; }
@@ -29,3 +30,6 @@ int EXPORT(label_count)(void) { return MODEL_LABEL_COUNT; }
 const char *EXPORT(label_name)(int label) { return model_labels[label]; }
 size_t EXPORT(label_bytes)(int label) { return strlen(model_labels[label]); }
 int EXPORT(self_check)(void) { return model_self_check(&workspace); }
+bool EXPORT(has_label)(int label) { return model_has_label(&result, label); }
+bool EXPORT(has_tokenizer)(void) { return MODEL_HAS_TOKENIZER; }
+bool EXPORT(is_regression)(void) { return MODEL_IS_REGRESSION; }

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.report import BundleReport, Recommendation, VariantReport
-from edgeclf.metrics.reference import Limits
+from edgeclf.metrics.comparison import Limits
+from edgeclf.reports.measures import main_measure
 from edgeclf.runtime.c_source import C_FORMAT
+from edgeclf.tasks import TASKS
 
 _NOISE_FACTOR = 1.1  # latencies within this factor of each other count as a tie
 
@@ -16,10 +18,11 @@ def missed_limits(reports: Sequence[BundleReport], options: BenchOptions) -> lis
     """Return a sentence for each limit that a shipped file misses."""
     found = []
     for report in reports:
+        measure = next(iter(TASKS[report.task].measures))
         for variant in (each for each in report.variants if each.shipped):
             drop, name = variant.scores.drop, f"{report.bundle} on {report.device}: {variant.name}"
             if drop and options.max_drop is not None and drop.points > options.max_drop:
-                found.append(f"{name} loses {drop} points of accuracy (--max-drop {options.max_drop:g}).")
+                found.append(f"{name} loses {drop} points of {measure} (--max-drop {options.max_drop:g}).")
             if not report.throttled and _too_slow(variant, options) and variant.text_in_us:
                 p99 = variant.text_in_us.p99 / 1000
                 found.append(f"{name} needs {p99:.3f} ms at p99 (--max-latency {options.max_latency:g}).")
@@ -68,7 +71,7 @@ def _from_accurate_bundles(candidates: list[Candidate], options: BenchOptions) -
     Bundles may hold different models, and a fast one must not win by being less accurate.
     """
     tolerance = Limits.max_drop if options.max_drop is None else max(options.max_drop, 0)
-    accuracies = [report.variants[0].scores.accuracy or 0 for report, _ in candidates]
+    accuracies = [report.variants[0].scores.quality or 0 for report, _ in candidates]
     lowest = max(accuracies, default=0) - tolerance
     return [pair for pair, accuracy in zip(candidates, accuracies, strict=True) if accuracy >= lowest]
 
@@ -92,7 +95,8 @@ def _reason(report: BundleReport, variant: VariantReport, is_fastest: bool) -> s
     best = "the file with the fewest instructions" if variant.emulation else "the fastest file"
     speed = best if is_fastest else f"the smallest file within {_NOISE_FACTOR - 1:.0%} of {best}"
     scores = variant.scores
-    accuracy = "" if scores.accuracy is None else f"is {scores.accuracy:.1f}% accurate and "
+    ((measure, value),) = main_measure(report.task, scores).items()
+    accuracy = "" if scores.quality is None else f"reaches {measure} {value} and "
     agreement = f"agrees with {report.reference} on {scores.agreement:.1f}% of {scores.rows:,} texts"
     method = report.method + (", throttled" if report.throttled else "")
     advice = "" if variant.shipped else " For Classifier to use this file, export with --quantize none."

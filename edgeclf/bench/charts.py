@@ -14,6 +14,8 @@ from edgeclf.reports.charts import COLOURS, GREY, HEIGHT, chart, new_axes, short
 from edgeclf.reports.tables import WITH_TOKENIZING
 from edgeclf.reports.units import size
 from edgeclf.runtime.backends import ALL_FORMATS
+from edgeclf.runtime.decision import TaskName
+from edgeclf.tasks import TASKS
 
 _LENGTH_BINS = 10
 _MARKERS = "osD^vP"
@@ -46,14 +48,15 @@ def _finish(axes: Any, log_axis: Literal["x", "y"]) -> Any:
 def accuracy_against_latency(reports: Sequence[BundleReport]) -> Any:
     """Plot the accuracy, or the agreement on unlabelled data, of every variant on one device."""
     first = reports[0]
-    measure = "agreement" if first.variants[0].scores.accuracy is None else "accuracy"
+    is_labelled = first.variants[0].scores.quality is not None
+    measure = TASKS[first.task].quality_name if is_labelled else "agreement"
     how = "estimated range" if first.method == "emulated" else "measured"
-    title = f"{measure.title()} against latency on {short_label(first.device)}"
+    title = f"{measure[0].upper()}{measure[1:]} against latency on {short_label(first.device)}"
     axes = new_axes(title, f"{WITH_TOKENIZING}, {how}", f"{measure} (%)")
     values = []
     for report, marker in zip(reports, cycle(_MARKERS)):
         for variant in report.variants:
-            values.append(getattr(variant.scores, measure))
+            values.append(variant.scores.quality or 0 if is_labelled else variant.scores.agreement)
             colour, name = _colour(variant), variant.name
             span = variant.emulation.estimated_text_in_us if variant.emulation else (variant.cost,) * 2
             axes.plot(span, values[-1:] * 2, color=colour, alpha=0.35)
@@ -108,10 +111,11 @@ def by_length(report: BundleReport) -> Any:
 
 
 @chart
-def candidates(record: SlimRecord, measure: str) -> Any:
+def candidates(record: SlimRecord, measure: str, task: TaskName) -> Any:
     """Plot the candidates that --slim tried. `measure` is "accuracy" or "agreement"."""
     cost_label = "compute counted from the graph (% of the unslimmed model)"
-    axes = new_axes(f"Candidates: {measure} against cost", cost_label, f"{measure} on the search split (%)")
+    name = TASKS[task].quality_name if measure == "accuracy" else measure
+    axes = new_axes(f"Candidates: {name} against cost", cost_label, f"{name} on the search split (%)")
     others = [each for each in record.candidates if each is not record.chosen]
     kinds = {
         "chosen": ([record.chosen] if record.chosen else [], "*", "#1b7f5c"),

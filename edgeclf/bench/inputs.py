@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
+
 from edgeclf.bench.worker import Input
 from edgeclf.data import Data
-from edgeclf.data.labels import output_indices
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.bundle import SELF_CHECK, Bundle
 from edgeclf.runtime.tokenizer import Tokenizer
+from edgeclf.tasks import TASKS, Task
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,24 @@ class Inputs:
     """The inputs for one bundle, with notes on how they limit the results."""
 
     texts: list[Input]  # shuffled, so that any prefix is a fair sample
-    truth: "Array | None"  # the output index of each text's label
+    truth: "Array | None"  # each text's true answer
     full_text: Input  # fills the whole sequence length, so it has no padding
     tuned_on_this_data: bool  # whether export used the same data
     notes: list[str]
     tokenizer: Tokenizer
+    task: Task
+    labels: list[str]
+
+    @cached_property
+    def _ids(self) -> Array:
+        read, pad = self.tokenizer.row, self.tokenizer.pad_or_truncate
+        return np.concatenate(
+            [read(each) if isinstance(each, str) else pad(np.array(each)) for each in self.texts]
+        )
+
+    def screened(self, scores: Array) -> Array:
+        """Return the scores of the first texts, as a device decides on them."""
+        return self.task.screened(scores, self._ids[: len(scores)]) if self.task.thresholds else scores
 
     def length(self, row: int) -> int:
         """Return the number of tokens in one text, after truncation."""
@@ -32,10 +48,15 @@ class Inputs:
         return min(len(ids), self.tokenizer.spec.length)
 
 
-def prepare_inputs(bundle: Bundle, data: Data | None, limit: int | None) -> Inputs:
+def prepare_inputs(
+    bundle: Bundle, data: Data | None, limit: int | None, none_label: str | None = None
+) -> Inputs:
     """Return a sample of `data`, or the bundle's self-check texts if there is no data."""
     notes, truth, tokenizer = list(data.notes if data else ()), None, bundle.tokenizer()
     tuned = data is not None and data.digest == ExportRecord.of(bundle).check.data_digest
+    task = TASKS[bundle.rule.task](thresholds=bundle.rule.thresholds, none_label=none_label).for_text(
+        bundle.text
+    )
     texts: list[Input]
     if data is None:
         key = "ids" if bundle.text.split == "none" else "text"
@@ -45,12 +66,21 @@ def prepare_inputs(bundle: Bundle, data: Data | None, limit: int | None) -> Inpu
         data.check_ids(bundle.id_count)
         data = data.sample(limit)
         texts = [row.tolist() for row in data.ids.rows] if data.ids else list(data.texts)
-        truth = output_indices(data, bundle.labels)
+        truth = task.truth(data, bundle.labels)
     if not isinstance(texts[0], str):
         notes.append("The inputs are token ids, so no latency here includes tokenizing.")
     if tuned:
         notes.append("The bundle was checked and tuned on this same data, so the results may be optimistic.")
-    return Inputs(texts, truth, _full_length_text(bundle, tokenizer, texts), tuned, notes, tokenizer)
+    return Inputs(
+        texts,
+        truth,
+        _full_length_text(bundle, tokenizer, texts),
+        tuned,
+        notes,
+        tokenizer,
+        task,
+        bundle.labels,
+    )
 
 
 def _full_length_text(bundle: Bundle, tokenizer: Tokenizer, texts: list[Any]) -> Input:

@@ -20,6 +20,7 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
 from edgeclf.runtime.bundle import BAG, SELF_CHECK, Bundle
 from edgeclf.runtime.errors import EdgeclfError, require, root_cause
+from edgeclf.runtime.self_check import score_scale
 
 _SEES_GPU = {
     "tensorflow": "tensorflow.config.list_physical_devices('GPU')",
@@ -79,9 +80,9 @@ class JaxOrTorchBackend(Backend):
         except Exception as error:
             raise EdgeclfError(f"Keras cannot run the model on {name}: {root_cause(error)}") from None
         # Without a TensorFlow graph to inspect, choose the output activation that best matches the examples.
-        heads: list[Any] = ["linear", "sigmoid", "softmax"]
+        heads: list[Any] = ["value"] if len(bundle.labels) == 1 else ["linear", "sigmoid", "softmax"]
         errors = [np.abs(to_probabilities(output, head) - expected).mean() for head in heads]
-        if not min(errors) < _MAX_SCORE_ERROR:
+        if not min(errors) < _MAX_SCORE_ERROR * score_scale(expected):
             raise EdgeclfError(f"On {name}, the Keras model's scores differ from the bundle's.")
         self._probabilities = partial(to_probabilities, head=heads[int(np.argmin(errors))])
 

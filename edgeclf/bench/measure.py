@@ -14,8 +14,6 @@ from itertools import cycle, islice
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.options import BenchOptions
 from edgeclf.bench.places import Place, Unreachable
@@ -148,8 +146,8 @@ def measure(
         record_state()
 
         reference = next((each for each in runners if each.variant.mode is QuantizationMode.NONE), runners[0])
-        scores = np.array(reference.scores)
-        variants = [each.report(scores, bundle.labels, place.profile) for each in runners]
+        scores = reference.scores
+        variants = [each.report(scores, place.profile) for each in runners]
 
     notes, throttled = [*place.notes, *inputs.notes], was_throttled(states)
     if reference.variant.mode is not QuantizationMode.NONE:
@@ -182,4 +180,6 @@ def measure(
         throttled=throttled,
         notes=notes,
         slim=slim,
+        task=bundle.rule.task,
+        thresholds=bundle.rule.thresholds,
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeclf.data import DataOptions
+from edgeclf.data.options import NONE_LABEL_HELP, DataOptions
 from edgeclf.importers.options import CodeOptions
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.options import FlagGroup
@@ -27,6 +27,7 @@ class BenchOptions(DataOptions, CodeOptions):
     host: Sequence[str] = _where((), "A board to measure over ssh.", "USER@HOST", many="repeated")
     timeout: float = _where(600, "Give up on a host that is silent for this long.", "SECONDS")
     limit: int | None = _where(None, "Measure on a fixed sample of this many texts. Default: all.")
+    none_label: str | None = _where(None, NONE_LABEL_HELP)
     max_drop: float | None = _gate(None, "Exit with 1 if a file loses more accuracy than this.", "POINTS")
     max_latency: float | None = _gate(
         None, "Exit with 1 if a file's p99 latency with tokenizing exceeds this.", "MS"

@@ -6,12 +6,15 @@ In field names, `ids_in` means the model only, and `text_in` means with tokenizi
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from edgeclf.metrics.classification import Comparison
+from edgeclf.metrics.comparison import Comparison
 from edgeclf.metrics.timing import Latency
 from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.reports.serialization import asdict_without
+from edgeclf.runtime.decision import TaskName
+from edgeclf.tasks.task import LabelScores, Plot
 
 SCHEMA_VERSION = 1
+MAX_DENSE_LABELS = 200  # beyond this, a whole confusion matrix is too large to store or draw
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,14 @@ class GpuRun:
 
 
 @dataclass(frozen=True)
-class Change:
-    """A text whose label differs from the reference's."""
+class Example:
+    """A text with the reference's answer, the variant's answer and the true one."""
 
     text: str
     before: str
     after: str
     truth: str | None
+    score: float  # the variant's highest
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,10 @@ class Details:
 
     lengths: list[int]  # the number of tokens in each timed text
     costs: list[float]  # per text with tokenizing: microseconds, or instructions under emulation
-    changes: list[Change]  # only the first few
+    changes: list[Example]  # only the first few
     change_count: int
+    worst_mistakes: list[Example]
+    plots: list[Plot]
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,10 @@ class VariantReport:
     size_bytes: int
     scores: Comparison  # compared with the bundle's reference variant
     confusion: list[list[int]] | None  # indexed by true label, and then by predicted label
+    mistakes: (
+        list[list[int]] | None
+    )  # the matrix's other entries than its diagonal and zeros, with their indices
+    by_label: list[LabelScores] | None
     timed_texts: int
     details: Details = field(repr=False)
     load_ms: float | None = None
@@ -111,6 +121,8 @@ class BundleReport:
     throttled: bool
     notes: list[str]
     slim: SlimRecord | None = None  # from the manifest
+    task: TaskName = TaskName.SINGLE_LABEL
+    thresholds: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

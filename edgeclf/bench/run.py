@@ -12,6 +12,7 @@ from edgeclf.bench.report import BenchReport, BundleReport
 from edgeclf.bench.staleness import refuse_if_stale
 from edgeclf.data import read_data
 from edgeclf.runtime.bundle import Bundle
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.progress import Progress, prefixed
 
@@ -22,10 +23,10 @@ def run(options: BenchOptions, progress: Progress) -> BenchReport:
     bundles = [Bundle(folder) for folder in options.bundles]
     for bundle in bundles:
         refuse_if_stale(bundle)
-    data = read_data(options)
+    data = read_data(options, all(each.rule.task is TaskName.MULTI_LABEL for each in bundles))
     if options.max_drop is not None and not (data and data.labels):
         raise EdgeclfError("--max-drop needs labelled texts. Pass --data with a file that has labels.")
-    work = [(bundle, prepare_inputs(bundle, data, options.limit)) for bundle in bundles]
+    work = [(bundle, prepare_inputs(bundle, data, options.limit, options.none_label)) for bundle in bundles]
     results: dict[PlannedDevice, list[BundleReport]] = {device: [] for device in devices}
     # A device counts as failed until it finishes, so that a crashed thread is reported too.
     errors = {device: f"{device.name} ended without results." for device in devices}

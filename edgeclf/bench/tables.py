@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
 from edgeclf.bench.report import BundleReport, State, VariantReport
-from edgeclf.reports.tables import DROP, WITH_TOKENIZING, Row
+from edgeclf.reports.measures import all_measures, drop_heading, label_rows, main_measure
+from edgeclf.reports.tables import WITH_TOKENIZING, Row
 from edgeclf.reports.units import micros, percent, size
+from edgeclf.runtime.decision import TaskName
 
 
 def mean_latency(variant: VariantReport) -> str:
@@ -34,7 +36,7 @@ def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
         ({"bundle": report.bundle} if several else {})
         | {
             "variant": f"{report.device}: {each.name}",
-            "accuracy": percent(each.scores.accuracy),
+            **main_measure(report.task, each.scores),
             "agreement": "reference" if each.name == report.reference else percent(each.scores.agreement),
             "size": size(each.size_bytes),
             WITH_TOKENIZING: mean_latency(each),
@@ -48,9 +50,9 @@ def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
 def _details(report: BundleReport, variant: VariantReport) -> Iterator[tuple[str, Row]]:
     """Yield the variant's row for each table that applies to it, with that table's title."""
     scores = variant.scores
-    row = {"texts": f"{report.rows:,}", "accuracy": percent(scores.accuracy)}
+    row = {"texts": f"{report.rows:,}", **all_measures(report.task, scores)}
     drop = "reference" if variant.name == report.reference else str(scores.drop or "-")
-    row |= {"macro-F1": percent(scores.macro_f1), DROP: drop, "agreement": percent(scores.agreement)}
+    row |= {drop_heading(report.task): drop, "agreement": percent(scores.agreement)}
     yield f"Accuracy, {report.method}", row | {"size": size(variant.size_bytes)}
     for title, latency, full_length in (
         ("Latency of the model only (µs), measured", variant.ids_in_us, variant.full_length_ids_in_us),
@@ -78,6 +80,9 @@ def detail_tables(reports: Sequence[BundleReport]) -> dict[str, list[Row]]:
         for variant in report.variants:
             for title, row in _details(report, variant):
                 tables[title].append({"variant": f"{report.device}: {variant.name}"} | row)
+        shipped = next((each for each in report.variants if each.shipped), None)
+        if report.task is TaskName.MULTI_LABEL and shipped and shipped.by_label:
+            tables[f"Each label, for {shipped.name} on {report.device}"] = label_rows(shipped.by_label)
     return tables
 
 

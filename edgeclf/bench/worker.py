@@ -4,6 +4,7 @@ It answers each JSON line on stdin with one on stdout. Except for Keras and GPU 
 dependencies of edgeclf's runtime.
 """
 
+import base64
 import json
 import os
 import re
@@ -34,8 +35,17 @@ Answer = dict[str, Any]
 _GPU_BATCHES, _GPU_CALLS, _GPU_SECONDS = (1, 32, 512), 20, 3.0
 
 
-def _scores(results: list[Result]) -> list[list[float]]:
-    return [list(result.scores.values()) for result in results]
+def _packed(scores: Any) -> str:
+    """Return rows of scores as text. With many labels, JSON numbers would take far more time and memory."""
+    return base64.b64encode(np.asarray(scores, "<f4").tobytes()).decode()
+
+
+def unpacked(scores: str, outputs: int) -> Array:
+    return np.frombuffer(base64.b64decode(scores), "<f4").reshape(-1, outputs)
+
+
+def _scores(results: list[Result]) -> str:
+    return _packed([list(result.scores.values()) for result in results])
 
 
 def _pin_to_one_core() -> None:
@@ -126,7 +136,7 @@ class Worker:
         start = perf_counter()
         if not isinstance(texts[0], str):
             scores = self._backend.run_batch(np.concatenate(list(map(self._row, texts))))
-            return {"seconds": perf_counter() - start, "scores": scores.tolist()}
+            return {"seconds": perf_counter() - start, "scores": _packed(scores)}
         results = self._classifier.predict_batch(texts)
         return {"seconds": perf_counter() - start, "scores": _scores(results)}
 

@@ -6,29 +6,32 @@ from edgeclf.cli.printing import ProgressDisplay, print_lines, print_table
 from edgeclf.export import ExportOptions, ExportReport, export
 from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.reports.export_tables import file_row, slimming_rows, slimming_summary
+from edgeclf.reports.measures import main_measure
 from edgeclf.reports.tables import MODEL_ONLY
 from edgeclf.reports.units import micros, percent
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.tasks import TASKS
 
 
 def run(options: ExportOptions) -> None:
     """Write a Keras model as TFLite, ONNX or C files with its tokenizer, and check them against Keras."""
     report = export(options, ProgressDisplay())
     rows = [
-        file_row(name, file, report.real_text) | {MODEL_ONLY: micros(report.latency[name])}
+        file_row(name, file, report.real_text, report.rule.task) | {MODEL_ONLY: micros(report.latency[name])}
         for name, file in report.files.items()
     ]
     print_table(rows)
     print_lines(*_findings(report))
-    print_slimming(report.slim)
+    print_slimming(report.slim, report.rule.task)
     print_lines(*report.notes, f"Wrote the bundle to {report.folder}.")
 
 
-def print_slimming(record: SlimRecord | None) -> None:
+def print_slimming(record: SlimRecord | None, task: TaskName) -> None:
     """Print what --slim removed, or why it changed nothing."""
     if record and record.layers:
         print_table(slimming_rows(record), left=2)
-    print_lines(*slimming_summary(record) if record else ())
+    print_lines(*slimming_summary(record, task) if record else ())
 
 
 def _findings(report: ExportReport) -> Iterator[str]:
@@ -40,13 +43,16 @@ def _findings(report: ExportReport) -> Iterator[str]:
     if report.same_ids_as_keras:
         texts = "those texts" if report.real_text else "synthetic texts"
         yield f"On {texts}, the bundle's tokenizer gives the same ids as Keras's own."
-    if report.keras_accuracy is not None:
-        yield f"Keras's own accuracy is {percent(report.keras_accuracy)}."
+    if scores := report.keras_scores:
+        for name, value in main_measure(report.rule.task, scores).items():
+            yield f"Keras's own {name} is {value}."
+        if scores.answered is not None:
+            yield f"It gives a label to {percent(scores.answered)} of the texts."
     if coverage := report.coverage:
         unknown = "" if coverage.unknown_words is None else f"Unknown words: {coverage.unknown_words:.1f}%. "
         yield f"{unknown}Texts with no known word: {coverage.texts_without_known_word:.1f}%."
     for few, many in {(each.check.rows, each.with_variations.rows) for each in files if each.with_variations}:
-        yield f"{few:,} texts are too few to measure agreement, so variations were added: {many:,} in all."
+        yield f"Agreement was measured on the {few:,} texts and on variations of them: {many:,} in all."
     for name, file in report.files.items():
         if file.quantize is QuantizationMode.INT8:
             share = file.int8_arithmetic
@@ -55,5 +61,5 @@ def _findings(report: ExportReport) -> Iterator[str]:
     if cut := report.cut:
         yield f"The sequence length of {report.length} truncates {cut.texts_cut:,} of the {cut.rows:,} texts."
         if cut.agreement is not None:
-            loss = f" The accuracy drop is {cut.drop}." if cut.drop else ""
-            yield f"Truncation leaves {percent(cut.agreement)} of Keras's predicted labels unchanged.{loss}"
+            loss = f" The {TASKS[report.rule.task].drop_name} is {cut.drop}." if cut.drop else ""
+            yield f"Truncation leaves {percent(cut.agreement)} of Keras's answers unchanged.{loss}"

@@ -70,16 +70,19 @@ def _describe(text: TextSpec) -> str:
         steps.append("lower-cased")
     if text.ngrams != (1,):
         steps.append(f"n-grams {list(text.ngrams)}")
+    if text.subwords:
+        steps.append(f"character n-grams {list(text.subwords)} within words")
     if rules := text.cleaning:
         steps.append(f"cleaned by {len(rules.replace)} replacements and {len(rules.stop_words)} stop words")
     return "; ".join(steps)
 
 
 def _print_bundle(bundle: Bundle) -> None:
-    record = ExportRecord.of(bundle)
+    record, thresholds = ExportRecord.of(bundle), ", ".join(f"{each:.4g}" for each in bundle.rule.thresholds)
     print_lines(
         f"{bundle.folder}: bundle format {bundle.manifest.format_version}, from edgeclf {record.edgeclf}",
         f"Model: {record.keras.path or 'in memory'}, {record.route} route, for --device {record.device}",
+        f"Task: {bundle.rule.task}" + (f", with the thresholds {thresholds}" if thresholds else ""),
         f"Labels: {', '.join(bundle.labels)}",
         f"Text: {_describe(bundle.text)}",
         f"Vocabulary: {len(bundle.vocabulary()):,} entries",
@@ -88,12 +91,12 @@ def _print_bundle(bundle: Bundle) -> None:
     if cut := record.check.cut:
         print(f"The sequence length truncates {cut.texts_cut:,} of those {cut.rows:,} texts.")
     rows = [
-        file_row(name, file, bool(record.check.data_digest))
+        file_row(name, file, bool(record.check.data_digest), bundle.rule.task)
         | {"largest error": f"{file.check.max_difference:.0e}", "state": _state(bundle, name)}
         for name, file in record.check.files.items()
     ]
     print_table(rows)
-    print_slimming(record.slim)
+    print_slimming(record.slim, bundle.rule.task)
 
 
 def _state(bundle: Bundle, name: str) -> str:

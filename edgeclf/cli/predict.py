@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING, dataclass
+from functools import partial
 from json import dumps
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from edgeclf.reports.tables import printable
 from edgeclf.runtime.backends import ALL_FORMATS
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.classifier import Classifier
+from edgeclf.runtime.decision import NO_LABEL, TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
 from edgeclf.runtime.token_marks import TokenMarker
@@ -19,6 +21,7 @@ from edgeclf.support.options import FlagGroup, Options
 from edgeclf.support.processes import silenced
 
 _LINES_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 4_000_000
+_JSON_FIELDS: dict[str, list[str]] = {TaskName.MULTI_LABEL: ["labels"], TaskName.REGRESSION: ["value"]}
 
 Line = str | BadLine
 
@@ -41,7 +44,7 @@ class PredictOptions(Options):
 
 
 def run(options: PredictOptions) -> None:
-    """Print the label and its score for each text."""
+    """Print each text's labels with their scores, or its predicted value."""
     texts, input, json = options.texts, options.input, options.json
     if bool(texts) == (input is not None):
         raise EdgeclfError("Give either the texts to classify, or --input FILE (- for standard input).")
@@ -49,9 +52,9 @@ def run(options: PredictOptions) -> None:
     if options.tokens:
         bundle = Bundle(options.bundle)
         marker = TokenMarker(bundle.text, bundle.vocabulary())
-    show, first_bad = _as_json if json else _as_text, None
     with silenced():
         classifier = Classifier.load(options.bundle, options.backend, options.threads)
+    show, first_bad = partial(_as_json, classifier.task) if json else _as_text, None
     # A pipe may wait for each answer before it sends the next line, so only regular files are batched.
     streaming = input is not None and (input == STANDARD_INPUT or not Path(input).is_file())
     batch_size = 1 if streaming else _LINES_AT_ONCE
@@ -84,13 +87,23 @@ def _batches(lines: Iterable[Line], size: int) -> Iterator[list[Line]]:
 
 
 def _as_text(result: Result, text: str, marker: TokenMarker | None) -> str:
-    line = f"{result.label}\t{result.score:.4f}" + (f"\t{printable(marker.line(text))}" if marker else "")
+    if result.value is None:
+        scores = (
+            [result.scores[label] for label in result.labels] if len(result.labels) > 1 else [result.score]
+        )
+        line = f"{','.join(result.labels) or NO_LABEL}\t{','.join(f'{score:.4f}' for score in scores)}"
+    else:
+        line = f"{result.value:.6g}"
+    line += f"\t{printable(marker.line(text))}" if marker else ""
     if result.no_known_words:
-        line += "\tno known words: this label is only the model's default"
+        answer = "label" if result.value is None else "value"
+        is_default = result.labels or result.value is not None
+        line += "\tno known words" + (f": this {answer} is only the model's default" if is_default else "")
     return line
 
 
-def _as_json(result: Result, text: str, marker: TokenMarker | None) -> str:
+def _as_json(task: str, result: Result, text: str, marker: TokenMarker | None) -> str:
     record: dict[str, Any] = {"label": result.label, "score": result.score, "scores": result.scores}
+    record |= {field: getattr(result, field) for field in _JSON_FIELDS.get(task, ())}
     record |= {flag: True for flag in ("truncated", "no_known_words") if getattr(result, flag)}
     return dumps(record | {"tokens": marker.tokens(text)} if marker else record)

@@ -19,8 +19,11 @@ __all__ = ["Data", "DataOptions", "read_data"]
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
-def read_data(options: DataOptions) -> Data | None:
-    """Read `options.data`, detecting its format from the content. Return None if no file is given."""
+def read_data(options: DataOptions, multi_label: bool = False) -> Data | None:
+    """Read `options.data`, detecting its format from the content. Return None if no file is given.
+
+    With `multi_label`, an empty label is always taken to mean that the text has none.
+    """
     if options.data is None:
         return None
     path = Path(options.data)
@@ -29,14 +32,16 @@ def read_data(options: DataOptions) -> Data | None:
     content = read_bytes(path)
     if content.startswith(b"PK\x03\x04"):
         if is_workbook(path, content):
-            return choose_columns(read_workbook(path, content, options), options)
+            return choose_columns(read_workbook(path, content, options), options, multi_label)
         return read_ids(path, content)
     if content.startswith(_OLD_OFFICE_SIGNATURE):
         raise EdgeclfError(f"{path} is an .xls file or has a password. Save it as plain .xlsx or CSV.")
     if content.startswith(b"PAR1"):
-        return choose_columns(read_parquet(path, content), options)
+        return choose_columns(read_parquet(path, content), options, multi_label)
     text = decode(path, content, options.encoding)
     if is_fasttext(text) and not options.text_column:
-        return choose_columns(read_fasttext(path, text), options)
+        return choose_columns(read_fasttext(path, text), options, multi_label)
     is_json = text.lstrip().startswith("{") or ".json" in path.name.lower()
-    return choose_columns(read_json(path, text) if is_json else read_delimited(path, text, options), options)
+    return choose_columns(
+        read_json(path, text) if is_json else read_delimited(path, text, options), options, multi_label
+    )

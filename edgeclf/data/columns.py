@@ -4,15 +4,17 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgeclf.data.label_values import NUMBER, first_list, first_missing
+from edgeclf.data.label_columns import column_labels, indicator_columns, indicator_labels
+from edgeclf.data.label_values import NUMBER
 from edgeclf.data.options import DataOptions
 from edgeclf.data.rows import Data, Nested, Table, skipped_note
 from edgeclf.data.stray_quotes import check_for_swallowed_rows
-from edgeclf.runtime.errors import EdgeclfError, listed, shortened
+from edgeclf.runtime.errors import EdgeclfError, listed
 from edgeclf.support.writing_systems import WITHOUT_SPACES
 
 TEXT_NAMES = ("text", "review", "sentence", "title", "message", "content")
 LABEL_NAMES = ("label", "labels", "class", "category", "target", "sentiment", "intent")
+_TARGET_NAMES = ("tags", "rating", "score", "stars", "value")  # these count only beside a single other column
 _PROSE_ROWS, _PROSE_WORDS = 1000, 3
 
 
@@ -35,11 +37,15 @@ def _named(table: Table, name: str | None, usual: Sequence[str]) -> int | None:
 
 
 def named_text_columns(table: Table, name: str | None) -> list[int]:
-    """Return the columns that --text-column selects, or an empty list if any of them is missing.
+    return _named_columns(table, name, TEXT_NAMES)
+
+
+def _named_columns(table: Table, name: str | None, usual: Sequence[str]) -> list[int]:
+    """Return the columns that a flag selects, or an empty list if any of them is missing.
 
     `title,body` selects two columns, unless one column has exactly that name.
     """
-    found = [_named(table, name, TEXT_NAMES)]
+    found = [_named(table, name, usual)]
     if found == [None] and name and "," in name:
         found = [_named(table, part.strip(), ()) for part in name.split(",")]
     return [] if None in found else [column for column in found if column is not None]
@@ -69,19 +75,6 @@ def _check_other_prose(table: Table, text: int, label: int | None, notes: list[s
     notes.append(f"Only the column {table.header[text]!r} of {table.path} is used as the text. {choice}")
 
 
-def _labels(table: Table, column: int) -> list[str]:
-    labels = [" ".join(cells[column].split()) for _, cells in table.rows]
-    if (row := first_missing(labels)) is not None:
-        raise EdgeclfError(f"{table.location(table.rows[row][0])} has no label. Add one, or remove the row.")
-    nested = next((row for row, (_, cells) in enumerate(table.rows) if type(cells[column]) is Nested), None)
-    if (row := first_list(labels) if nested is None else nested) is not None:
-        raise EdgeclfError(
-            f"{table.location(table.rows[row][0])} has a list or object as its label, "
-            f"{shortened(labels[row])}. Give each text one class, as a name or a number."
-        )
-    return labels
-
-
 def _texts(table: Table, columns: list[int]) -> list[str]:
     for number, cells in table.rows:
         if any(type(cells[column]) is Nested for column in columns):
@@ -109,7 +102,12 @@ def _by_content(table: Table, text: int | None, label: int | None) -> tuple[int 
     return (text, label) if unclear else (more, fewer)
 
 
-def choose_columns(table: Table, options: DataOptions) -> Data:
+def _only_prose_column(table: Table) -> int | None:
+    found = [column for column in range(len(table.header)) if _mean_words(table, column)]
+    return found[0] if len(found) == 1 else None
+
+
+def choose_columns(table: Table, options: DataOptions, multi_label: bool = False) -> Data:
     """Return the table's texts and labels, with notes on what was inferred or skipped."""
     path, header, notes = table.path, table.header, []
     if not table.rows:
@@ -117,9 +115,18 @@ def choose_columns(table: Table, options: DataOptions) -> Data:
     named = named_text_columns(table, options.text_column)
     text = named[0] if named else None
     unlabelled = options.label_column == "" or (not options.label_column and sum(map(bool, header)) == 1)
-    label = None if unlabelled else _named(table, options.label_column, LABEL_NAMES)
+    label_columns = [] if unlabelled else _named_columns(table, options.label_column, LABEL_NAMES)
+    if not (unlabelled or label_columns or options.label_column):
+        label_columns = indicator_columns(table, named)
+        if len(header) == 2 and (target := find(header, _TARGET_NAMES)) not in (None, text):
+            label_columns = [target or 0]
+    label = label_columns[0] if label_columns else None
+    indicators = tuple(" ".join(header[column].split()) for column in label_columns if len(label_columns) > 1)
     misnamed = (text is None and options.text_column) or (label is None and options.label_column)
-    if not misnamed and not unlabelled and None in (text, label):
+    if indicators:
+        text = _only_prose_column(table) if text is None and not misnamed else text
+        notes.append(f"Used these 0/1 columns of {path} as the labels: {listed(indicators)}.")
+    elif not misnamed and not unlabelled and None in (text, label):
         text, label = _by_content(table, text, label)
         if text is not None and label is not None:
             notes.append(f"Used column {text + 1} of {path} as the text and column {label + 1} as the label.")
@@ -146,13 +153,16 @@ def choose_columns(table: Table, options: DataOptions) -> Data:
         _check_other_prose(table, text, label, notes)
     if label is not None:
         check_for_swallowed_rows(table, text, label)
-    labels = None if label is None else _labels(table, label)
+    if indicators:
+        labels: list[str] | None = indicator_labels(table, label_columns)
+    else:
+        labels = None if label is None else column_labels(table, label, multi_label)
     texts = _texts(table, named or [text])
     if table.spilled_rows:
         notes.append(f"Rejoined {table.spilled_rows:,} texts of {path} that spilled into unnamed columns.")
     if empty := sum(not each.strip() for each in texts):
         notes.append(f"Rows of {path} that have no text and are kept as empty texts: {empty:,}.")
-    return Data(path, texts, labels, notes=(*notes, *skipped_note(path, table.skipped)))
+    return Data(path, texts, labels, None, (*notes, *skipped_note(path, table.skipped)), indicators)
 
 
 def _starts_with_data(table: Table, text: int, label: int | None, options: DataOptions) -> bool:

@@ -1,11 +1,11 @@
-"""fastText files: one text per line, with its label as a token that starts with `__label__`."""
+"""fastText files: one text per line, with each label as a token that starts with `__label__`."""
 
 import io
 import re
 from pathlib import Path
 
 from edgeclf.data.rows import Table
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.data.tags import as_label
 from edgeclf.support.limits import check_table_size
 
 LABEL_PREFIX = "__label__"
@@ -24,10 +24,9 @@ def read_fasttext(path: Path, content: str) -> Table:
     table = Table(path, ["text", "label"], [])
     for number, line in enumerate(io.StringIO(content, newline=None), 1):
         labels = list(dict.fromkeys(_LABEL.findall(line)))
-        if len(labels) > 1:
-            raise EdgeclfError(f"Line {number} of {path} has {len(labels)} labels. Keep one label per text.")
         if line.strip():
-            table.rows.append((number, [_LABEL.sub("", line).strip(), "".join(labels)]))
+            label = as_label(labels) if len(labels) > 1 else "".join(labels)
+            table.rows.append((number, [_LABEL.sub("", line).strip(), label]))
             check_table_size(path, len(table.rows), len(table.header))
         else:
             table.skipped["blank rows"] += 1

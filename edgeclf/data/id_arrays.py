@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeclf.data.rows import Data, Ids
+from edgeclf.data.tags import as_label
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.errors import reported_as
@@ -36,8 +37,11 @@ def read_ids(path: Path, content: bytes) -> Data:
 
 
 def _label_names(path: Path, labels: Array, rows: int) -> list[str]:
-    if labels.ndim == 2 and labels.shape[1] > 1 and (np.count_nonzero(labels, axis=1) == 1).all():
-        labels = (labels != 0).argmax(axis=1)  # one-hot
+    if labels.ndim == 2 and labels.shape[1] > 1 and len(labels) == rows:
+        if (np.count_nonzero(labels, axis=1) == 1).all():
+            labels = (labels != 0).argmax(axis=1)  # one-hot
+        elif np.isin(labels, (0, 1)).all():
+            return [as_label(list(map(str, np.flatnonzero(row)))) for row in labels]
     if labels.size != rows:
         raise EdgeclfError(f"{path} has {rows:,} rows but labels of shape {labels.shape}. Save one per row.")
     if labels.dtype.kind == "f" and not (finite := np.isfinite(labels)).all():

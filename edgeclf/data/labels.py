@@ -3,20 +3,22 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from edgeclf.data import Data
 from edgeclf.data.fasttext import LABEL_PREFIX
-from edgeclf.data.label_values import check_are_classes
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError, listed, shortened
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,8})(\.0*)?")  # spreadsheets write 1 as 1.0, but 007 is a name
 _ZERO_PADDED = re.compile(r"-?[0-9]{1,9}(\.0*)?")
-_LABELS_ADVICE = "Correct the label, or name the outputs in order with export's --labels."
+_LABELS_ADVICE = (
+    "Correct the label, or name the outputs in order with export's --labels. "
+    "If it marks texts that should get no label, pass --none-label."
+)
 
 
 def are_indices(labels: Sequence[str]) -> bool:
@@ -63,7 +65,6 @@ def without_case_variants(spellings: Sequence[str]) -> list[str]:
 
 def sorted_names(data: Data, outputs: int) -> list[str]:
     """Return the data's label names in sorted order, each in its most common spelling."""
-    check_are_classes(data.labels or (), data.path)
     spellings = Counter(data.labels).most_common()
     names = [name for name, _ in spellings]
     if len(names) != outputs:
@@ -71,7 +72,8 @@ def sorted_names(data: Data, outputs: int) -> list[str]:
     if len(names) > outputs:
         raise EdgeclfError(
             f"{data.path} has {len(names)} different labels, but the model has {outputs} outputs. "
-            f"The rarest label is {shortened(spellings[-1][0])!r}. Name the outputs in order with --labels."
+            f"The rarest label is {shortened(spellings[-1][0])!r}. Name the outputs in order with --labels, "
+            "or pass --none-label if one marks texts that should get no label."
         )
     return sorted(names)
 
@@ -100,20 +102,32 @@ def _outputs_by_number(labels: Sequence[str], names: Sequence[str]) -> dict[str,
     return {label: numbers.index(int(float(label))) for label in labels if int(float(label)) in numbers}
 
 
-def output_indices(data: Data, names: Sequence[str], advice: str = _LABELS_ADVICE) -> "Array | None":
+def _comparable(name: str) -> str:
+    return name.casefold().removeprefix(LABEL_PREFIX)
+
+
+def _outputs_by_name(labels: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Map labels to the outputs with the same name, or else to the only one that differs just in case."""
+    exact, similar = {name: at for at, name in enumerate(names)}, defaultdict(list)
+    for name, at in exact.items():
+        similar[_comparable(name)].append(at)
+    found = {label: [exact[label]] if label in exact else similar[_comparable(label)] for label in labels}
+    return {label: outputs[0] for label, outputs in found.items() if len(outputs) == 1}
+
+
+def output_named(label: str, names: Sequence[str]) -> int | None:
+    return _outputs_by_name([label], names).get(label)
+
+
+def output_indices(data: Data, names: Sequence[str], advice: str | None = None) -> "Array | None":
     """Return the output index of each row's label, or None if the data has no labels.
 
     `advice` ends the error for a label that matches no output.
     """
     if data.labels is None:
         return None
-    folded, labels = [name.casefold().removeprefix(LABEL_PREFIX) for name in names], sorted(set(data.labels))
-    outputs = {}
-    for label in labels:
-        if label in names:
-            outputs[label] = names.index(label)
-        elif folded.count(key := label.casefold().removeprefix(LABEL_PREFIX)) == 1:
-            outputs[label] = folded.index(key)
+    labels, advice = sorted(set(data.labels)), _LABELS_ADVICE if advice is None else advice
+    outputs = _outputs_by_name(labels, names)
     if len(outputs) < len(labels) and _are_distinct_numbers(labels):
         outputs = _outputs_by_number(labels, names)
     if unknown := [label for label in labels if label not in outputs]:

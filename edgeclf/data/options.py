@@ -6,6 +6,7 @@ from pathlib import Path
 from edgeclf.support.options import FlagGroup, Options
 
 ENCODING_HELP = "The file's text encoding. Default: UTF-8."
+NONE_LABEL_HELP = "The label that marks texts in --data which should get no label."
 
 _data = FlagGroup("Data")
 
@@ -18,5 +19,7 @@ class DataOptions(Options):
         "as .npz. For export and bench, use texts that the model was not trained on.",
     )
     text_column: str | None = _data(None, "The text column, by name or by number starting at 1.")
-    label_column: str | None = _data(None, "The label column, by name or by number starting at 1.")
+    label_column: str | None = _data(
+        None, "The label column, by name or by number starting at 1. Or several 0/1 columns: A,B,C."
+    )
     encoding: str | None = _data(None, ENCODING_HELP)

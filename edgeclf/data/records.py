@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.data.rows import Data, Nested, Table
+from edgeclf.data.tags import is_list, parse_tags
 from edgeclf.runtime.errors import EdgeclfError, require
 from edgeclf.support.errors import COPY_AGAIN, reported_as
 from edgeclf.support.limits import check_table_size, check_unpacked_size
@@ -19,7 +20,7 @@ def _cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""  # pandas writes a missing value as NaN
     if isinstance(value, list | dict):
-        return Nested(value)
+        return Nested(json.dumps(value, ensure_ascii=False, default=str))
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
@@ -69,7 +70,8 @@ def _json_lines(path: Path, content: str) -> Table:
 def write_json_lines(data: Data, path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         for text, label in zip(data.texts, data.labels or (), strict=True):
-            file.write(json.dumps({"text": text, "label": label}, ensure_ascii=False) + "\n")
+            record = {"text": text, "label": parse_tags(label) if is_list(label) else label}
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
 def read_parquet(path: Path, content: bytes) -> Table:

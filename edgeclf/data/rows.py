@@ -55,6 +55,7 @@ class Data:
     labels: list[str] | None
     ids: Ids | None = None
     notes: tuple[str, ...] = ()  # for the user: what was skipped or inferred
+    label_columns: tuple[str, ...] = ()  # the names of the 0/1 columns, if the labels came from such
 
     @cached_property
     def _hashes(self) -> list[bytes]:

@@ -9,6 +9,7 @@ from edgeclf.export.publish import check_destination
 from edgeclf.export.report import ExportReport
 from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
 from edgeclf.importers.tokenizers.training_run import run_that_wrote
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, require
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.folder_updates import finish_killed_update
@@ -36,10 +37,12 @@ def export(options: ExportOptions, progress: Progress = ignore_progress) -> Expo
             progress(f"Reading the text settings used in training from {training.text_file}")
             usable = training.validation.is_file() and not training.splits_were_redrawn
             data_file = options.data or (training.validation if usable else None)
-            options = replace(options, tokenizer=training.text_file, data=data_file)
+            options = replace(
+                options, tokenizer=training.text_file, data=data_file, task=options.task or training.task
+            )
     if options.cleaning is not None:
         read_cleaning(options.cleaning)
-    data = read_data(options)
+    data = read_data(options, multi_label=options.task is TaskName.MULTI_LABEL)
     if options.quantize is QuantizationMode.INT8_FULL and data is None:
         raise EdgeclfError(
             "--quantize int8-full needs real texts for calibration. Pass --data; labels are optional."

@@ -16,6 +16,8 @@ from edgeclf.writers.c.format import c_format, compiled
 from edgeclf.writers.c.source import TextInterface
 from edgeclf.writers.format import Format
 
+_DECIDED_TEXTS = 500  # on which the labels that the C picks from its scores are checked
+
 
 def check_c_is_possible(unsupported_reason: str | None) -> None:
     """Raise an error, before any slow work, if the model needs the general route or there is no compiler."""
@@ -32,9 +34,8 @@ def format_for(options: ExportOptions, resolved: ResolvedModel) -> Format:
     """Return the C format with this model's tokenizer and labels."""
     spec, vocabulary, id_count = resolved.spec, resolved.vocabulary, resolved.model.id_count
     examples = self_check_examples(spec, vocabulary, id_count)
-    return c_format(
-        TextInterface(options.c_name, resolved.reference.labels, spec, vocabulary, id_count, examples)
-    )
+    labels, rule = resolved.reference.labels, resolved.reference.task.rule
+    return c_format(TextInterface(options.c_name, labels, spec, vocabulary, id_count, examples, rule))
 
 
 def check_from_text(content: bytes, resolved: ResolvedModel) -> None:
@@ -44,6 +45,14 @@ def check_from_text(content: bytes, resolved: ResolvedModel) -> None:
     for text, ids in zip(texts, Tokenizer(resolved.spec, resolved.vocabulary).rows(texts), strict=True):
         if not np.array_equal(backend.encode(to_utf8(text)), ids):
             raise _fault(f"gives other token ids than Python for {shortened(text)!r}")
+    labels, rule = resolved.reference.labels, resolved.reference.task.rule
+    for text in texts[:_DECIDED_TEXTS]:
+        result, (best, applying) = (
+            rule.result(labels, *backend.classify(to_utf8(text))),
+            backend.answer(to_utf8(text)),
+        )
+        if [*labels, None][best] != result.label or {labels[each] for each in applying} != set(result.labels):
+            raise _fault(f"gives other labels than Python for {shortened(text)!r}")
     if not backend.passes_self_check():
         raise _fault("fails its own self-check")
 

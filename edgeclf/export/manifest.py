@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -64,16 +64,19 @@ def bundle_files(
     files[bundle.VOCABULARY] = _json(resolved.vocabulary)
     files[bundle.SELF_CHECK] = _self_check(resolved, shipped)
     if model.bag:
-        files[bundle.BAG] = _json(asdict(model.bag))
-    format_version = spec.to_manifest()[1]
-    if options.quantize is QuantizationMode.INT8_FULL and any(each.takes_batches for each in formats):
-        format_version = 3  # such a file accepts one text per call, and older readers would pass it batches
-    backends = [each.name for each in formats if each.name != C_FORMAT]
-    if not backends:
-        format_version = 4  # older readers know nothing of C
+        files[bundle.BAG] = _json(model.bag.as_json())
+    backends, rule = [each.name for each in formats if each.name != C_FORMAT], resolved.reference.task.rule
+    # The bundle gets the lowest format whose readers give the right answers.
+    needs_format = {
+        # Such a file accepts one text per call, and older readers would pass it batches.
+        3: options.quantize is QuantizationMode.INT8_FULL and any(each.takes_batches for each in formats),
+        4: not backends,
+        5: bool(rule.to_manifest()),
+    }
+    format_version = max([spec.to_manifest()[1], *(each for each, needed in needs_format.items() if needed)])
     checksums = {name: checksum(content) for name, content in files.items()}
     manifest = Manifest(format_version, labels, spec, model.id_count, backends, checksums, options.quantize)
-    manifest = replace(manifest, c_name=options.c_name if C_FORMAT in options.format else None)
+    manifest = replace(manifest, c_name=options.c_name if C_FORMAT in options.format else None, rule=rule)
     is_file = isinstance(options.model, Path)
     record = ExportRecord(
         edgeclf=version("edgeclf"),

@@ -7,12 +7,14 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import Any
 
-from edgeclf.data.options import DataOptions
+from edgeclf.data.label_values import as_number
+from edgeclf.data.options import NONE_LABEL_HELP, DataOptions
 from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions, VocabularyOptions
-from edgeclf.metrics.reference import Limits
+from edgeclf.metrics.comparison import Limits
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.backends import ALL_FORMATS
 from edgeclf.runtime.c_source import C_FORMAT, C_NAME, DEFAULT_C_NAME
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.runtime.tokenizer import MAX_LENGTH, Side
@@ -21,6 +23,8 @@ from edgeclf.support.profiles import find_target
 from edgeclf.writers import FORMAT_NAMES
 
 _model, _files, _text, _limits = map(FlagGroup, ("Model", "Output", "Text and labels", "Accuracy limits"))
+_answers = FlagGroup("Task")
+AUTO = "auto"
 # A header of one of these names would hide the standard one from the user's program.
 _C_HEADER = re.compile(
     "assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|signal|threads|time|wchar|"
@@ -50,6 +54,15 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         False, "Prune the model as far as the accuracy limits allow. Needs 1,000 texts or more."
     )
 
+    task: TaskName | None = _answers(None, "What the model predicts. Default: from the model and --data.")
+    threshold: str | float | None = _answers(
+        None,
+        "The score that a label must reach, or auto to choose it from --data. "
+        "Default: 0.5 for multi-label, and otherwise none.",
+        f"SCORE|{AUTO}",
+    )
+    none_label: str | None = _answers(None, NONE_LABEL_HELP)
+
     labels: Sequence[str] | Path | None = _text(
         None, "The class names in the order of the outputs, or a file of them.", "A,B,C", many="commas"
     )
@@ -64,7 +77,9 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
     insist: bool = _text(False, "Export with the given settings even if the data contradicts them.")
     cleaning: Mapping[str, Any] | None = None  # the table [export.cleaning], which has no flag
 
-    max_drop: float = _limits(Limits.max_drop, "The largest allowed loss of accuracy.", "POINTS")
+    max_drop: float = _limits(
+        Limits.max_drop, "The largest allowed loss of accuracy or micro-F1, or rise in RMSE.", "POINTS"
+    )
     max_class_drop: float = _limits(
         Limits.max_class_drop, "The largest allowed loss of recall in a class.", "POINTS"
     )
@@ -93,6 +108,13 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         for format in self.format or [""]:
             check_choice("--format", format, ALL_FORMATS)
         self._check_c_options()
+        if self.threshold not in (None, AUTO):
+            score = as_number(str(self.threshold))
+            if score is None or not 0 < score <= 1:
+                raise EdgeclfError(
+                    f"--threshold must be {AUTO}, or above 0 and at most 1, not {self.threshold}."
+                )
+            object.__setattr__(self, "threshold", score)
         if not math.isfinite(self.max_drop + self.max_class_drop):
             raise EdgeclfError("--max-drop and --max-class-drop must be finite numbers of percentage points.")
 

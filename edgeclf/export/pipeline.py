@@ -20,7 +20,7 @@ from edgeclf.export.routes.general import GeneralRoute
 from edgeclf.export.routes.route import MissedLimitsError, ModelFile, Route
 from edgeclf.export.slim import slim_files
 from edgeclf.importers.models.keras_model import load_keras_model
-from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.comparison import Limits
 from edgeclf.metrics.timing import time_calls
 from edgeclf.network import Network
 from edgeclf.optimize.fold import fold
@@ -34,6 +34,7 @@ from edgeclf.runtime.errors import LimitError
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.profiles import find_target
 from edgeclf.support.progress import Progress
+from edgeclf.tasks.reference import Reference
 from edgeclf.writers import FORMAT_NAMES, load_format
 from edgeclf.writers.format import Format
 
@@ -43,7 +44,9 @@ _NAMED_CLASSES = 15  # the most that a note lists
 
 def run(options: ExportOptions, data: Data | None, progress: Progress) -> ExportReport:
     """Load the model, resolve its settings, write and check each file, and publish the bundle."""
-    model = load_keras_model(options.model, options.trust_code, options.weights, options.custom_objects)
+    model = load_keras_model(
+        options.model, options.trust_code, options.weights, options.custom_objects, task=options.task
+    )
     if model.unsupported_reason and options.quantize is QuantizationMode.INT8_FULL:
         raise full_integer_error(model.unsupported_reason)
     if with_c := C_FORMAT in options.format:
@@ -96,7 +99,8 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
         data_digest=data.digest if data else None,
         limits=options.limits,
         same_ids_as_keras=resolved.same_ids_as_keras,
-        keras_accuracy=reference.accuracy,
+        keras_accuracy=reference.own_scores.accuracy,
+        keras_scores=reference.own_scores if reference.truth is not None else None,
         coverage=resolved.coverage,
         cut=resolved.truncation,
         files={name: file.report for name, file in models.items()},
@@ -105,7 +109,9 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
     for file in models.values():
         if file.report.format == C_FORMAT:
             remember_as_exported(file.content)
-    return ExportReport(options.out, length, reference.real_text, latency, notes, slim, **vars(check))
+    return ExportReport(
+        options.out, length, reference.real_text, latency, notes, slim, reference.task.rule, **vars(check)
+    )
 
 
 def _quantize_within_limits(
@@ -139,7 +145,9 @@ def _route(options: ExportOptions, resolved: ResolvedModel) -> Route:
     """Return the route that can convert this model with these options."""
     model, spec, reference = resolved.model, resolved.spec, resolved.reference
     ids = edge_ids(spec.length, model.id_count)
-    edge_cases = Reference(ids, model.scores(ids), None, reference.labels, real_text=False)
+    edge_cases = Reference(
+        ids, model.scores(ids), None, reference.labels, real_text=False, task=reference.task
+    )
     shared = (reference, edge_cases, _remaining_limits(options.limits, resolved), find_target(options.device))
     if model.unsupported_reason:
         return GeneralRoute(*shared, model, options.quantize)

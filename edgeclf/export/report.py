@@ -1,10 +1,11 @@
 """The result of an export."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.reports.export_record import CheckRecord
+from edgeclf.runtime.decision import DecisionRule
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,4 @@ class ExportReport(CheckRecord):
     latency: dict[str, float]  # mean model-only latency on this machine in µs, by file name
     notes: list[str]
     slim: SlimRecord | None = None  # None without --slim
+    rule: DecisionRule = field(default_factory=DecisionRule)  # the task and its thresholds

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeclf.data import Data, DataOptions, read_data
-from edgeclf.data.labels import output_indices
 from edgeclf.export.check.ambiguity import check_linear_output
 from edgeclf.export.check.synthetic import random_ids
 from edgeclf.export.check.text_step import check_coverage, check_tokenizer
@@ -16,16 +15,18 @@ from edgeclf.export.infer.bag_counting import choose_bag_counting
 from edgeclf.export.infer.label_names import confirm_label_names, initial_label_names
 from edgeclf.export.infer.length import candidate_lengths, choose_length
 from edgeclf.export.infer.padding import apply_given_sides, infer_missing_sides
+from edgeclf.export.infer.task import choose_task, with_auto_threshold
 from edgeclf.export.infer.texts import TokenizedTexts
 from edgeclf.export.infer.tokenizer import load_tokenizer
-from edgeclf.export.options import ExportOptions
+from edgeclf.export.options import AUTO, ExportOptions
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
-from edgeclf.metrics.reference import Reference
 from edgeclf.reports.export_record import Coverage, Truncation
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.tasks.reference import Reference
 
 _DATA_ROWS = 5000  # the most texts that the files are checked on
 _GENERATED_ROWS = 300  # rows of random token ids, used when there is no data
@@ -55,14 +56,21 @@ def resolve_model(
     """
     imported = load_tokenizer(options, model, data, notes)
     options = replace(options, labels=options.labels or imported.labels)
-    labels = initial_label_names(options, data, model.outputs, notes)
+    if (training := imported.training_run) and not model.task and training.task is not TaskName.SINGLE_LABEL:
+        model = replace(model, task=training.task)
+    model, task = choose_task(options, model, data, notes)
+    task = task.for_text(imported.spec)
+    labels = initial_label_names(options, data, task, model.outputs, notes)
+    if options.threshold == AUTO and not (data and data.labels):
+        raise EdgeclfError(f"--threshold {AUTO} needs labelled --data. Pass that, or a score.")
     texts = None
+    fitted_on_data = training if training and data and training.fitted_digest == data.digest else None
     if data:
-        output_indices(data, labels.names)  # checks the labels of all rows, not only the sampled ones
+        task.truth(data, labels.names)  # checks the labels of all rows, not only the sampled ones
         data.check_ids(model.id_count)
         data = data.sample(_DATA_ROWS)
         sequences = _token_sequences(data, imported, notes)
-        texts = TokenizedTexts(model, sequences, output_indices(data, labels.names))
+        texts = TokenizedTexts(model, sequences, task.truth(data, labels.names), task)
     same_ids = check_tokenizer(options, model, imported, data)
     coverage = check_coverage(options, imported, data, texts, notes) if data and texts else None
     if model.bag:
@@ -86,22 +94,34 @@ def resolve_model(
     if data is None or texts is None:
         check_linear_output(options, model)
         ids = random_ids(spec, model.id_count, _GENERATED_ROWS)
-        reference = Reference(ids, model.scores(ids), None, labels.names, real_text=False)
+        scores = model.scores(ids)
+        reference = Reference(ids, scores, None, labels.names, False, task=task.scaled_to(scores, None))
         _check_finite(model, reference)
         return ResolvedModel(model, spec, imported.vocabulary, reference, same_ids_as_keras=same_ids)
 
     # Check a single output unit first. A rating puts all texts in one class, which is not a label problem.
     if model.output_units == 1:
         check_linear_output(options, model, texts.scores(spec), texts.truth)
-    names = confirm_label_names(labels, texts.scores(spec), data, options, notes)
-    texts = replace(texts, truth=output_indices(data, names))
-    check_linear_output(options, model, texts.scores(spec), texts.truth)
+    names = confirm_label_names(labels, task, texts.scores(spec), data, options, notes)
+    truth = task.truth(data, names)
+    check_linear_output(options, model, texts.scores(spec), truth)
+    texts = replace(texts, truth=truth, task=(task := task.scaled_to(texts.scores(spec), truth)))
     spec, truncation = choose_length(spec, lengths, texts, options.max_drop / 2)
-    reference = Reference(texts.ids(spec), texts.scores(spec), texts.truth, names, real_text=True)
+    ids, scores = texts.ids(spec), texts.scores(spec)
+    if options.threshold == AUTO and truth is not None:
+        recorded = fitted_on_data.thresholds if fitted_on_data else ()
+        task = with_auto_threshold(task, task.screened(scores, ids), truth, recorded, notes)
+    reference = Reference(ids, scores, truth, names, real_text=True, task=task)
     _check_finite(model, reference)
-    if len(texts.sequences) < MIN_TEXTS_FOR_AGREEMENT:
+    if fitted_on_data:
+        notes.append(
+            f"The model was fitted on {data.path} too, so the metrics here are optimistic. "
+            "Run bench for those on the test split."
+        )
+    # On its own training texts, a model is so confident that even a poor copy of it agrees.
+    if len(ids) < MIN_TEXTS_FOR_AGREEMENT or fitted_on_data:
         sources = texts.sequences + _training_sequences(imported)
-        ids = make_variations(sources, spec, TEXTS_WITH_VARIATIONS - len(texts.sequences))
+        ids = make_variations(sources, spec, max(TEXTS_WITH_VARIATIONS - len(ids), len(ids)))
         reference = replace(reference, variations=Reference(ids, model.scores(ids), None, names, True))
     chosen = not (model.length or requested_length)
     findings = (truncation, chosen, coverage, same_ids)

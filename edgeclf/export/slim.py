@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from edgeclf.data.labels import output_indices
 from edgeclf.data.rows import Data
 from edgeclf.export.resolve import ResolvedModel
 from edgeclf.export.routes.fast import FastRoute
@@ -33,7 +32,10 @@ def _distinct_rows(data: Data, resolved: ResolvedModel, count: int) -> tuple[Arr
     else:
         ids = tokenizer.rows(data.texts)
     first_index = {row.tobytes(): at for at, row in reversed(list(enumerate(ids))) if row.any()}
-    rows, truth = sorted(first_index.values())[:count], output_indices(data, resolved.reference.labels)
+    rows, truth = (
+        sorted(first_index.values())[:count],
+        resolved.reference.task.truth(data, resolved.reference.labels),
+    )
     return ids[rows], None if truth is None else truth[rows]
 
 

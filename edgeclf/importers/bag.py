@@ -1,10 +1,11 @@
 """Bag-of-words inputs: the feature vector that such a model needs, computed from a text's token ids."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from edgeclf.network.bags import MIN_SQUARED_NORM
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.arrays import Array
 
@@ -19,11 +20,20 @@ class Bag:
     mode: Counting = "count"
     first_id: int = 1  # the token id of feature 0, which is always zero if this is the padding id
     idf: list[float] | None = None  # one weight per feature
+    normalized: bool = False  # whether the weighted vector is divided by its L2 norm
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the settings, without `normalized` if it is off, since older versions do not know it."""
+        return {key: value for key, value in asdict(self).items() if value is not False}
 
     def factors(self, columns: int) -> Array:
         """Return each feature's IDF weight, or ones if there are no IDF weights."""
         idf = [1.0] * columns if self.idf is None else self.idf[:columns]
         return np.pad(np.array(idf, np.float32), (0, columns - len(idf)))
+
+    def norm_factors(self, columns: int) -> "Array | None":
+        """Return a column with each token id's factor in the norm, or None if there is no norm."""
+        return np.pad(self.factors(columns), (self.first_id, 0))[:, None] if self.normalized else None
 
     def vectors(self, ids: Any, columns: int) -> Any:
         """Return the bag-of-words vectors for a batch of ids, as a TensorFlow tensor `[batch, columns]`."""
@@ -39,4 +49,5 @@ class Bag:
             "tfidf": present + tf.math.log(tf.maximum(counts, 1)),
             "freq": counts / tf.maximum(tf.reduce_sum(is_token, 1, keepdims=True), 1),
         }[self.mode]
-        return values[:, self.first_id :] * self.factors(columns)
+        vectors = values[:, self.first_id :] * self.factors(columns)
+        return tf.math.l2_normalize(vectors, 1, float(MIN_SQUARED_NORM)) if self.normalized else vectors

@@ -1,1 +1,1 @@
-"""Classification metrics, their confidence intervals, the accuracy limits, and timing."""
+"""Metrics, their confidence intervals, the accuracy limits, and timing."""

@@ -1,25 +1,10 @@
 """Classification metrics. Accuracy and agreement are in percent, and drops in percentage points."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from edgeclf.metrics.intervals import Drop, paired_drop
 from edgeclf.runtime.arrays import Array
 
-_TIE = 1e-4  # scores with a smaller relative difference count as tied, to allow for float32 rounding
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A model's scores compared with reference scores on the same rows. The last three fields need labels."""
-
-    rows: int
-    agreement: float  # the share of rows with the same predicted label
-    max_difference: float  # the largest absolute difference of any score
-    accuracy: float | None = None
-    macro_f1: float | None = None
-    drop: Drop | None = None
+_CALIBRATION_BINS = 10
 
 
 def confusion(truth: Array, predicted: Array, classes: int) -> Array:
@@ -44,45 +29,36 @@ def balanced_accuracy(counts: Array) -> float:
     return float(np.mean(list(recalls(counts).values())))
 
 
-def macro_f1(truth: Array, predicted: Array, classes: int) -> float:
-    """Return the macro F1 score in percent, over the classes that occur or are predicted."""
-    counts = confusion(truth, predicted, classes)
-    totals = counts.sum(axis=0) + counts.sum(axis=1)
-    return float(100 * np.mean(2 * np.diag(counts)[totals > 0] / totals[totals > 0]))
+def percentage(part: Array, whole: Array) -> list[float | None]:
+    """Return `part / whole` in percent, with None where `whole` is 0."""
+    return [
+        100 * top / bottom if bottom else None
+        for top, bottom in zip(part.tolist(), whole.tolist(), strict=True)
+    ]
 
 
-def total_variation(reference: Array, scores: Array) -> float:
-    """Return the mean total variation distance between two sets of scores, skipping NaN reference rows."""
-    known = np.isfinite(reference).all(axis=1)
-    return float(np.abs(reference - scores)[known].sum(axis=1).mean() / 2)
+def macro_f1(right: Array, true: Array, predicted: Array) -> float:
+    """Return the mean F1 score in percent, over the labels that occur or are predicted."""
+    return float(
+        np.mean([each for each in percentage(2 * right, true + predicted) if each is not None] or 100)
+    )
 
 
-def expected_labels(reference: Array, scores: Array) -> Array:
-    """Return the reference's label for each row, or the label from `scores` where that is equally valid.
-
-    It is equally valid if the two labels tie in the reference, since float32 files also break ties
-    differently, or if Keras gives NaN for the masked mean of an empty text.
-    """
-    predicted = scores.argmax(axis=1)
-    is_worse = reference[np.arange(len(scores)), predicted] < (1 - _TIE) * reference.max(axis=1)
-    expected: Array = np.where(is_worse, reference.argmax(axis=1), predicted)
-    return expected
+def reliability(scores: Array, is_right: Array) -> tuple[Array, Array, Array]:
+    """Return the share of the scores, their mean, and the share that is right, for each bin that is used."""
+    bins = np.clip(scores * _CALIBRATION_BINS, 0, _CALIBRATION_BINS - 1).astype(int)
+    counts, total_scores, total_right = (np.bincount(bins, each) for each in (None, scores, is_right))
+    used = counts > 0
+    return counts[used] / len(scores), total_scores[used] / counts[used], total_right[used] / counts[used]
 
 
-def compare(reference: Array, scores: Array, truth: "Array | None") -> Comparison:
-    """Compare `scores` with `reference`, and with the true labels if there are any."""
-    difference = float(np.abs(reference - scores)[~np.isnan(reference)].max(initial=0))
-    expected, predicted = expected_labels(reference, scores), scores.argmax(axis=1)
-    agreement = 100 * int((expected == predicted).sum()) / len(scores)
-    if truth is None:
-        return Comparison(len(scores), agreement, difference)
-    accuracy = 100 * int((predicted == truth).sum()) / len(truth)
-    f1 = macro_f1(truth, predicted, scores.shape[1])
-    drop = paired_drop(expected == truth, predicted == truth)
-    return Comparison(len(scores), agreement, difference, accuracy, f1, drop)
+def calibration_error(scores: Array, is_right: Array) -> float:
+    """Return the expected calibration error, over bins of equal width."""
+    shares, confidence, accuracy = reliability(scores, is_right)
+    return float(shares @ np.abs(confidence - accuracy))
 
 
-def recall_drops(reference: Array, scores: Array, truth: Array) -> dict[int, Drop]:
-    """Return the drop in recall from `reference` to `scores`, for each class that occurs."""
-    before, after = expected_labels(reference, scores) == truth, scores.argmax(axis=1) == truth
-    return {int(each): paired_drop(before[truth == each], after[truth == each]) for each in np.unique(truth)}
+def auroc(positives: Array, negatives: Array) -> float:
+    """Return the probability that a positive scores above a negative, where a tie counts half."""
+    below = sum(np.searchsorted(np.sort(negatives), positives, side) for side in ("left", "right"))
+    return float(np.mean(below) / (2 * len(negatives)))

@@ -40,6 +40,11 @@ class Network:
         """Return the layers that have `layer` as an input."""
         return [reader for reader in self.layers if layer.name in reader.inputs]
 
+    def weighted_rows(self, layer: Layer) -> Embedding | None:
+        """Return the embedding that `layer` sums as a bag of words, unless each repeat simply counts once."""
+        rows = next((each for each in self.layers if each.name == layer.inputs[0]), None)
+        return rows if isinstance(rows, Embedding) and rows.is_weighted else None
+
     def weights(self) -> Iterator[tuple[Layer, str, Weight]]:
         """Yield each weight matrix with its layer and the name of the field that holds it."""
         for layer in self.layers:

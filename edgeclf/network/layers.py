@@ -55,6 +55,14 @@ class Embedding(Layer):
     table: Weight
     zero_row: int | None = None  # an extra id with an all-zero row, used to pad a convolution's input
     counting: Counting = "count"  # how repeats of a token are weighted when the rows are summed
+    idf: Weight | None = None  # as in a Bag; the sum of the rows is then divided by that norm
+
+    def weights(self) -> dict[str, Weight]:
+        return {"table": self.table}  # `idf` is quantized along with it
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.counting != "count" or self.idf is not None
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(x.steps, self.table.shape[1])
@@ -67,6 +75,8 @@ class Bag(Layer):
     id_count: int
     first_id: int
     counting: Counting
+    # A column with each id's factor in the L2 norm that the vector is divided by, or None for no norm.
+    idf: "Array | None" = None
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(None, self.id_count - self.first_id)

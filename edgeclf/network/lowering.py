@@ -6,7 +6,7 @@ from typing import Generic
 
 import numpy as np
 
-from edgeclf.network import Network, layers
+from edgeclf.network import Network, bags, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block, Layer
 from edgeclf.network.masking import Mask
@@ -53,9 +53,9 @@ class Lowering(Generic[T]):
             case layers.Merge(), _:
                 return self._merge(layer)
             case layers.Bag(), LazySequence():
-                return self._bag(layer)
-            case layers.Embedding(counting="binary" | "tfidf"), LazySequence():
-                return self._weighted_rows(layer, x)
+                return bags.bag_vector(self.ops, layer, self.ids)
+            case layers.GlobalPool(), _ if rows := self.network.weighted_rows(layer):
+                return self.weighted_sum(rows)
             case layers.Reverse(), LazySequence():
                 return LazySequence(self.ops.slice(x.materialize(self.ops), -1, None, -1), x.count)
             case layers.Conv(), LazySequence():
@@ -83,33 +83,8 @@ class Lowering(Generic[T]):
         count = self.network.shapes[layer.name].steps
         return LazySequence(merged, count) if count else merged
 
-    def _bag(self, layer: layers.Bag) -> T:
-        ops = self.ops
-        histogram = ops.histogram(self.ids, layer.id_count)
-        counts = ops.slice(ops.flatten(histogram), layer.first_id, None)
-        if layer.counting == "count":
-            return counts
-        if layer.counting == "freq":
-            return ops.binary("div", counts, ops.binary("max", ops.reduce("sum", histogram), _ONE))
-        present = ops.binary("min", counts, _ONE)
-        if layer.counting == "binary":
-            return present
-        return ops.binary("add", present, ops.unary("log", ops.binary("max", counts, _ONE)))
-
-    def _weighted_rows(self, layer: layers.Embedding, ids: LazySequence[T]) -> LazySequence[T]:
-        """Look up embedding rows, weighted so that a token's repeats sum to its binary or TF-IDF count."""
-        ops = self.ops
-        histogram = ops.histogram(self.ids, layer.table.shape[0])
-        repeats = ops.binary("max", ops.gather_steps(histogram, self.ids), _ONE)
-        if layer.counting == "tfidf":
-            repeats = ops.binary("div", repeats, ops.binary("add", ops.unary("log", repeats), _ONE))
-
-        def compute(ops: Ops[T], window: T) -> T:
-            index, divisor = ops.split(window, 2, 1)
-            return ops.binary("div", ops.lookup(layer.table, ops.squeeze_to_int(index)), divisor)
-
-        # The ids and divisors share one tensor, so that skipping a block of padding slices both.
-        return LazySequence(ops.concat([ops.expand_to_float(ids.source), repeats], -1), ids.count, compute)
+    def weighted_sum(self, rows: layers.Embedding) -> T:
+        return bags.weighted_sum_of_prefix(self.ops, rows, self.ids, self.network.length)
 
     def _padded(self, layer: layers.Window, x: LazySequence[T], value: np.ndarray) -> LazySequence[T]:
         """Add the layer's edge padding. After an embedding with a zero row, pad the ids to stay lazy."""

@@ -161,6 +161,14 @@ class Ops(ABC, Generic[T]):
         """Apply the convolution to an input that is already padded."""
         return self.affine(self.concat(self.taps(x, layer), -1), kernel, layer.bias, relu)
 
+    def repeats(self, ids: T, id_count: int) -> T:
+        """Return how often each position's id occurs in its row, or 0 for padding, as `[batch, steps, 1]`."""
+        return self.gather_steps(self.histogram(ids, id_count), ids)
+
+    def weighted_rows(self, table: Weight, ids: T, weights: T) -> T:
+        """Return the sum of the embeddings of `ids`, each multiplied by its entry in `weights`."""
+        return self.reduce("sum", self.binary("mul", self.lookup(table, ids), weights))
+
     def lookup_conv(self, table: Weight, ids: T, kernel: Weight, layer: Conv, relu: bool) -> T:
         """Apply an embedding lookup and then a convolution. Each writer has a faster, fused form."""
         return self.conv(self.lookup(table, ids), kernel, layer, relu)

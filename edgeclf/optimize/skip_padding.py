@@ -59,7 +59,7 @@ def skip_padding(network: Network, block_steps: Callable[[LazySequence[Any]], in
     # Go backward, because a layer that outputs a sequence can only skip the steps that its readers skip.
     for layer in reversed(network.layers):
         steps = on_padding.values[layer.inputs[0]]
-        if not isinstance(steps, LazySequence):
+        if not isinstance(steps, LazySequence) or network.weighted_rows(layer):
             continue
         needed = fields[layer.inputs[0]].padding_needed(network.length, network.padding == "post")
         if isinstance(layer, layers.Recurrent) and _can_skip(network, layer):

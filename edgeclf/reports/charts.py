@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from edgeclf.metrics.classification import class_shares, recalls
 from edgeclf.runtime.arrays import Array
+from edgeclf.tasks.task import Plot
 
 Arguments = ParamSpec("Arguments")
 
@@ -103,4 +104,16 @@ def confusion_matrix(counts: Array, labels: Sequence[str], name: str) -> Any:
     for row, column in [] if many else np.argwhere(counts):
         colour = "white" if shares[row, column] > 55 else "black"
         axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour)
+    return axes
+
+
+@chart
+def plot(content: Plot) -> Any:
+    """Draw one of a task's own charts."""
+    axes = new_axes(content.title, content.x_label, content.y_label)
+    if content.diagonal:
+        ends = np.nanmin([content.x, content.y]), np.nanmax([content.x, content.y])
+        axes.plot(ends, ends, color=GREY, linestyle=":")
+    line = {"linestyle": "-"} if content.connected else {"linestyle": "", "alpha": 0.4}
+    axes.plot(content.x, content.y, marker=".", color=BLUE, **line)
     return axes

@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from edgeclf.importers.models.source import SourceModel
-from edgeclf.metrics.classification import Comparison
+from edgeclf.metrics.comparison import Comparison, Limits
 from edgeclf.metrics.intervals import Drop
-from edgeclf.metrics.reference import Limits
 from edgeclf.optimize.slim.record import SlimRecord
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.manifest import QuantizationMode
@@ -64,6 +63,7 @@ class CheckRecord:
     limits: Limits
     same_ids_as_keras: bool = False
     keras_accuracy: float | None = None
+    keras_scores: Comparison | None = None  # all the metrics of Keras itself, if the data has labels
     coverage: Coverage | None = None
     cut: Truncation | None
     files: dict[str, FileReport]  # by name in the bundle

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 Row = dict[str, str]
 
-DROP = "accuracy drop (95% CI)"
 MODEL_ONLY, WITH_TOKENIZING = "model only (µs)", "latency with tokenizing (µs)"
 
 

@@ -58,7 +58,7 @@ class Bundle:
             raise self.damaged(repr(error)) from None
         self.labels, self.text, self.id_count = manifest.labels, manifest.text, manifest.id_count
         self.formats = [*manifest.backends, C_FORMAT] if manifest.c_name else manifest.backends
-        self.checksums = manifest.checksums
+        self.checksums, self.rule = manifest.checksums, manifest.rule
 
     def damaged(self, cause: str) -> EdgeclfError:
         """Return the error for a damaged manifest."""

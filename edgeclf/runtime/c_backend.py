@@ -25,9 +25,9 @@ class CBackend(FileBackend):
         self.shape = (files.macro("LENGTH"), files.macro("LABEL_COUNT"))
         self._workspace_bytes = files.macro("WORKSPACE_BYTES")
         self._length, self._row_bytes = c_size_t(self.shape[0]), 4 * self.shape[0]
-        library = library or load_library(model)
+        self._name, self._library = files.name, library or load_library(model)
         self._predict, self._predict_ids, self._self_check = (
-            library[f"{files.name}_{each}"] for each in ("predict", "predict_ids", "self_check")
+            self._library[f"{files.name}_{each}"] for each in ("predict", "predict_ids", "self_check")
         )
         # Each concurrent call takes its own memory from this list. No lock is needed, so a fork is safe.
         self._idle: list[tuple[Any, ...]] = []
@@ -69,6 +69,15 @@ class CBackend(FileBackend):
         workspace, result, _, _, ids = self._new_memory()
         self._predict(workspace, utf8, c_size_t(len(utf8)), result)
         return np.array(ids)
+
+    def answer(self, utf8: bytes) -> tuple[int, list[int]]:
+        """Return the C's own decision for a text: its best label or -1, and all the labels that apply."""
+        workspace, result, *_ = self._new_memory()
+        self._predict(workspace, utf8, c_size_t(len(utf8)), result)
+        has_label = self._library[f"{self._name}_has_label"]
+        has_label.restype = ctypes.c_bool
+        applying = [label for label in range(self.shape[1]) if has_label(result, label)]
+        return ctypes.cast(result, ctypes.POINTER(ctypes.c_int))[0], applying
 
     def passes_self_check(self) -> bool:
         """Run the examples that are built into the C."""

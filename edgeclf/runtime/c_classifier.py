@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.c_backend import CBackend
 from edgeclf.runtime.classifier import Classifier
-from edgeclf.runtime.result import Result, result_of
+from edgeclf.runtime.result import Result
 from edgeclf.runtime.tokenizer import Tokenizer, not_a_text, to_utf8
 
 
@@ -23,7 +23,7 @@ class CClassifier(Classifier):
     def predict(self, text: str) -> Result:
         if not isinstance(text, str):
             raise not_a_text(text)
-        return result_of(self.labels, *self._backend.classify(text.encode("utf-8", "surrogatepass")))
+        return self._result(self.labels, *self._backend.classify(text.encode("utf-8", "surrogatepass")))
 
     def _predict_all(self, texts: list[str]) -> Iterable[Result]:
         if self._threads == 1:

@@ -12,7 +12,7 @@ from edgeclf.runtime.backends import Backend, installed_library, missing_runtime
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError, root_cause
-from edgeclf.runtime.result import Result, result_of
+from edgeclf.runtime.result import Result
 from edgeclf.runtime.tokenizer import Tokenizer
 
 # Tokenizing this many texts at a time bounds the memory, and is still enough to batch them by length.
@@ -24,7 +24,8 @@ class Classifier:
 
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
         self._bundle, self._threads = bundle, threads
-        self.labels = bundle.labels
+        self.labels, self.task = bundle.labels, bundle.rule.task.value
+        self._result = bundle.rule.result
         self._tokenizer = self._load_tokenizer()
         self._backend = backend
 
@@ -70,7 +71,7 @@ class Classifier:
     def predict(self, text: str) -> Result:
         """Classify one text."""
         ids, truncated, unknown = self._tokenizer.read(text)
-        return result_of(self.labels, self._backend.run(self._tokenizer.as_rows(ids)), truncated, unknown)
+        return self._result(self.labels, self._backend.run(self._tokenizer.as_rows(ids)), truncated, unknown)
 
     def predict_batch(self, texts: Iterable[str]) -> list[Result]:
         """Classify many texts, and return one result per text, in order."""
@@ -88,7 +89,7 @@ class Classifier:
         # Interleaving the rows balances the work, even if the texts are sorted by length.
         shares = [slice(first, None, self._threads) for first in range(min(self._threads, len(rows)))]
         scores = self._backend.run_in_threads(rows, shares)
-        return map(result_of, repeat(self.labels), scores, truncated, unknown)
+        return map(self._result, repeat(self.labels), scores, truncated, unknown)
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's token ids, after padding or truncating them as the bundle specifies."""
@@ -109,7 +110,7 @@ class Classifier:
         row, spec = self._tokenizer.pad_or_truncate(array), self._bundle.text
         truncated = len(array) > spec.length and np.count_nonzero(row) < np.count_nonzero(array)
         unknown = {0, spec.unknown_id, spec.start_id}.issuperset(row[0].tolist())
-        return result_of(self.labels, self._backend.run(row), bool(truncated), unknown)
+        return self._result(self.labels, self._backend.run(row), bool(truncated), unknown)
 
 
 def _installed_format(bundle: Bundle) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.c_source import C_NAME
+from edgeclf.runtime.decision import DecisionRule
 from edgeclf.runtime.tokenizer import TextSpec
 
 FORMAT = "edgeclf-bundle"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a relative path that cannot leave its folder
 
 
@@ -60,6 +61,7 @@ class Manifest:
     quantize: QuantizationMode | None  # None if the entry is damaged; a classifier can run without it
     settings_checksum: str | None = None  # as stored; bundles from before version 0.4 have none
     c_name: str | None = None  # the name of the C files, if the bundle has them
+    rule: DecisionRule = field(default_factory=DecisionRule)
     unparsed: object = field(default=None, repr=False)  # the whole file, for `reports.export_record`
 
     @classmethod
@@ -68,9 +70,10 @@ class Manifest:
         labels, backends, id_count = record["labels"], record["backends"], record["id_count"]
         text, checksums = TextSpec.from_manifest(record["text"]), dict(record["checksums"])
         ids = (text.start_id or 0, text.unknown_id or 0)
-        c_name = record.get("c_name")
+        c_name, rule = record.get("c_name"), DecisionRule.from_manifest(record)
         valid = {
-            "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels) > 1,
+            "labels": isinstance(labels, list) and len(set(map(str.__str__, labels))) == len(labels),
+            "labels or thresholds": rule.fits(len(labels)),
             "c_name": c_name is None or C_NAME.fullmatch(c_name),
             "backends": (backends or c_name) and set(backends) <= set(FORMATS),
             "id_count": type(id_count) is int,
@@ -82,16 +85,17 @@ class Manifest:
         mode = next((each for each in QuantizationMode if each == record.get("quantize")), None)
         stored = record.get("settings_checksum")
         version = record["format_version"]
-        return cls(version, labels, text, id_count, backends, checksums, mode, stored, c_name, record)
+        return cls(version, labels, text, id_count, backends, checksums, mode, stored, c_name, rule, record)
 
     def as_json(self) -> dict[str, Any]:
         entries = {"format": FORMAT, **vars(self), "text": self.text.to_manifest()[0]}
-        del entries["unparsed"]
+        del entries["unparsed"], entries["rule"]
         if self.c_name is None:
             del entries["c_name"]
-        return entries | {"settings_checksum": self.current_settings_checksum}
+        return entries | self.rule.to_manifest() | {"settings_checksum": self.current_settings_checksum}
 
     @property
     def current_settings_checksum(self) -> str:
-        """The checksum of the labels and text settings, which affect predictions but are in no other file."""
-        return checksum(json.dumps([self.labels, self.text.to_manifest()[0]], sort_keys=True).encode())
+        """The checksum of the settings that affect predictions but are in no other file."""
+        settings = [self.labels, self.text.to_manifest()[0], *self.rule.to_manifest().values()]
+        return checksum(json.dumps(settings, sort_keys=True).encode())

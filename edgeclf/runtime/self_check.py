@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from edgeclf.runtime.errors import EdgeclfError
 
 # The int8 tolerance is wide because integer kernels round differently on different CPUs.
 FLOAT_TOLERANCE, INT8_TOLERANCE = 0.001, 0.05
+
+
+def score_scale(scores: Any) -> float:
+    """Return the factor for a tolerance: 1 for probabilities, and more for a regression's larger values."""
+    return float(np.fmax.reduce(np.abs(scores), axis=None, initial=1))
 
 
 @dataclass(frozen=True)
@@ -49,13 +55,14 @@ def _run_examples(bundle: Bundle, backend: str, trust_code: bool) -> SelfCheckRe
     if (library := "this CPU" if backend == C_FORMAT else installed_library(backend)) is None:
         return SelfCheckResult(backend, None, why_skipped="No runtime for it is installed.")
     classifier = Classifier.load(bundle.folder, backend)
-    wrong_ids, differences = 0, []
-    for example in json.loads(bundle.read(SELF_CHECK)):
+    wrong_ids, differences, examples = 0, [], json.loads(bundle.read(SELF_CHECK))
+    for example in examples:
         if example["text"] is not None:
             wrong_ids += classifier.encode(example["text"]).tolist() != example["ids"]
         scores = list(classifier.predict_ids(example["ids"]).scores.values())
         differences.append(np.abs(np.subtract(scores, example["scores"][backend])).max())
     tolerance = INT8_TOLERANCE if bundle.quantization.is_integer else FLOAT_TOLERANCE
+    tolerance *= score_scale([example["scores"][backend] for example in examples])
     return SelfCheckResult(
         backend, library, len(differences), wrong_ids, float(np.max(differences)), tolerance
     )
@@ -70,7 +77,7 @@ def verify(path: str | os.PathLike[str], trust_code: bool = False) -> list[SelfC
     bundle = Bundle(path)
     if bundle.manifest.settings_checksum not in (None, bundle.manifest.current_settings_checksum):
         raise EdgeclfError(
-            f"The labels or text settings in {bundle.folder / MANIFEST} were changed after export. "
+            f"The labels or settings in {bundle.folder / MANIFEST} were changed after export. "
             "To change them, export the model again."
         )
     for name in bundle.checksums:

@@ -29,7 +29,9 @@ class TokenMarker:
 
     def line(self, text: str) -> str:
         """Return the marked tokens as one line of text."""
-        word_separator = " | " if self._spec.ngrams != (1,) else self._spec.word_separator
+        word_separator = (
+            " | " if self._spec.ngrams != (1,) or self._spec.subwords else self._spec.word_separator
+        )
         return word_separator.join(self.tokens(text)).replace("\n", "\\n")
 
     def _mark(self, word: str) -> tuple[str, bool]:

@@ -13,6 +13,7 @@ import numpy as np
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.cleaning import Case, Cleaning
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.subwords import SUBWORD_MARK, SubwordTable, subwords
 from edgeclf.runtime.word_table import WordTable
 
 Side = Literal["pre", "post"]
@@ -26,7 +27,8 @@ _LONG_TEXT = 600  # for texts of more characters than this, the word table is fa
 _CHARACTERS_PER_TOKEN = 10  # a generous estimate, which sets how much of a long text is read at first
 MAX_LENGTH = 32_768  # tokens per text
 MAX_NGRAM = 64  # words or characters per n-gram
-_SINCE_FORMAT_2 = ("cleaning", "ngrams", "dropped")
+# The settings that a manifest leaves out by default, each with the bundle format that introduced it.
+_SINCE_FORMAT = {"cleaning": 2, "ngrams": 2, "dropped": 2, "isolated": 5, "subwords": 5}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class TextSpec:
     cleaning: Cleaning | None = None
     ngrams: tuple[int, ...] = (1,)
     dropped: tuple[str, ...] = ()  # words that are skipped, and not given the out-of-vocabulary id
+    isolated: str = ""  # characters that become words of their own
+    subwords: tuple[int, ...] = ()  # the widths of the character n-grams within words
 
     @classmethod
     def from_manifest(cls, record: dict[str, Any]) -> "TextSpec":
@@ -55,9 +59,9 @@ class TextSpec:
 
     def to_manifest(self) -> tuple[dict[str, Any], int]:
         """Return the settings for manifest.json, and the lowest bundle format version that supports them."""
-        defaults = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT_2}
+        defaults = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT}
         record = {key: value for key, value in asdict(self).items() if (key, value) not in defaults.items()}
-        return record, 2 if record.keys() & defaults.keys() or self.split == "none" else 1
+        return record, max(2 if self.split == "none" else 1, *(_SINCE_FORMAT.get(key, 1) for key in record))
 
     @property
     def is_valid(self) -> bool:
@@ -66,10 +70,13 @@ class TextSpec:
             self.lower in get_args(Case)
             and self.split in get_args(Split)
             and {self.padding, self.truncating} <= set(get_args(Side))
-            and all(type(each) is str for each in (self.delete, self.filters, self.separator, *self.dropped))
-            and all(type(each) is int and each > 0 for each in (self.length, *self.ngrams))
+            and all(type(each) is str for each in (self.delete, self.filters, self.isolated, self.separator))
+            and all(type(each) is str for each in self.dropped)
+            and all(type(each) is int and each > 0 for each in (self.length, *self.ngrams, *self.subwords))
             and self.length <= MAX_LENGTH
             and 0 < len(self.ngrams) <= MAX_NGRAM >= max(self.ngrams)
+            and max(len(self.subwords), *self.subwords, 0) <= MAX_NGRAM
+            and (not self.subwords or (self.split != "character" and self.separator == SUBWORD_MARK))
             and bool(self.separator or self.split != "separator")
             and (not self.cleaning or callable(self.cleaning.compiled()))
         )
@@ -85,8 +92,9 @@ def to_utf8(text: str) -> bytes:
 
 
 def character_map(spec: TextSpec) -> dict[int, str]:
-    """Return one translation table that does the ASCII lower-casing, deleting and filtering."""
+    """Return one translation table that does the ASCII lower-casing, deleting, filtering and isolating."""
     replaced = dict.fromkeys(spec.filters, spec.separator) | dict.fromkeys(spec.delete, "")
+    replaced |= {each: spec.separator + each + spec.separator for each in spec.isolated}
     if spec.lower != "none":
         replaced |= {small.upper(): replaced.get(small, small) for small in "abcdefghijklmnopqrstuvwxyz"}
     return {ord(old): new for old, new in replaced.items()}
@@ -122,11 +130,12 @@ class Tokenizer:
         self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
         words = vocabulary if self._by_character else map(str.encode, vocabulary, *map(repeat, _UTF8))
         self._ids: dict[Any, bytes] = dict(zip(words, map(_ID.pack, vocabulary.values()), strict=True))
+        self._subwords = SubwordTable(spec.subwords, vocabulary, spec.unknown_id) if spec.subwords else None
         self._ids[b""] = b""  # the empty pieces between two separators
         self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(to_utf8, spec.dropped), b"")
         self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
         self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
-        self._long_text = sys.maxsize if self._ngrams or spec.dropped else _LONG_TEXT
+        self._long_text = sys.maxsize if self._ngrams or spec.dropped or spec.subwords else _LONG_TEXT
 
         self._long_texts_seen = count()  # the word table is built for the second one, to start fast
         self._word_table: WordTable | None = None  # not a cached_property, whose lock is not fork-safe
@@ -136,6 +145,8 @@ class Tokenizer:
         self._all_unknown = self._nothing_known[len(self._start) :]
         # Cleaning rules and multi-character separators can span any split point, so they need the whole text.
         can_read_part = not self._clean and len(spec.separator) == 1
+        if spec.subwords and spec.truncating == "pre":
+            can_read_part = False  # the subwords come last
         self._first_read = _CHARACTERS_PER_TOKEN * spec.length + _LONG_TEXT if can_read_part else sys.maxsize
         self._pad = bytes.rjust if spec.padding == "pre" else bytes.ljust
         self._kept = slice(-self._size, None) if spec.truncating == "pre" else slice(self._size)
@@ -148,6 +159,10 @@ class Tokenizer:
             and all(len(to_utf8(new)) <= 1 for new in self._characters.values())
             and spec.separator.translate(self._characters) == spec.separator  # it may be translated twice
         )
+        if (
+            not self._bytewise
+        ):  # a character that the table lacks makes str.translate raise and catch an error
+            self._characters = {code: chr(code) for code in range(128)} | self._characters
         self._non_ascii: dict[str, str] = {}
         self._non_ascii_pattern: re.Pattern[str] | None = None
         if self._bytewise:
@@ -190,24 +205,26 @@ class Tokenizer:
             self._non_ascii_pattern = re.compile(f"[{basic}\U00010000-\U0010ffff]")
         return self._non_ascii_pattern.sub(lambda found: changes.get(found[0], found[0]), text)
 
-    def _pieces(self, prepared: str, ngrams: tuple[int, ...] | None) -> Sequence[Any]:
-        words: Sequence[bytes | str]
+    def _split(self, prepared: str) -> Sequence[Any]:
+        """Return the words as UTF-8, some of which may be empty, or else the characters."""
         if self._bytewise:
             encoded = prepared.encode("utf-8", "surrogatepass")
-            words = encoded.translate(self._table, self._deleted).split(self._separator)
-        else:
-            prepared = prepared.translate(self._characters)
-            words = prepared if self._by_character else to_utf8(prepared).split(self._separator)
-        return _ngrams(words, ngrams) if ngrams else words
+            return encoded.translate(self._table, self._deleted).split(self._separator)
+        prepared = prepared.translate(self._characters)
+        return prepared if self._by_character else to_utf8(prepared).split(self._separator)
 
-    def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None) -> bytes:
+    def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None, is_whole: bool = True) -> bytes:
         text = self._prepare(text)
         if len(text) > self._long_text and self._bytewise and next(self._long_texts_seen):
             table = self._word_table = self._word_table or self._new_word_table()
             packed = table.packed_ids(to_utf8(text).translate(self._table_and_zeroing, self._deleted))
             if packed is not None:
                 return self._start + packed
-        return self._start + b"".join(map(self._ids.get, self._pieces(text, ngrams), self._unknown))
+        words = self._split(text)
+        packed = b"".join(map(self._ids.get, _ngrams(words, ngrams) if ngrams else words, self._unknown))
+        return self._start + (
+            packed + self._subwords.packed_ids(words) if self._subwords and is_whole else packed
+        )
 
     def _ids_of_kept_end(self, text: str) -> bytes:
         """Tokenize only the end of a long text that truncation keeps.
@@ -221,7 +238,7 @@ class Tokenizer:
             if self._unicode_lower and "Σ" in part:  # its lower case depends on letters outside the part
                 text = text.lower()
                 continue
-            packed = self._packed_ids(part, ngrams)
+            packed = self._packed_ids(part, ngrams, is_whole=False)
             if len(packed) >= self._size + 2 * _ID.size:  # one id may come from a partial word
                 return packed
             size *= 4
@@ -241,8 +258,12 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """Return the tokens that are looked up in the vocabulary: words, characters or n-grams."""
-        pieces = filter(None, self._pieces(self._prepare(text), self._ngrams))
-        return list(pieces) if self._by_character else [each.decode(*_UTF8) for each in pieces]
+        words = self._split(self._prepare(text))
+        pieces = filter(None, _ngrams(words, self._ngrams) if self._ngrams else words)
+        tokens = list(pieces) if self._by_character else [each.decode(*_UTF8) for each in pieces]
+        for word in words if self._subwords else ():
+            tokens += map(SUBWORD_MARK.__add__, subwords(word, self.spec.subwords))
+        return tokens
 
     def all_ids(self, text: str) -> Array:
         """Return the token ids of the whole text, neither truncated nor padded."""

@@ -3,6 +3,8 @@
 from typing import Any
 
 from edgeclf.importers.frameworks import keras
+from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.decision import TaskName
 from edgeclf.training.model_config import ModelConfig
 
 layers = keras.layers
@@ -39,8 +41,15 @@ def _encoder(x: Any, mask: Any, config: ModelConfig) -> Any:
     return layers.Bidirectional(layers.LSTM(config.units))(x, mask=mask)
 
 
-def build(config: ModelConfig, classes: int) -> Any:
-    """Return an untrained model. A masked model accepts any sequence length."""
+def output_layer(task: TaskName, outputs: int) -> tuple[int, str]:
+    """Return the last layer's units and activation. One sigmoid serves for two classes."""
+    if task is TaskName.SINGLE_LABEL:
+        return (1, "sigmoid") if outputs == 2 else (outputs, "softmax")
+    return outputs, "linear" if task is TaskName.REGRESSION else "sigmoid"
+
+
+def build(config: ModelConfig, task: TaskName, outputs: int, embeddings: "Array | None" = None) -> Any:
+    """Return an untrained model, whose embedding may start from a table. A masked one accepts any length."""
     assert config.words, "encoding decides the size of the vocabulary"
     if config.counts_words:
         x = inputs = keras.Input((config.words - 1,), name="counts")
@@ -48,12 +57,14 @@ def build(config: ModelConfig, classes: int) -> Any:
         inputs = keras.Input((None if config.mask else config.length,), dtype="int32", name="ids")
         embedding = layers.Embedding(config.words, config.columns, mask_zero=config.mask)
         x = embedding(inputs)
+        if embeddings is not None:
+            embedding.set_weights([embeddings])
         x = x if config.arch == "crnn" else _dropout(x, config)
         x = _encoder(x, embedding.compute_mask(inputs), config)
     if config.dense:
         x = _dropout(layers.Dense(config.dense, "relu")(x), config)
     # A linear model starts from zeros, because rare words would otherwise keep their random initial weights.
     initializer = "zeros" if x is inputs else "glorot_uniform"
-    units, activation = (1, "sigmoid") if classes == 2 else (classes, "softmax")
+    units, activation = output_layer(task, outputs)
     head = layers.Dense(units, activation, kernel_initializer=initializer)
     return keras.Model(inputs, head(x), name=config.arch.replace("-", "_"))

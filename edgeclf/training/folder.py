@@ -120,7 +120,7 @@ class Folder:
                 return folder
 
     @uninterrupted()  # a second Ctrl-C must not interrupt the saving
-    def save(self, arch: str, model: Any, tokenizer: ImportedTokenizer) -> None:
+    def save(self, arch: str, model: Any, tokenizer: ImportedTokenizer, **run: object) -> None:
         """Save a model with its tokenizer and settings. The first call also saves the splits."""
         own, up, is_first = self._prefix(arch), "../" * self._several, not self._written
         with self._write_errors():
@@ -128,8 +128,8 @@ class Folder:
                 self.path = self._new_subfolder()
             with updating(self.path) as update:
                 model.save(file := update.path(own + MODEL))
-                validation = f"{up}validation{self._suffix}"
-                text = text_file_content(tokenizer, file, validation, self.training_digest)
+                run |= {"validation": f"{up}validation{self._suffix}", "task": self._splits.task.name}
+                text = text_file_content(tokenizer, file, training_digest=self.training_digest, **run)
                 update.path(own + TEXT_FILE).write_bytes(text)
                 settings = new_settings(self._command, self._suffix, splits=up)
                 update.path(own + DEFAULT_FILE.name).write_bytes(settings)

@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from edgeclf.runtime.tokenizer import Side
 
-Tokenizing = Literal["words", "characters", "keras-tokenizer", "keras-datasets", "text-vectorization"]
+Tokenizing = Literal[
+    "words", "subwords", "characters", "keras-tokenizer", "keras-datasets", "text-vectorization"
+]
 BagKind = Literal["tfidf", "binary", "count", "freq", "embedding"]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgeclf.data import DataOptions
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.tokenizer import Side
 from edgeclf.support.limits import MAX_LENGTH, MAX_UNITS, MAX_WORDS
@@ -15,8 +16,9 @@ from edgeclf.support.options import FlagGroup, flag_name
 from edgeclf.training.model_config import ARCHITECTURES, BagKind, ModelConfig, Tokenizing, settings_of
 
 _run, _text, _layers, _fit = map(
-    FlagGroup, ("Run", "Tokenizing", "Layers (defaults depend on --arch)", "Optimization")
+    FlagGroup, ("Run", "Tokenizing", "Layers (defaults depend on --arch)", "Optimization with Adam")
 )
+ADAM_SETTINGS = ("dropout", "batch_size", "epochs", "patience", "learning_rate", "average")
 _size, _count = partial(_layers, None, bounds=(1, MAX_UNITS)), partial(_fit, None, bounds=(1, 1_000_000))
 
 
@@ -34,12 +36,15 @@ class TrainOptions(DataOptions):
     labels: Sequence[str] | None = _run(
         None, "The class names in order. Default: sorted.", "A,B,C", many="commas"
     )
-    validation_share: float = _run(0.1, "The share of --data that is used to choose the epoch.", "SHARE")
+    task: TaskName | None = _run(None, "What to predict. Default: from the labels.")
+    validation_share: float = _run(
+        0.1, "The share of --data that is used to choose the epoch or the regularization.", "SHARE"
+    )
     test_share: float = _run(0.1, "The share of --data that is held out if there is no --test.", "SHARE")
     seed: int = _run(0, "The random seed for the splits, weights and batches.", bounds=(0, 2**32 - 1))
 
     tokenize: Tokenizing | None = _text(
-        None, "The tokenizer. Default: words or characters, to suit the texts."
+        None, "The tokenizer. Default: words, subwords or characters, to suit the texts."
     )
     words: int | None = _text(
         None, "The vocabulary size, with reserved ids. Default: by --arch.", bounds=(5, MAX_WORDS)
@@ -55,6 +60,9 @@ class TrainOptions(DataOptions):
 
     mask: bool | None = _layers(None, "Whether recurrent layers mask the padding.")
     columns: int | None = _size("The embedding dimension.")
+    embeddings: Path | None = _layers(
+        None, "GloVe or fastText vectors, as text, to start the embedding from."
+    )
     filters: int | None = _size("The number of convolution filters.")
     kernel: int | None = _size("The kernel size of the convolution.")
     pool: int | None = _size("The pool size of the max pooling.")
@@ -68,7 +76,7 @@ class TrainOptions(DataOptions):
     learning_rate: float | None = _fit(
         None, "The learning rate of the Adam optimizer. Default: by --arch.", "RATE"
     )
-    class_weight: Literal["none", "balanced"] = _fit(
+    class_weight: Literal["none", "balanced"] = _run(
         "none", "With balanced, each class counts equally in the loss."
     )
     average: bool | None = _fit(None, "Average the weights over each epoch. Default: on.")
@@ -88,6 +96,14 @@ class TrainOptions(DataOptions):
         for name in self._given:
             if not any(name in settings_of(each) for each in names):
                 raise EdgeclfError(f"{flag_name(name)} does not apply to --arch {' or '.join(names)}.")
+        if self.embeddings and all(self.model_config(each).counts_words for each in names):
+            raise EdgeclfError(
+                "--embeddings needs a model with an embedding. Add --arch, such as cnn or gru."
+            )
+
+    def uses_solver(self, config: ModelConfig) -> bool:
+        """Return whether a model is linear, and no setting asks for it to be trained with Adam."""
+        return config.counts_words and not config.dense and set(self._given).isdisjoint(ADAM_SETTINGS)
 
     @property
     def _given(self) -> list[str]:

@@ -8,11 +8,15 @@ from matplotlib.ticker import MaxNLocator
 
 from edgeclf.reports.charts import BLUE, GREEN, GREY, chart, new_axes
 from edgeclf.reports.html import render
-from edgeclf.training.model_config import ModelConfig, settings_of
+from edgeclf.tasks import TASKS
+from edgeclf.training.model_config import settings_of
+from edgeclf.training.options import ADAM_SETTINGS
 from edgeclf.training.report import TrainedModel, TrainReport
 
 _MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
     "Test accuracy (%)": lambda each: each.scores["test"].accuracy,
+    "Test micro-F1 (%)": lambda each: each.scores["test"].micro_f1,
+    "Test RMSE": lambda each: each.scores["test"].rmse,
     "Test macro-F1 (%)": lambda each: each.scores["test"].macro_f1,
     "Test loss": lambda each: each.scores["test"].loss,
     "Parameters": lambda each: each.parameters,
@@ -25,8 +29,8 @@ _MEASURES: dict[str, Callable[[TrainedModel], float | None]] = {
 @chart
 def _curves(model: TrainedModel, measure: str) -> Any:
     """Plot the learning curves of one model. `measure` is "loss" or "accuracy"."""
-    y_label = "accuracy (%)" if measure == "accuracy" else "loss"
-    axes = new_axes(f"{measure.title()} by epoch", "epoch", y_label)
+    name = TASKS[model.task].quality_name if measure == "accuracy" else measure
+    axes = new_axes(f"{name[0].upper()}{name[1:]} by epoch", "epoch", name + " (%)" * (measure == "accuracy"))
     for part, colour in (("train", GREY), ("validation", GREEN)):
         values = [getattr(epoch, f"{part}_{measure}") for epoch in model.epochs]
         axes.plot(range(1, len(values) + 1), values, marker=".", color=colour, label=part)
@@ -50,8 +54,9 @@ def _bars(models: Sequence[TrainedModel], title: str) -> Any:
     return axes
 
 
-def _settings(config: ModelConfig) -> str:
-    used = settings_of(config.arch)
+def _settings(model: TrainedModel) -> str:
+    config = model.design
+    used = settings_of(config.arch).difference(ADAM_SETTINGS if model.solution else ())
     return ", ".join(f"{key.replace('_', '-')} {each}" for key, each in asdict(config).items() if key in used)
 
 

@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from edgeclf.export import ExportOptions, export
-from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.frameworks import tf
 from edgeclf.importers.tokenizers.training_run import TRAINING_FILE
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import model_file
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.progress import Detail, Progress
-from edgeclf.training.architectures import build
-from edgeclf.training.encoding import encode
+from edgeclf.training.fitting import fit
 from edgeclf.training.folder import MODEL, PAGE, Folder
-from edgeclf.training.loop import Trainer, device_name, ranking_key, with_schedule
+from edgeclf.training.loop import device_name, ranking_key
 from edgeclf.training.options import TrainOptions
 from edgeclf.training.page import render_page
 from edgeclf.training.report import Exported, TrainedModel, TrainReport
@@ -23,32 +22,30 @@ from edgeclf.training.splits import Splits
 
 
 def _train(
-    arch: str, options: TrainOptions, splits: Splits, folder: Folder, progress: Progress
+    arch: str, options: TrainOptions, splits: Splits, folder: Folder, notes: list[str], progress: Progress
 ) -> tuple[TrainedModel, bool]:
     """Train one architecture. Return the model and whether training was interrupted."""
     progress(f"{arch}: building the vocabulary and training")
-    encoding = encode(options.model_config(arch), splits)
-    encoding = replace(encoding, config=with_schedule(encoding.config, len(encoding.parts["train"].rows)))
-    keras.utils.set_random_seed(options.seed)
     try:
-        model = build(encoding.config, len(splits.labels))
-        trainer = Trainer(model, encoding, options.class_weight == "balanced", options.seed)
-        history = trainer.fit(progress)
-    except tf.errors.ResourceExhaustedError:
+        fitted = fit(arch, options, splits, notes, progress)
+    except (tf.errors.ResourceExhaustedError, MemoryError):
         raise EdgeclfError(f"{arch} ran out of memory. Lower --words, --length or --batch-size.") from None
-    folder.save(arch, model, encoding.tokenizer)
+    history, is_refitted = fitted.history, fitted.solution and fitted.solution.refitted
+    refit = {"fitted_digest": splits.parts["validation"].digest, "thresholds": fitted.thresholds}
+    folder.save(arch, fitted.model, fitted.encoding.tokenizer, **refit if is_refitted else {})
     progress(Detail(f"{arch}: scoring the saved model"))
-    scores = {name: trainer.score(part) for name, part in encoding.parts.items()}
     # The first step is left out of the mean, because it also traces the graph.
-    step_ms = 1000 * float(np.mean(history.step_seconds[1:] or history.step_seconds))
+    steps = history.step_seconds[1:] or history.step_seconds
     trained = TrainedModel(
-        design=encoding.config,
+        design=fitted.encoding.config,
         folder=folder.of(arch),
-        parameters=model.count_params(),
+        parameters=fitted.model.count_params(),
         epochs=history.epochs,
         best_epoch=history.best_epoch,
-        step_ms=step_ms,
-        scores=scores,
+        step_ms=1000 * float(np.mean(steps)) if steps else None,
+        scores={name: fitted.score(name) for name in splits.parts},
+        solution=fitted.solution,
+        task=splits.task.name,
     )
     return trained, history.interrupted
 
@@ -95,11 +92,10 @@ def run(
 
     try:
         for arch in options.arch:
-            model, interrupted = _train(arch, options, splits, folder, progress)
+            model, interrupted = _train(arch, options, splits, folder, notes, progress)
             models.append(model)
             folder.choose(best())
-            validation = model.scores["validation"]
-            if validation.balanced_accuracy <= 100 / np.count_nonzero(validation.confusion.sum(axis=1)):
+            if model.scores["validation"].is_chance:
                 notes.append(f"{arch} is no better than chance on the validation split.")
             if interrupted:
                 notes.append("Training was stopped. The best weights so far are kept.")

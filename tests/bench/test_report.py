@@ -10,7 +10,7 @@ from edgeclf.bench import BenchOptions, bench
 from edgeclf.bench.assessment import recommend
 from edgeclf.bench.measure import was_throttled
 from edgeclf.bench.page import render_page
-from edgeclf.bench.report import Change, Details, Emulation, GpuRun, State
+from edgeclf.bench.report import Details, Emulation, Example, GpuRun, State
 from edgeclf.cli.bench import print_report
 from edgeclf.metrics.intervals import Drop
 from tests.helpers.pages import HOSTILE, Page
@@ -23,9 +23,8 @@ def result(topics):
 
 def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
     (report,) = result.bundles
-    details = replace(
-        report.variants[-1].details, changes=[Change(HOSTILE + "!", HOSTILE, "b", None)], change_count=1
-    )
+    examples = [Example(HOSTILE + "!", HOSTILE, "b", None, 1)]
+    details = replace(report.variants[-1].details, changes=examples, change_count=1, worst_mistakes=examples)
     variants = [*report.variants[:-1], replace(report.variants[-1], details=details)]
     report = replace(report, bundle=HOSTILE, labels=[HOSTILE, "b", "c"], variants=variants, notes=[HOSTILE])
     page = Page(
@@ -100,7 +99,7 @@ def test_without_verbose_it_ends_with_one_short_table_and_the_recommendation(res
 def variant(result, name, cost, size, drop=Drop(0, -0.1, 0.1), accuracy=90):  # noqa: B008
     model = next(each for each in result.bundles[0].variants if each.name == name)
     scores = replace(model.scores, drop=drop, accuracy=accuracy)
-    return replace(model, details=Details([1], [cost], [], 0), size_bytes=size, scores=scores)
+    return replace(model, details=Details([1], [cost], [], 0, [], []), size_bytes=size, scores=scores)
 
 
 @pytest.mark.parametrize(

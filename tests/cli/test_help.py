@@ -28,7 +28,7 @@ def test_no_summary_of_a_command_is_cut_off():
 @pytest.mark.parametrize(
     ("command", "options", "default"),
     [
-        ("export", ExportOptions, "loss of accuracy. Default: 0.5."),
+        ("export", ExportOptions, "rise in RMSE. Default: 0.5."),
         ("train", TrainOptions, "Default: bow."),
         ("bench", BenchOptions, "Default: 600."),
     ],

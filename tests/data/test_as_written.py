@@ -10,6 +10,9 @@ import pytest
 from edgeclf import EdgeclfError
 from edgeclf.data import Data, DataOptions, read_data
 from edgeclf.data.labels import output_indices, sorted_names
+from edgeclf.export import ExportOptions
+from edgeclf.export.infer.label_names import initial_label_names
+from edgeclf.tasks import SingleLabel
 from edgeclf.training import TrainOptions
 from edgeclf.training.splits import split
 
@@ -48,9 +51,8 @@ def test_zero_padded_labels_are_numbers_only_where_that_merges_nothing():
     [
         (math.nan, "has no label"),
         (None, "has no label"),
-        (["a", "b"], "a list"),
-        ([], "a list"),
-        ({"a": 1}, "a list"),
+        ([["a"], ["b"]], "nested list"),
+        ({"a": 1}, "an object"),
     ],
 )
 def test_a_json_label_that_is_no_class_is_named(tmp_path, label, message):
@@ -61,14 +63,23 @@ def test_a_json_label_that_is_no_class_is_named(tmp_path, label, message):
 
 @pytest.mark.parametrize(
     ("label", "message"),
-    [("NaN", "no label"), ("#N/A", "no label"), ("['a', 'b']", "a list"), ("[0, 1]", "a list")],
+    [("NaN", "no label"), ("#N/A", "no label"), ("{'a': 1}", "an object"), ("[[0], [1]]", "nested list")],
 )
 def test_so_is_one_in_a_csv_file(tmp_path, label, message):
     with pytest.raises(EdgeclfError, match=f"Line 3 .*{message}"):
         read(tmp_path, f'text,label\nx,1\ny,"{label}"\n')
 
 
-def test_so_is_one_among_ids(tmp_path):
+@pytest.mark.parametrize("label", ["['a', 'b']", "[0, 1]", "[]"])
+def test_a_list_never_becomes_a_class(tmp_path, label):
+    data = read(tmp_path, f'text,label\nx,1\ny,"{label}"\n')
+    with pytest.raises(EdgeclfError, match="a list"):
+        SingleLabel().truth(data, ["0", "1"])
+    with pytest.raises(EdgeclfError, match="a list"):
+        trained_names(data.labels, task="single-label")
+
+
+def test_a_missing_label_among_ids_is_named(tmp_path):
     np.savez(tmp_path / "data.npz", ids=[[1], [2]], labels=[1, math.nan])
     with pytest.raises(EdgeclfError, match=r"Row 2 .* no label"):
         read_data(DataOptions(data=tmp_path / "data.npz"))
@@ -85,9 +96,11 @@ def test_so_is_one_among_ids(tmp_path):
 )
 def test_tags_and_ratings_are_no_classes_unless_they_are_named(labels, message):
     with pytest.raises(EdgeclfError, match=message):
-        trained_names(labels)
+        trained_names(labels, task="single-label")
     with pytest.raises(EdgeclfError, match=message):
-        sorted_names(labelled(labels), len(labels))
+        initial_label_names(
+            ExportOptions(model="model.keras"), labelled(labels), SingleLabel(), len(labels), []
+        )
     assert trained_names(labels, labels=labels) == labels
 
 
@@ -151,8 +164,6 @@ def test_fasttext_files(tmp_path, line):
     data = read(tmp_path, content, "data.train")
     assert (data.texts, data.labels) == (['so, "fine"', "no; bad"], ["good", "007"])
     assert output_indices(data, ["__label__007", "__label__good"]).tolist() == [1, 0]
-    with pytest.raises(EdgeclfError, match=r"Line 1 .* 2 labels"):
-        read(tmp_path, "__label__a __label__b text\n", "data.train")
 
 
 def test_excel_files(tmp_path):

@@ -52,7 +52,7 @@ def test_texts_need_no_labels(tmp_path):
         ("text,label\n", "no rows"),
         (CLEAN.encode("cp1252"), "--encoding"),
         ("a,b\nx,y\n", "--text-column.*'a', 'b'"),
-        ("text,stars\nx,1\n", "--label-column.*'stars'"),
+        ("text,year\nx,1\n", "--label-column.*'year'"),
         ("text,label\nx,y\nwell, yes,good\n", "Line 3 .* more cells"),
         ("text,label\nx,y\nz,\n", "Line 3 .* no label"),
         ('text,label\n"open,y\nz,y\n', "Line 2 .* quote"),

@@ -48,7 +48,13 @@ def test_the_c_needs_only_libm_and_has_no_mutable_global(topics_in_c, tmp_path):
     }
     assert {kind for kind, _ in symbols} <= set("UTtRr")
     public = {name for kind, name in symbols if kind in "TR"}
-    assert public == {"model_labels", "model_predict", "model_predict_ids", "model_self_check"}
+    assert public == {
+        "model_has_label",
+        "model_labels",
+        "model_predict",
+        "model_predict_ids",
+        "model_self_check",
+    }
 
 
 def test_one_program_can_hold_two_models_and_a_new_export_removes_the_old_files(topics_in_c, tmp_path):

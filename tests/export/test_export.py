@@ -7,8 +7,9 @@ import pytest
 from edgeclf import Classifier, EdgeclfError, LimitError
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.frameworks import keras
-from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.comparison import Limits
 from edgeclf.network.weight import Weight
+from edgeclf.tasks.reference import Reference
 from edgeclf.writers.format import Format
 from tests.helpers import models
 from tests.helpers.models import layers

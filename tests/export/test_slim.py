@@ -11,13 +11,14 @@ from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, bench
 from edgeclf.bench.page import render_page
 from edgeclf.export import ExportOptions, export
-from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.comparison import Limits
 from edgeclf.optimize.slim.acceptance import Trial
 from edgeclf.optimize.slim.examples import Examples
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.reports.export_tables import slimming_summary
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.bundle import Bundle
+from edgeclf.tasks.reference import Reference
 from tests.helpers import models
 from tests.helpers.commands import edgeclf
 from tests.helpers.models import classifier, layers

@@ -8,9 +8,10 @@ import pytest
 from edgeclf import Classifier, LimitError
 from edgeclf.bench import BenchOptions, bench
 from edgeclf.export import ExportOptions, export
-from edgeclf.metrics.classification import Comparison, compare
-from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.comparison import Comparison, Limits
 from edgeclf.support.settings import read_settings
+from edgeclf.tasks import SingleLabel
+from edgeclf.tasks.reference import Reference
 from edgeclf.training import TrainOptions, train
 from tests.helpers import models
 from tests.helpers.models import layers
@@ -19,7 +20,7 @@ from tests.helpers.texts import TOPICS, WORDS, write_csv
 
 def test_a_tie_that_is_broken_the_other_way_is_no_disagreement_and_no_loss():
     reference = np.float32([[0.400001, 0.4, 0.2], [0.41, 0.4, 0.19]])
-    result = compare(reference, np.float32([[0.3, 0.5, 0.2]] * 2), np.array([0, 0]))
+    result = SingleLabel().compare(reference, np.float32([[0.3, 0.5, 0.2]] * 2), np.array([0, 0]))
     assert (result.agreement, result.drop.points, result.accuracy) == (50, 50, 0)
 
 

@@ -34,7 +34,8 @@ def build_case(name):
         model = load_keras_model(models.save(PATTERNS[name](), Path(folder)))
     length, random = model.length or 40, np.random.default_rng(0)
     if model.bag:
-        model = replace(model, bag=Bag(name.split(",")[0], idf=random.random(model.width).tolist()))
+        idf = random.random(model.width).tolist()
+        model = replace(model, bag=Bag(name.split(",")[0], idf=idf, normalized="unit norm" in name))
     rows = [np.pad(random.integers(1, WORDS, size), (0, length - size)) for size in range(length + 1)]
     rows = rows[:: length // 50 + 1]
     ids = np.array([*edge_ids(length, WORDS), *rows, *(row[::-1] for row in rows)], np.int32)

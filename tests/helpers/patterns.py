@@ -45,6 +45,9 @@ PATTERNS = {
     "binary, as rows": lambda: bag(Dense(9), layers.BatchNormalization(), layers.ReLU()),
     "count, as rows": lambda: bag(),
     "tfidf, as rows": lambda: bag(Dense(9, "relu")),
+    "tfidf, unit norm": lambda: bag(layers.LayerNormalization()),
+    "tfidf, unit norm, as rows": lambda: bag(),
+    "count, unit norm, as rows": lambda: bag(Dense(9, "relu")),
     "freq, as rows": lambda: bag(Dense(9, "relu")),
     "lstm, activations that ONNX lacks": lambda: classifier(Both(LSTM(6, "gelu"))),
     "masked, activations that ONNX lacks": lambda: classifier(

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from edgeclf.metrics.classification import compare
 from edgeclf.metrics.intervals import paired_drop
+from edgeclf.tasks import SingleLabel
 
 
 def test_figures_of_a_worked_example():
     truth, before, after = np.array([[0, 0, 1, 1, 2], [0, 0, 1, 1, 0], [0, 1, 1, 0, 2]])
-    result = compare(np.eye(3)[before], np.eye(3)[after], truth)
+    result = SingleLabel().compare(np.eye(3)[before], np.eye(3)[after], truth)
     assert (result.rows, result.accuracy, result.agreement, result.drop.points) == (5, 60, 40, 20)
     assert result.macro_f1 == pytest.approx(100 * (0.5 + 0.5 + 1) / 3)
 
@@ -22,4 +22,4 @@ def test_the_interval_holds_the_true_drop_95_times_in_100():
 
 
 def test_scores_that_are_not_numbers_never_match():
-    assert np.isnan(compare(np.eye(2), np.full((2, 2), np.nan), None).max_difference)
+    assert np.isnan(SingleLabel().compare(np.eye(2), np.full((2, 2), np.nan), None).max_difference)

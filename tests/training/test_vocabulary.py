@@ -1,5 +1,7 @@
 """The vocabulary of `train` must not leak texts, and its tokenizer must split words correctly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,9 @@ def vocabulary(texts, arch="bow", tokenize="words", **settings):
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
-@pytest.mark.parametrize("settings", [{}, {"words": 100_000}, {"tokenize": "keras-tokenizer"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"words": 100_000}, {"tokenize": "keras-tokenizer"}, {"tokenize": "subwords"}]
+)
 def test_nothing_of_one_text_enters_though_it_is_repeated_or_copied(arch, settings):
     _, words = vocabulary([*TEXTS, SECRET, SECRET, f"“{SECRET.upper()}!”"], arch, **settings)
     assert "w3" in words
@@ -33,11 +37,14 @@ def test_nothing_of_one_text_enters_though_it_is_repeated_or_copied(arch, settin
 def test_the_default_bundle_holds_nothing_of_a_single_text(tmp_path):
     secrets = [(f"call 555{at:04} and say hunter{at}x", TOPICS[0]) for at in range(10)]
     data = write_csv(tmp_path / "data.csv", [*topic_texts(300), *secrets])
-    folder = train(TrainOptions(data=data, epochs=2, out=tmp_path / "trained")).folder
+    folder = train(TrainOptions(data=data, out=tmp_path / "trained")).folder
     export(ExportOptions(model=folder / "model.keras", format=["onnx"], out=tmp_path / "bundle"))
-    words = " ".join(Bundle(tmp_path / "bundle").vocabulary())
+    bundle = Bundle(tmp_path / "bundle")
+    words = " ".join(bundle.vocabulary())
     assert "and say" in words
-    assert "555" not in words and "hunter" not in words
+    assert "5550003" not in words and "hunter" not in words
+    found = [set(bundle.tokenizer().words(text)) for text in {*TEXTS, *dict(secrets)}]
+    assert min(sum(word in each for each in found) for word in bundle.vocabulary()) == 2
 
 
 def test_every_entry_is_in_two_texts():
@@ -71,3 +78,16 @@ def test_words_end_at_unicode_spaces_and_punctuation(gap, copies):
 
 def test_both_apostrophes_give_the_same_word():
     assert Tokenizer(vocabulary(TEXTS, "gru")[0], {}).words("Don't don’t ‘go’") == ["dont", "dont", "go"]
+
+
+def test_short_texts_get_subwords_and_their_common_symbols_become_words():
+    spec, words = vocabulary([*TEXTS, "w1?🙂", "w2 🙂?", "w3 § w4"], tokenize="subwords")
+    assert spec.isolated == "?🙂"
+    assert Tokenizer(replace(spec, ngrams=(1,), subwords=(3,)), {}).words("Ab?") == [
+        "ab",
+        "?",
+        "  ab",
+        " ab ",
+        "  ? ",
+    ]
+    assert {"?", "🙂", "  w1"} <= words.keys()

@@ -7,6 +7,7 @@ import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+from edgeclf.network import bags
 from edgeclf.network.evaluate import evaluate
 from edgeclf.optimize import skip_padding
 from edgeclf.optimize.quantize.plans import quantize
@@ -44,6 +45,7 @@ def variants(case, format):
                     patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
                     patch.setattr(tflite_loop, "_SEGMENT", 16)
                     patch.setattr(skip_padding, "_WORK_PER_BLOCK", 100)
+                    patch.setattr(bags, "_SHORTEST_PREFIX", 5)
                 if name.startswith("integer"):
                     patch.setattr(plans, "LARGE_MATRIX", 0)
                     patch.setattr(tflite_plan, "_LARGE_CONV", 0)

@@ -12,6 +12,7 @@ from edgeclf.importers.models.masks import version_dependent_layer
 from edgeclf.metrics.intervals import paired_drop
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.tasks.single_label import NONE
 
 
 def check_live_masks(options: ExportOptions, model: KerasModel) -> None:
@@ -42,9 +43,11 @@ def check_linear_output(
     options: ExportOptions, model: KerasModel, scores: "Array | None" = None, truth: "Array | None" = None
 ) -> None:
     """Raise an error unless the loss, the user or labelled data confirms that a linear output is logits."""
-    if not model.has_unexplained_output or options.labels or options.insist:
+    if not model.has_unexplained_output or model.task or options.labels or options.insist:
         return
-    if scores is None or truth is None:
+    if scores is not None and truth is not None:
+        scores, truth = scores[truth != NONE], truth[truth != NONE]
+    if scores is None or truth is None or not len(truth):
         advice = "Pass labelled --data to confirm that it gives logits, or name its classes with --labels."
     elif above_chance(scores.argmax(axis=1), truth, model.outputs) and (
         model.output_units > 1 or _splits_at_zero(scores, truth)
@@ -54,5 +57,5 @@ def check_linear_output(
         advice = "The data does not confirm that it gives logits. If it does, name its classes in --labels."
     raise EdgeclfError(
         f"{model.name} ends in a linear layer and records no loss that expects logits, so it may be a "
-        f"regression model, such as for ratings, which edgeclf cannot export. {advice}"
+        f"regression model, such as for ratings. If it is, pass --task regression. {advice}"
     )

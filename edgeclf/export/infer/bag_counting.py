@@ -40,7 +40,7 @@ def choose_bag_counting(
         length = int(np.clip(texts.lengths.max(), 1, MAX_LENGTH))
         ids = texts.ids(TextSpec(length=length), slice(COMPARED_ROWS))
         scores = {mode: replace(model, bag=bag).scores(ids) for mode, bag in bags.items()}
-        if winner := clear_winner(scores, texts.truth[:COMPARED_ROWS]):
+        if winner := clear_winner(texts.task, scores, texts.truth[:COMPARED_ROWS]):
             best, lead = winner
             notes.append(f"Chose --bag {best}, which is {lead:.1f} points more accurate than any other mode.")
             return bags[best]

@@ -7,7 +7,6 @@ import numpy as np
 from edgeclf.export.infer.texts import TokenizedTexts
 from edgeclf.importers.bag import MIN_BAG_LENGTH
 from edgeclf.importers.models.keras_model import KerasModel
-from edgeclf.metrics.classification import compare
 from edgeclf.reports.export_record import Truncation
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec
@@ -48,7 +47,7 @@ def choose_length(
         spec = replace(spec, length=length)
         truncation = Truncation(len(texts.sequences), int((texts.lengths > length).sum()))
         if untruncated_scores is not None:
-            comparison = compare(untruncated_scores, texts.scores(spec), texts.truth)
+            comparison = texts.task.compare(untruncated_scores, texts.scores(spec), texts.truth)
             truncation = replace(truncation, agreement=comparison.agreement, drop=comparison.drop)
         tried.append((spec, truncation))
         # Also stop if the loss grows: without a mask, extra padding can cost more than truncation does.

@@ -13,6 +13,7 @@ from edgeclf.export.options import ExportOptions
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.self_check import score_scale
 from edgeclf.runtime.tokenizer import TextSpec
 
 Setting = Literal["padding", "truncating"]
@@ -25,7 +26,7 @@ def apply_given_sides(spec: TextSpec, options: ExportOptions, texts: TokenizedTe
     if not options.padding or options.insist or texts is None or texts.truth is None:
         return spec
     scores, truth = _scores_by_side("padding", spec, texts.model, texts)
-    winner = None if truth is None else clear_winner(scores, truth, CLEAR_POINTS)
+    winner = None if truth is None else clear_winner(texts.task, scores, truth, CLEAR_POINTS)
     if winner and winner[0] != padding:
         raise EdgeclfError(
             f"--padding {padding} looks wrong: {texts.model.name} is {winner[1]:.1f} points more accurate "
@@ -73,7 +74,9 @@ def _scores_by_side(
 
 
 def _are_equal(scores: Mapping[str, Array]) -> bool:
-    return np.allclose(scores["pre"], scores["post"], rtol=0, atol=1e-5, equal_nan=True)
+    return np.allclose(
+        scores["pre"], scores["post"], rtol=0, atol=1e-5 * score_scale(scores["pre"]), equal_nan=True
+    )
 
 
 def _choose_side(
@@ -84,9 +87,9 @@ def _choose_side(
     if _are_equal(scores):
         return spec
     problem = f"The {setting} side changes the scores of {model.name}. Pass --{setting} pre or post"
-    if truth is None:
+    if truth is None or texts is None:
         raise EdgeclfError(f"{problem}, or labelled --data to infer it from.")
-    if not (winner := clear_winner(scores, truth)):
+    if not (winner := clear_winner(texts.task, scores, truth)):
         raise EdgeclfError(f"{problem}. Neither side is clearly more accurate on the data.")
     notes.append(
         f"Chose --{setting} {winner[0]}, which is {winner[1]:.1f} points more accurate than the other side "

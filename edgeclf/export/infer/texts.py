@@ -11,8 +11,11 @@ from edgeclf.export.infer.label_order import correct_predictions
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.metrics.intervals import paired_drop
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec, Tokenizer
+from edgeclf.tasks import Task
+from edgeclf.tasks.single_label import NONE
 
 COMPARED_ROWS = 1000  # the most texts on which two settings are compared
 _UNTRUNCATED_BATCH = 100
@@ -24,7 +27,8 @@ class TokenizedTexts:
 
     model: KerasModel
     sequences: list[Array]
-    truth: "Array | None"  # the output index of each text's label
+    truth: "Array | None"  # each text's true answer
+    task: Task
     _score_cache: dict[TextSpec, Array] = field(default_factory=dict)
 
     def ids(self, spec: TextSpec, rows: Any = slice(None)) -> Array:
@@ -60,12 +64,21 @@ class TokenizedTexts:
         return np.concatenate(batches)[np.argsort(order)]
 
 
-def clear_winner(scores: Mapping[str, Array], truth: Array, margin: float = 0) -> tuple[str, float] | None:
+def _is_right(task: Task, scores: Array, truth: Array) -> Array:
+    if task.name is not TaskName.SINGLE_LABEL:
+        return task.is_right(scores, truth)
+    has_label = truth != NONE
+    return correct_predictions(scores[has_label], truth[has_label]) if has_label.any() else has_label
+
+
+def clear_winner(
+    task: Task, scores: Mapping[str, Array], truth: Array, margin: float = 0
+) -> tuple[str, float] | None:
     """Return the choice that is significantly more accurate than all the others, and its lead in points.
 
     Return None unless each 95% interval of its lead lies above `margin`.
     """
-    correct = {choice: correct_predictions(each, truth) for choice, each in scores.items()}
+    correct = {choice: _is_right(task, each, truth) for choice, each in scores.items()}
     best = max(correct, key=lambda choice: correct[choice].sum())
     leads = [paired_drop(correct[best], correct[other]) for other in correct if other != best]
     return (best, min(lead.points for lead in leads)) if all(lead.low > margin for lead in leads) else None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.export.infer.padding import padding_matters
+from edgeclf.export.infer.task import task_of
 from edgeclf.export.inspection import LayerSummary, ModelSummary
 from edgeclf.importers.models.keras_model import KerasModel, load_keras_model
 from edgeclf.importers.models.vetting import NeedsCode
@@ -23,13 +24,14 @@ def describe(
     except NeedsCode as need:
         return replace(summary, missing={need.flag: str(need)})
     inputs = f"a bag of {model.width:,} words" if model.bag else f"{model.length or 'any number of'} ids"
+    returned = "one value" if model.outputs == 1 else f"{model.outputs} scores"
     source = "its own TextVectorization" if model.vectorizer is not None else "a separate tokenizer"
     return replace(
         summary,
         layers=[_layer(layer) for layer in getattr(model.model, "layers", ())] or summary.layers,
         missing=_missing(model),
         parameters=_parameters(model.model),
-        interface=f"The model accepts {inputs} from {source}, and returns {model.outputs} scores.",
+        interface=f"The model accepts {inputs} from {source}, and returns {returned}.",
         route="general" if model.unsupported_reason else "fast",
         unsupported_reason=model.unsupported_reason,
     )
@@ -64,7 +66,12 @@ def _missing(model: KerasModel) -> dict[str, str]:
         if padding_matters(model, model.length or max(model.min_length, _TRIAL_LENGTH)):
             missing["--padding SIDE"] = "pre or post, as in training. Labelled --data often shows which."
         missing["--truncating SIDE"] = "pre or post: the side on which training truncated long texts."
+    if task_of(model) is None:
+        missing["--task TASK"] = "single-label or multi-label. Default: from labelled --data."
+    if model.outputs > 1:
+        missing["--labels A,B,..."] = (
+            f"The names of its {model.outputs} outputs, in order. Default: from --data."
+        )
     return missing | {
-        "--labels A,B,...": f"The names of its {model.outputs} outputs, in order. Default: from --data.",
-        "--data FILE": "Texts that the model was not trained on. Without them, int8 is not checked.",
+        "--data FILE": "Texts that the model was not trained on. Without them, int8 is not checked."
     }

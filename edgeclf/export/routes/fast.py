@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from edgeclf.export.routes.route import ModelFile, Route
-from edgeclf.metrics.classification import total_variation
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.calibration import Calibration, calibrate
 from edgeclf.optimize.quantize.plans import Plan, int8_percentages, more_exact_plans, quantize
@@ -39,7 +38,7 @@ class FastRoute(Route):
         """Return how far the scores under a quantization plan are from Keras's, on a subset of the texts."""
         rows = self.reference.first(_SEARCH_ROWS)
         content = format.write(self._quantized(plan, mode))
-        return total_variation(rows.scores, format.run(content, rows.ids))
+        return rows.task.distance(rows.scores, format.run(content, rows.ids))
 
     def quantized_file(self, format: Format, mode: QuantizationMode) -> ModelFile:
         plan = format.plan(self.network, mode, self.target)

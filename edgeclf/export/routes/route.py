@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.metrics.classification import compare
-from edgeclf.metrics.reference import FLOAT_TOLERANCE, Limits, Reference
+from edgeclf.metrics.comparison import Limits
 from edgeclf.reports.export_record import FileReport
 from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import LimitError
 from edgeclf.runtime.manifest import QuantizationMode
+from edgeclf.runtime.self_check import score_scale
 from edgeclf.support.profiles import Target
+from edgeclf.tasks.reference import FLOAT_TOLERANCE, Reference
 from edgeclf.writers.format import Format
 
 _FLOAT_ROWS = 1000  # the texts that a float32 file is checked on
@@ -73,13 +74,14 @@ class Route(ABC):
         """Return the float32 file. Raise LimitError if its scores differ from those of Keras."""
         content = self.float_content(format)
         rows = self.reference.first(_FLOAT_ROWS)
-        check = compare(rows.scores, format.run(content, rows.ids), rows.truth)
-        on_edges = compare(self.edge_cases.scores, format.run(content, self.edge_cases.ids), None)
+        check = rows.compare(format.run(content, rows.ids))
+        on_edges = self.edge_cases.compare(format.run(content, self.edge_cases.ids))
         difference = float(np.max([check.max_difference, on_edges.max_difference]))
-        if not difference <= FLOAT_TOLERANCE:
+        tolerance = FLOAT_TOLERANCE * max(map(score_scale, (rows.scores, self.edge_cases.scores)))
+        if not difference <= tolerance:
             raise LimitError(
                 f"The float32 {format.name} file differs from Keras by {difference:.2g}, "
-                f"which is above the tolerance of {FLOAT_TOLERANCE:g}.\n"
+                f"which is above the tolerance of {tolerance:.2g}.\n"
                 "Nothing was written. The model amplifies rounding errors, or its conversion is faulty."
             )
         check = replace(check, max_difference=difference)
@@ -92,10 +94,9 @@ class Route(ABC):
     ) -> ModelFile:
         """Compare a quantized file with the reference. `details` are further fields of its report."""
         scores = format.run(content, self.reference.ids)
-        check = compare(self.reference.scores, scores, self.reference.truth)
+        check = self.reference.compare(scores)
         report = FileReport(format.name, mode, format.file_size(content), check, **details)
         if variations := self.reference.variations:
-            expected = np.concatenate([self.reference.scores, variations.scores])
             actual = np.concatenate([scores, format.run(content, variations.ids)])
-            report = replace(report, with_variations=compare(expected, actual, None))
+            report = replace(report, with_variations=self.reference.with_variations().compare(actual))
         return ModelFile(content, report, self.reference.misses(scores, self.limits, report.with_variations))

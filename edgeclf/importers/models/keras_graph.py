@@ -83,7 +83,13 @@ class Graph:
             self.takes_bag, bag, factors = True, self._bag, self._bag.factors(columns)
             ids = {"id_count": columns + bag.first_id, "first_id": bag.first_id}
             self.layers += [
-                layers.Bag(name=_COUNTS, inputs=(IDS,), counting=bag.mode, **ids),
+                layers.Bag(
+                    name=_COUNTS,
+                    inputs=(IDS,),
+                    counting=bag.mode,
+                    idf=bag.norm_factors(columns),
+                    **ids,
+                ),
                 layers.Scale(name=_FEATURES, inputs=(_COUNTS,), factor=factors, shift=0 * factors),
             ]
         return _FEATURES

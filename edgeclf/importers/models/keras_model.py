@@ -22,6 +22,7 @@ from edgeclf.importers.models.repairs import custom_standardize
 from edgeclf.importers.options import CustomObjects
 from edgeclf.network.layers import Activation, Dense, Embedding, Layer, shortest_length
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.attributes import replaced_attribute
 from edgeclf.support.errors import reported_as
@@ -49,6 +50,7 @@ class KerasModel:
     bag: Bag | None = None  # None if the model reads a sequence of token ids
     device: str = "CPU"  # checks use the CPU, since a GPU may compute at lower precision
     cudnn: bool = False
+    task: TaskName | None = None  # None if only the model itself has to show it
 
     @property
     def all_layers(self) -> list[Any]:
@@ -121,8 +123,8 @@ class KerasModel:
 
     @property
     def outputs(self) -> int:
-        """The number of labels. A single output unit stands for two."""
-        return max(2, self.output_units)
+        """The number of labels. A single output unit stands for two, except in a regression."""
+        return 1 if self.head == "value" else max(2, self.output_units)
 
     @property
     def output_units(self) -> int:
@@ -131,7 +133,7 @@ class KerasModel:
     @property
     def has_unexplained_output(self) -> bool:
         """Whether the model ends in a linear layer whose loss does not show that it outputs logits."""
-        return self.head != "linear" and not takes_logits(self.loss, self.output_units)
+        return self.head in ("sigmoid", "softmax") and not takes_logits(self.loss, self.output_units)
 
     @property
     def embeddings(self) -> list[Array]:
@@ -143,14 +145,20 @@ class KerasModel:
         """Return the shape of a batch of texts, for a model that holds its tokenizer."""
         return [batch, *(1 for _ in _input_shape(self.model)[1:])]
 
+    @property
+    def has_several_sigmoids(self) -> bool:
+        return self.output_units > 1 and "sigmoid" in (self.head, self._last_activation)
+
+    @cached_property
+    def _last_activation(self) -> str:
+        if isinstance(self._graph, Graph):
+            return str(vars(self._graph.layers[-1])["activation"])
+        return tf_graph.last_activation(self.frozen)
+
     @cached_property
     def head(self) -> Head:
         """The activation that turns the model's output into probabilities."""
-        if isinstance(self._graph, Graph):
-            activation = vars(self._graph.layers[-1])["activation"]
-        else:
-            activation = tf_graph.last_activation(self.frozen)
-        return missing_head(self.name, activation, self._output_shape, self.loss)
+        return missing_head(self.name, self._last_activation, self._output_shape, self.loss, self.task)
 
     @contextmanager
     def portable(self) -> Iterator[None]:
@@ -227,6 +235,7 @@ def load_keras_model(
     weights: Path | None = None,
     custom_objects: CustomObjects = (),
     device: str = "CPU",
+    task: TaskName | None = None,
 ) -> KerasModel:
     """Load a classifier from a path or a live model.
 
@@ -236,11 +245,13 @@ def load_keras_model(
         raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
     if isinstance(source, Path):
         saved = read_model(source, weights)
-        return _examined(str(source), build(saved, trust_code, custom_objects, device), saved.loss, device)
+        return _examined(
+            str(source), build(saved, trust_code, custom_objects, device), saved.loss, device, task
+        )
     if not is_a(source, "Model") or not source.built:
         raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
     return _examined(
-        f"Model {source.name!r}", Built(source, framework_of(source)), _live_loss(source), device
+        f"Model {source.name!r}", Built(source, framework_of(source)), _live_loss(source), device, task
     )
 
 
@@ -251,7 +262,7 @@ def _live_loss(model: Any) -> Loss:
     return _live_loss(last) if not loss.name and is_a(last, "Model") else loss
 
 
-def _examined(name: str, built: Built, loss: Loss, device: str) -> KerasModel:
+def _examined(name: str, built: Built, loss: Loss, device: str, task: TaskName | None) -> KerasModel:
     """Work out the model's input, and raise if it is not a classifier that can be exported."""
     model, standardize = built.model, built.standardize
     inputs = getattr(model, "inputs", None) or []
@@ -278,7 +289,9 @@ def _examined(name: str, built: Built, loss: Loss, device: str) -> KerasModel:
             "Export a model that includes its Embedding layer."
         )
 
-    loaded = KerasModel(name, model, built.framework, loss, vectorizer, standardize, shape[1], bag, device)
+    loaded = KerasModel(
+        name, model, built.framework, loss, vectorizer, standardize, shape[1], bag, device, task=task
+    )
     if not bag and loaded.table_rows is None:
         if shape[1] is None:
             raise EdgeclfError(f"{name} has no Embedding layer or fixed input size. Give its Input a shape.")
@@ -292,7 +305,7 @@ def _examined(name: str, built: Built, loss: Loss, device: str) -> KerasModel:
             f"{name} draws random numbers in {operator!r}, so its scores vary. "
             "Remove that step, or any training=True argument."
         )
-    _ = loaded.head  # raises if the model is not a classifier
+    _ = loaded.head  # raises if the output cannot serve the task
     return loaded
 
 

@@ -1,7 +1,7 @@
 """text.json, in which `edgeclf train` records everything about a model that its .keras file lacks."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,19 @@ from edgeclf.importers.tokenizers.training_run import TEXT_FORMAT, TrainingRun
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 
-_VERSION = 1
+_VERSION = 2
 
 
-def text_file_content(words: ImportedTokenizer, model: Path, validation: str, training_digest: str) -> bytes:
-    """Return the content of text.json. It is saved next to the model, and `validation` is relative to it."""
+def text_file_content(words: ImportedTokenizer, model: Path, **run: object) -> bytes:
+    """Return the content of text.json, which is saved next to the model. `run` has TrainingRun's fields."""
     record = {
         "format": TEXT_FORMAT,
         "format_version": _VERSION,
         "model_checksum": checksum_and_size(model, None)[0],
-        "validation": validation,
-        "training_digest": training_digest,
+        **run,
         "labels": words.labels,
         "text": words.spec.to_manifest()[0],
-        "bag": words.bag and asdict(words.bag),
+        "bag": words.bag and words.bag.as_json(),
         "vocabulary": words.vocabulary,
     }
     return json.dumps(record).encode() + b"\n"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.importers.models.source import checksum_and_size
+from edgeclf.runtime.decision import TaskName
 from edgeclf.support.errors import MALFORMED_CONTENT
 
 TEXT_FILE, TRAINING_FILE = "text.json", "training.json"
@@ -21,11 +22,18 @@ class TrainingRun:
     model_checksum: str
     validation: Path
     training_digest: str | None  # None before version 0.4
+    task: TaskName = TaskName.SINGLE_LABEL
+    # If the final model was fitted on the validation split too: that split's digest, and the thresholds of
+    # --threshold auto, from the predictions on texts that were held out.
+    fitted_digest: str | None = None
+    thresholds: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, text_file: Path, content: dict[str, Any]) -> "TrainingRun":
         validation = text_file.parent / content["validation"]
-        return cls(text_file, content["model_checksum"], validation, content.get("training_digest"))
+        task, fitted = TaskName(content.get("task", cls.task)), content.get("fitted_digest")
+        digest, thresholds = content.get("training_digest"), tuple(map(float, content.get("thresholds", ())))
+        return cls(text_file, content["model_checksum"], validation, digest, task, fitted, thresholds)
 
     def wrote(self, model: Path) -> bool:
         """Return whether `model` is the unchanged file that this run saved."""

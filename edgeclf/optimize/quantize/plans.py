@@ -14,6 +14,7 @@ Plan: TypeAlias = dict[Matrix, WeightEncoding]
 
 # int8 arithmetic has to quantize its input at every call. docs/internals.md has the measurements.
 LARGE_MATRIX = 16_384  # from this many weights on, int8 saves more than that costs
+_NARROW_BAG = 4  # up to this many outputs, a scale for each word would outweigh its weights
 MANY_STEPS = 48  # from this many time steps on, the cost of starting a recurrent loop is negligible
 
 
@@ -25,6 +26,9 @@ def quantize(network: Network, plan: Plan, calibration: Calibration) -> Network:
         for field, weight in layer.weights().items():
             matrix = (layer.name, field)
             encoded[field] = encode(weight.values, plan[matrix], table=table, gram=calibration.get(matrix))
+        if isinstance(layer, layers.Embedding) and layer.idf:
+            encoding = WeightEncoding(plan[layer.name, "table"].bits, one_scale=True)
+            encoded["idf"] = encode(layer.idf.values, encoding, table=True)
         network = network.swap(layer, replace(layer, **encoded))
     return network
 
@@ -40,6 +44,15 @@ def int8_percentages(network: Network) -> tuple[float, float]:
 
 def uniform_plan(network: Network, encoding: WeightEncoding) -> Plan:
     return {(layer.name, field): encoding for layer, field, _ in network.weights()}
+
+
+def int8_storage_plan(network: Network) -> Plan:
+    """Return the plan that each format starts from: int8 weights, and float arithmetic."""
+    plan = uniform_plan(network, WeightEncoding())
+    for layer in network.layers:
+        if isinstance(layer, layers.Embedding) and layer.idf and layer.table.shape[1] <= _NARROW_BAG:
+            plan[layer.name, "table"] = WeightEncoding(one_scale=True)
+    return plan
 
 
 def full_integer_plan(network: Network, bits: int) -> Plan:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.metrics.classification import compare
+from edgeclf.metrics.comparison import Limits
 from edgeclf.metrics.intervals import Z95_ONE_SIDED, paired_drop, wilson_upper_bound
-from edgeclf.metrics.reference import Limits, Reference
 from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.record import ConfidenceBounds
 from edgeclf.runtime.arrays import Array
+from edgeclf.tasks.reference import Reference
 
 JUDGED_SHARE = 0.4  # of the texts, for the search and again for acceptance; fitting uses the rest
 
@@ -48,26 +48,25 @@ class Trial:
         """
         reference, limits, rows = self.reference, self.limits, len(self.shuffled)
         scores, shuffled_scores = np.split(scores, 2)
-        result = compare(reference.scores, scores, reference.truth)
-        shuffled_agreement = compare(self.shuffled.scores, shuffled_scores, None).agreement
+        result = reference.compare(scores, Z95_ONE_SIDED)
+        shuffled = replace(reference, ids=self.shuffled.ids, scores=self.shuffled.scores, truth=None)
+        shuffled_agreement = shuffled.compare(shuffled_scores).agreement
         changed = (100 - result.agreement) / 100 * rows
         most_changed = max(changed, (100 - shuffled_agreement) / 100 * rows)
         agreement = 100 - 100 * wilson_upper_bound(most_changed + caution * math.sqrt(2 * most_changed), rows)
         misses, drop = [], None
         if agreement < (required := limits.min_agreement):
             misses.append(f"agreement may be only {agreement:.2f}% (--min-agreement {required:g})")
-        if reference.truth is not None:
-            before, after = (each.argmax(axis=1) == reference.truth for each in (reference.scores, scores))
-            safety_margin = 100 * caution * math.sqrt(2 * changed) / rows
-            drop = paired_drop(before, after, Z95_ONE_SIDED).high + safety_margin
+        if result.drop:
+            drop = result.drop.high + 100 * caution * math.sqrt(2 * changed) / rows
             if drop > (allowed := limits.max_drop):
                 misses.append(f"the drop may be {drop:.2f} points, and --max-drop allows {allowed:.2f}")
         else:
             # Use the original model's predictions as labels, so that the loss of a rare class is noticed.
-            reference = replace(reference, truth=reference.scores.argmax(axis=1))
+            reference = replace(reference, truth=reference.task.decide(reference.scores))
         misses += reference.misses(scores, Limits(math.inf, limits.max_class_drop, 0))
         bounds = ConfidenceBounds(rows, agreement, drop)
-        return TrialResult(result.agreement, shuffled_agreement, result.accuracy, bounds, misses)
+        return TrialResult(result.agreement, shuffled_agreement, result.quality, bounds, misses)
 
 
 def texts_needed(limits: Limits, labelled: bool) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from edgeclf.metrics.classification import total_variation
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.calibration import calibrate
 from edgeclf.optimize.quantize.plans import quantize
@@ -55,9 +54,9 @@ class Checker:
         return 100 * cost.work / self._original.work, 100 * cost.size / self._original.size
 
     def error(self, network: Network) -> float:
-        """Return the mean probability mass that moves, a fast and smooth proxy for disagreement."""
+        """Return how far the scores move, which is a fast and smooth proxy for disagreement."""
         rows = self.trial.shuffled[:_QUICK_ROWS]
-        return total_variation(rows.scores, self.task.float_scores(network, rows.ids))
+        return rows.task.distance(rows.scores, self.task.float_scores(network, rows.ids))
 
     def quantized(self, network: Network, formats: Sequence[FileFormat]) -> list[Network]:
         """Return the network as it is quantized for each format."""

@@ -1,12 +1,13 @@
 """The texts that slimming fits on, with the original model's scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edgeclf.network import Network
 from edgeclf.runtime.arrays import Array
+from edgeclf.tasks import SingleLabel, Task
 
 _RARE_USES, _RARE_SHARE = 5, 0.05
 _VALUES_AT_ONCE = 24_000_000
@@ -36,26 +37,24 @@ class Examples:
 
     ids: Array
     scores: Array
+    task: Task = field(default_factory=SingleLabel)
 
     def __getitem__(self, rows: "slice | Array") -> "Examples":
-        return Examples(self.ids[rows], self.scores[rows])
+        return Examples(self.ids[rows], self.scores[rows], self.task)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @property
     def uncertainty(self) -> Array:
-        """For each text, a value from 1 if the top two labels tie down to 0 if the label is certain."""
-        second, first = np.sort(self.scores, axis=1)[:, -2:].T
-        result: Array = 2 * np.sqrt(first * second) / (first + second + 1e-30)
-        return result
+        return self.task.uncertainty(self.scores)
 
     def sample_uncertain(self, count: int) -> "Examples":
         """Sample texts in proportion to their uncertainty, since only uncertain labels can flip.
 
         Any prefix of the result is such a sample too.
         """
-        labels = self.scores.argmax(axis=1)
+        labels = self.task.strata(self.task.decide(self.scores))
         # Oversample rare classes, or the channels that only they need would look unused.
         chances = (self.uncertainty + 1e-3) / np.sqrt(np.bincount(labels)[labels])
         keys = np.random.default_rng(0).exponential(size=len(self)) / chances

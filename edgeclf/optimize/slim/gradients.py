@@ -1,4 +1,4 @@
-"""Per-text gradients of the classification margin with respect to each matrix product."""
+"""Per-text gradients of the decision margin with respect to each matrix product."""
 
 import gc
 from collections.abc import Iterator
@@ -12,10 +12,9 @@ from edgeclf.network import Network
 from edgeclf.network.layers import Recurrent
 from edgeclf.network.lowering import Lowering
 from edgeclf.network.weight import Matrix
+from edgeclf.optimize.slim.examples import Examples
 from edgeclf.optimize.slim.tape import Tape
 from edgeclf.runtime.arrays import Array
-
-TINY = 1e-7  # added to a probability before taking its logarithm
 
 
 @dataclass(frozen=True)
@@ -31,19 +30,6 @@ class Product:
     gradients: Array  # of the margin, with respect to the product's results
 
 
-def margin_signs(expected: Array, scores: Array) -> Array:
-    """Return, per text, +1 at the expected label and -1 at the runner-up over both sets of scores."""
-    signs: Array = np.eye(expected.shape[1], dtype=np.float32)[expected.argmax(axis=1)]
-    signs[np.arange(len(signs)), (expected + scores - 3 * signs).argmax(axis=1)] = -1
-    return signs
-
-
-def margins(scores: Array, signs: Array) -> Array:
-    """Return, per text, the log-probability of the expected label minus that of the runner-up."""
-    result: Array = (signs * np.log(scores + TINY)).sum(axis=1)
-    return result
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Pause garbage collection, since scanning a long tape for cycles takes longer than the arithmetic."""
@@ -57,12 +43,12 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def margin_gradients(network: Network, ids: Array, expected: Array) -> tuple[Array, Iterator[Product]]:
-    """Return each text's margin in `expected` minus its margin in the network, and the margin's gradients."""
-    tape = Tape()
+def margin_gradients(network: Network, examples: Examples) -> tuple[Array, Iterator[Product]]:
+    """Return each text's original margin minus its margin in the network, and the margin's gradients."""
+    tape, ids = Tape(), examples.ids
     scores = Lowering[Any](network, tape, ids).output
-    signs = margin_signs(expected, scores)
-    gradients = tape.backward(scores, signs / (scores + TINY))
+    residuals, output_gradients = examples.task.margins(examples.scores, scores)
+    gradients = tape.backward(scores, output_gradients)
 
     def by_use(arrays: list[Array]) -> Array:
         return np.concatenate([each.reshape(len(ids), -1, each.shape[-1]) for each in arrays], axis=1)
@@ -77,4 +63,4 @@ def margin_gradients(network: Network, ids: Array, expected: Array) -> tuple[Arr
                     inputs, found = map(list, zip(*uses, strict=True))
                     yield Product((layer.name, field), columns, by_use(inputs), by_use(found))
 
-    return margins(expected, signs) - margins(scores, signs), products()
+    return residuals, products()

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeclf.metrics.reference import Reference
 from edgeclf.network import Network, layers
 from edgeclf.optimize.slim.acceptance import JUDGED_SHARE, Trial, texts_needed
 from edgeclf.optimize.slim.checker import Checker
@@ -19,6 +18,7 @@ from edgeclf.optimize.slim.search import search
 from edgeclf.optimize.slim.task import FileFormat, SlimTask
 from edgeclf.runtime.arrays import Array
 from edgeclf.support.progress import Progress
+from edgeclf.tasks.reference import Reference
 
 _MIN_ROWS, _MAX_ROWS = 5000, 25_000  # texts to draw; more expensive models get fewer
 _WORK = 9e11  # the budget of multiplications for running the original model on those texts
@@ -79,11 +79,11 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
     held_out, searched, fitted = np.split(np.arange(len(ids)), int(JUDGED_SHARE * len(ids)) * np.arange(1, 3))
 
     def examples(rows: Array) -> Examples:
-        return Examples(rows, task.float_scores(task.network, rows))
+        return Examples(rows, task.float_scores(task.network, rows), task.reference.task)
 
     def trial(rows: Array, scores: Array) -> Trial:
         known = None if truth is None else truth[rows]
-        reference = Reference(ids[rows], scores, known, task.reference.labels, real_text=True)
+        reference = replace(task.reference, ids=ids[rows], scores=scores, truth=known, variations=None)
         return Trial(reference, examples(shuffled[rows]), task.limits)
 
     # Augment a small fitting split with further shuffles of its rare words.
@@ -93,7 +93,7 @@ def slim(task: SlimTask, formats: Sequence[FileFormat], progress: Progress) -> S
     checker = Checker(task, ids[fitted], trial(searched, examples(ids[searched]).scores))
     pruner = Pruner(unfold(task.network), uncertain[:_STATISTICS_ROWS])
     found = search(pruner, uncertain, checker, math.ceil(effort**2 * _TRIALS), progress)
-    original_accuracy = checker.trial.reference.accuracy
+    original_accuracy = checker.trial.reference.own_scores.quality
     record = SlimRecord(candidates=tuple(checker.candidates), original_accuracy=original_accuracy)
     if found is None:
         refusal = f"no network that saves a tenth of the cost meets the limits on {len(searched):,} texts."

@@ -73,7 +73,7 @@ class Pruner:
         }
         skipping = skip_recurrent_padding(network)
         for batch in self._examples.batches(network):
-            for product in margin_gradients(skipping, batch.ids, batch.scores)[1]:
+            for product in margin_gradients(skipping, batch)[1]:
                 if product.matrix not in sums:
                     continue
                 layer, field = network[product.matrix[0]], product.matrix[1]

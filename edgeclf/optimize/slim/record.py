@@ -26,7 +26,7 @@ class Candidate:
     size: float
     agreement: float
     traded_agreement: float  # agreement with the texts' rare words shuffled
-    accuracy: float | None
+    accuracy: float | None  # or the task's main metric, as in Comparison.quality
     passed: bool
 
 

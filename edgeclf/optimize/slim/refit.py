@@ -53,7 +53,7 @@ def _normal_equations(network: Network, columns: _Columns, examples: Examples) -
     count, skipping = max(span.stop for span in columns.values()), skip_recurrent_padding(network)
     jacobians, errors = [], []
     for batch in examples.batches(network):
-        residuals, products = margin_gradients(skipping, batch.ids, batch.scores)
+        residuals, products = margin_gradients(skipping, batch)
         rows = np.zeros((len(batch), count), np.float32)
         for product in products:
             name, field = product.matrix

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from edgeclf.metrics.reference import Limits, Reference
+from edgeclf.metrics.comparison import Limits
 from edgeclf.network import Network
 from edgeclf.optimize.quantize.plans import Plan
 from edgeclf.optimize.slim.cost import Cost, count_cost
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.support.profiles import Target
+from edgeclf.tasks.reference import Reference
 
 
 class FileFormat(Protocol):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.network import layers
+from edgeclf.network import bags, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block
 from edgeclf.network.lowering import Lowering, block_contribution
@@ -30,6 +30,10 @@ class StreamingLowering(Lowering[Tensor]):
     """Starts each aggregation after the blocks of padding, from their stored total."""
 
     ops: COps
+
+    def weighted_sum(self, rows: layers.Embedding) -> Tensor:
+        """The loops skip each padding id, so they need no branch per prefix."""
+        return bags.weighted_sum(rows, self.network.length, self.ops, self.ids)
 
     def aggregate(self, layer: layers.Aggregation, x: LazySequence[Tensor]) -> Tensor:
         ops, program, is_post = self.ops, self.ops.program, self.network.padding == "post"

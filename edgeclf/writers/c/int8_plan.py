@@ -1,7 +1,7 @@
 """Which matrices the C multiplies in int8. It is a rule on shapes, so the same model gives the same file."""
 
 from edgeclf.network import Network, layers
-from edgeclf.optimize.quantize.plans import Plan, uniform_plan
+from edgeclf.optimize.quantize.plans import Plan, int8_storage_plan
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.support.profiles import Target
 from edgeclf.writers.c.products import NARROW_OUTPUTS
@@ -13,7 +13,7 @@ _WIDE_EMBEDDING = 16
 
 
 def int8_plan(network: Network, target: Target) -> Plan:
-    plan = uniform_plan(network, WeightEncoding())
+    plan = int8_storage_plan(network)
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Embedding) or weight.shape[1] <= NARROW_OUTPUTS:
             continue

@@ -1,7 +1,7 @@
 """The primitives as C, for one text per call. Most only build expressions, and emit no code themselves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,13 +35,6 @@ _ON_FLOATS = _OPERATORS | {
 }
 _LIBM = {"exp": "expf", "log": "logf", "sqrt": "sqrtf", "abs": "fabsf", "gelu": "gelu"}
 _LOWEST = float_literal(float(np.finfo(np.float32).min))
-
-
-@dataclass(frozen=True, eq=False)
-class _Histogram(Tensor):
-    """The counts of all ids. Looking up only the text's own ids in it needs no array of that size."""
-
-    ids: Tensor | None = None
 
 
 class COps(Ops[Tensor]):
@@ -94,7 +87,8 @@ class COps(Ops[Tensor]):
             return (_ON_INTEGERS if x.is_integer else _ON_FLOATS)[kind].format(*operands)
 
         steps = max(x.steps or 0, other.steps or 0) or None
-        nonzero_if = other.nonzero_if if kind == "mul" and other.steps == steps else None
+        guards = (each.nonzero_if for each in (other, x) if kind == "mul" and each.steps == steps)
+        nonzero_if = next(filter(None, guards), None)
         channels, has_product = max(x.channels, other.channels), x.has_product or other.has_product
         return Tensor(steps, channels, read, x.is_integer, None, has_product, nonzero_if)
 
@@ -186,17 +180,12 @@ class COps(Ops[Tensor]):
         return Tensor(x.steps, 1, lambda row, _: f"(int32_t){x.read(row)}", is_integer=True)
 
     def histogram(self, ids: Tensor, id_count: int) -> Tensor:
-        def count() -> str:
-            counts = self.program.allocate(id_count)
-            self.program.emit(
-                f"memset({counts}, 0, {id_count} * sizeof(float));",
-                f"for (int r = 0; r < {ids.rows}; r++) {counts}[{ids.read('r')}] += {ids.read('r')} != 0;",
-            )
-            return counts
-
-        return _Histogram(
-            id_count, 1, lambda row, _: f"{self.program.once(count, count)}[{row}]", has_product=True, ids=ids
+        counts = self.program.allocate(id_count)
+        self.program.emit(
+            f"memset({counts}, 0, {id_count} * sizeof(float));",
+            f"for (int r = 0; r < {ids.rows}; r++) {counts}[{ids.read('r')}] += {ids.read('r')} != 0;",
         )
+        return in_memory(self.program, counts, id_count, 1)
 
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         program, (_, width), scale = self.program, table.shape, table.scale
@@ -222,7 +211,8 @@ class COps(Ops[Tensor]):
         is_integer = table.dtype.kind == "i"
         name = self.program.constant("table", smallest_unsigned(table) if is_integer else table)
         rows = in_memory(self.program, name, len(table), table[0].size, is_integer=is_integer)
-        return select_rows(rows, index.steps, index.read)
+        selected = select_rows(rows, index.steps, index.read)
+        return selected if table[0].any() else replace(selected, nonzero_if=index.read)
 
     def affine(self, x: Tensor, kernel: Weight, bias: "Array | None", relu: bool = False) -> Tensor:
         result = Product(self.program, x, [kernel], bias).tensor()
@@ -260,16 +250,18 @@ class COps(Ops[Tensor]):
         return in_memory(self.program, f"({out} + 1)", values.steps, 1, is_integer=True)
 
     def gather_steps(self, x: Tensor, index: Tensor) -> Tensor:
-        if not (isinstance(x, _Histogram) and x.ids is index):
-            return select_rows(x, index.steps, index.read)
-        program, bits = self.program, (index.rows + index.rows // 4).bit_length()
-        repeats = program.allocate(index.rows, "ints")
+        return select_rows(x, index.steps, index.read)
+
+    def repeats(self, ids: Tensor, id_count: int) -> Tensor:
+        """A hash table of the text's own ids needs far less memory than a histogram."""
+        program, bits = self.program, (ids.rows + ids.rows // 4).bit_length()
+        repeats = program.allocate(ids.rows, "ints")
         with program.block(""):
             slots = program.allocate(2**bits, "ints")
             program.emit(
-                f"count_repeats({repeats}, {address_of(program, index)[0]}, {index.rows}, {slots}, {bits});"
+                f"count_repeats({repeats}, {address_of(program, ids)[0]}, {ids.rows}, {slots}, {bits});"
             )
-        return self.expand_to_float(in_memory(program, repeats, index.steps, 1, is_integer=True))
+        return self.expand_to_float(in_memory(program, repeats, ids.steps, 1, is_integer=True))
 
     def padding_length(self, ids: Tensor, at_end: bool) -> Tensor:
         call = f"padding_length({address_of(self.program, ids)[0]}, {ids.rows}, {int(at_end)})"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from edgeclf.network import Network
 from edgeclf.network.evaluate import evaluate
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.self_check import FLOAT_TOLERANCE, INT8_TOLERANCE
+from edgeclf.runtime.decision import DecisionRule, TaskName
+from edgeclf.runtime.self_check import FLOAT_TOLERANCE, INT8_TOLERANCE, score_scale
 from edgeclf.runtime.tokenizer import TextSpec, Tokenizer, to_utf8
 from edgeclf.writers.c.aggregation import StreamingLowering
 from edgeclf.writers.c.ops import COps
@@ -48,6 +49,7 @@ class TextInterface:
     vocabulary: Mapping[str, int]
     id_count: int
     examples: "Sequence[str] | Array"  # for the self-check: texts, or rows of ids if there is no tokenizer
+    rule: DecisionRule = field(default_factory=DecisionRule)
 
 
 def write_c(network: Network, text: TextInterface) -> bytes:
@@ -60,19 +62,21 @@ def write_c(network: Network, text: TextInterface) -> bytes:
     sizes = {"ints": program.peak["ints"], "floats": program.peak["floats"] + MAX_LANES}  # with room to align
     sizes["key_bytes"] = padded(key_bytes(macros), 4) if has_tokenizer else 4
     workspace = 4 * (network.length + sizes["ints"] + sizes["floats"]) + sizes["key_bytes"]
-    header = template(
-        "model.h", **sizes, length=network.length, label_count=len(text.labels), workspace_bytes=workspace
-    )
+    sizes |= {"length": network.length, "label_count": len(text.labels), "workspace_bytes": workspace}
+    flags = {"has_tokenizer": int(has_tokenizer), "is_regression": int(text.rule.task is TaskName.REGRESSION)}
+    header = template("model.h", **sizes, **flags)
     check_macros, check_arrays = _self_check(network, text)
     macros |= check_macros | _settings(text)
     in_int8 = any(weight.scale is not None for *_, weight in network.weights())
+    tolerance = (INT8_TOLERANCE if in_int8 else FLOAT_TOLERANCE) * score_scale(check_arrays["example_scores"])
+    arrays["thresholds"] = np.array(text.rule.thresholds, np.float32)
     labels = ", ".join(map(_string_literal, text.labels))
     parts = [
         _START,
         template("primitives.h"),
         "/* ---- Settings and tables ---- */\n",
         "".join(f"#define {name} ({value:d})\n" for name, value in macros.items())
-        + f"#define TOLERANCE {float_literal(INT8_TOLERANCE if in_int8 else FLOAT_TOLERANCE)}\n",
+        + f"#define TOLERANCE {float_literal(tolerance)}\n",
         f"const char *const model_labels[MODEL_LABEL_COUNT] = {{{labels}}};\n",
         *(declaration(*each) for each in (arrays | check_arrays | program.constants).items()),
         "/* ---- The network ---- */\n",
@@ -98,7 +102,8 @@ def _network_program(network: Network) -> Program:
 def _settings(text: TextInterface) -> dict[str, int]:
     spec = text.spec
     return {
-        "HAS_TOKENIZER": spec.split != "none",
+        "HAS_THRESHOLDS": bool(text.rule.thresholds),
+        "IS_MULTI_LABEL": text.rule.task is TaskName.MULTI_LABEL,
         "ID_COUNT": text.id_count,
         "NO_ID": _NO_ID,
         "START_ID": _NO_ID if spec.start_id is None else spec.start_id,

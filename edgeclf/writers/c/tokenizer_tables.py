@@ -30,6 +30,7 @@ def tokenizer_tables(spec: TextSpec, vocabulary: Mapping[str, int], id_count: in
         "SPLIT_WHITESPACE": spec.split == "whitespace",
         "SEPARATOR_BYTES": len(separator),
         "WIDEST_NGRAM": max(spec.ngrams),
+        "WIDEST_SUBWORD": max(spec.subwords, default=0),
         "CHANGED_COUNT": len(changes),
         "SPLIT_HERE": _SPLIT_HERE,
         "DELETE_BYTE": _DELETE_BYTE,
@@ -42,13 +43,16 @@ def tokenizer_tables(spec: TextSpec, vocabulary: Mapping[str, int], id_count: in
         "changes": np.frombuffer(b"".join(changes.values()), np.uint8),
         "separator": np.frombuffer(separator + b"\0", np.uint8),
         "ngram_widths": np.array(spec.ngrams, np.uint8),
+        "subword_widths": np.array(spec.subwords, np.uint8),
     }
     return macros, arrays
 
 
 def _alphabet(spec: TextSpec, vocabulary: Mapping[str, int]) -> set[str]:
     """Return the characters that the tokenizer tells apart. Any other only makes its word unknown."""
-    return set("".join([*vocabulary, *spec.dropped, spec.filters, spec.delete, spec.separator]))
+    return set(
+        "".join([*vocabulary, *spec.dropped, spec.filters, spec.delete, spec.isolated, spec.separator])
+    )
 
 
 def needs_final_sigma(spec: TextSpec, vocabulary: Mapping[str, int]) -> bool:
@@ -58,7 +62,8 @@ def needs_final_sigma(spec: TextSpec, vocabulary: Mapping[str, int]) -> bool:
 
 def key_bytes(macros: Mapping[str, int]) -> int:
     """Return the room that the longest n-gram needs, with the four zeros that end it."""
-    return macros["WIDEST_NGRAM"] * (macros["PIECE_BYTES"] + 1) + 4
+    for_subwords = macros["WIDEST_SUBWORD"] and 8 * macros["WIDEST_SUBWORD"] + 8
+    return max(macros["WIDEST_NGRAM"] * (macros["PIECE_BYTES"] + 1), for_subwords) + 4
 
 
 def _changes(spec: TextSpec, alphabet: set[str]) -> dict[int, bytes]:

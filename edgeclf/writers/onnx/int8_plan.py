@@ -1,7 +1,13 @@
 """Chooses the matrices that ONNX multiplies in int8. Nothing is timed, so the choice is repeatable."""
 
 from edgeclf.network import Network, layers
-from edgeclf.optimize.quantize.plans import LARGE_MATRIX, MANY_STEPS, Plan, has_even_channels, uniform_plan
+from edgeclf.optimize.quantize.plans import (
+    LARGE_MATRIX,
+    MANY_STEPS,
+    Plan,
+    has_even_channels,
+    int8_storage_plan,
+)
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.support.profiles import Target
 from edgeclf.writers.onnx.recurrence import has_operator
@@ -13,7 +19,7 @@ _LARGE_WITHOUT_DOT_PRODUCT = 65_536  # weights
 def int8_plan(network: Network, target: Target) -> Plan:
     """Store every matrix in int8, and use int8 arithmetic for those that are large enough to gain."""
     large = LARGE_MATRIX if target.has_dot_product else _LARGE_WITHOUT_DOT_PRODUCT
-    plan = uniform_plan(network, WeightEncoding())
+    plan = int8_storage_plan(network)
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Recurrent):
             fused = layer.cell == "lstm" and has_operator(layer)  # onnxruntime has no integer GRU or RNN

@@ -103,10 +103,27 @@ class OnnxOps(Ops[Value]):
     def squeeze_to_int(self, x: Value) -> Value:
         return self.graph.cast(self.graph.squeeze(x, -1), "int32")
 
-    def histogram(self, ids: Value, id_count: int) -> Value:
+    def _counts(self, ids: Value, id_count: int) -> Value:
         graph, real = self.graph, self.graph.cast(self.unary("sign", ids), "float32")
-        zeros = graph.zeros(ids, id_count)
-        return graph.unsqueeze(graph.add("ScatterElements", zeros, ids, real, axis=1, reduction="add"), -1)
+        return graph.add("ScatterElements", graph.zeros(ids, id_count), ids, real, axis=1, reduction="add")
+
+    def histogram(self, ids: Value, id_count: int) -> Value:
+        return self.graph.unsqueeze(self._counts(ids, id_count), -1)
+
+    def repeats(self, ids: Value, id_count: int) -> Value:
+        return self.graph.unsqueeze(
+            self.graph.add("GatherElements", self._counts(ids, id_count), ids, axis=1), -1
+        )
+
+    def weighted_rows(self, table: Weight, ids: Value, weights: Value) -> Value:
+        """Use one matrix product, with each row's scale applied to its weight."""
+        if table.scale is not None and table.scale.size == table.shape[0]:
+            weights = self.binary("mul", weights, self.gather(table.scale, ids))
+            rows = self.graph.cast(self.gather(table.stored, ids), "float32")
+        else:
+            rows = self.lookup(table, ids)
+        by_step = self.graph.add("Reshape", weights, self.graph.ints(0, 1, -1), rank=3)
+        return self.graph.squeeze(self.graph.add("MatMul", by_step, rows), 1)
 
     def lookup(self, table: Weight, ids: Value) -> Value:
         graph = self.graph
@@ -191,6 +208,7 @@ class OnnxOps(Ops[Value]):
     def if_less(self, x: Value, limit: int, source: Value, then: Compute[Value], default: Array) -> Value:
         graph, if_true, if_false = self.graph, Graph(self.graph), Graph(self.graph)
         bound, constant = graph.constant(np.array(limit, np.int64)), graph.constant(default[None])
+        x = graph.cast(x, "int64")
         any_row = graph.add("Less", graph.add("ReduceMin", x), bound)
         then_branch = if_true.to_body(then(OnnxOps(if_true), source))
         else_branch = if_false.to_body(if_false.add("Identity", constant))

@@ -2,7 +2,13 @@
 
 from edgeclf.network import Network, layers
 from edgeclf.network.layers import Layer
-from edgeclf.optimize.quantize.plans import LARGE_MATRIX, MANY_STEPS, Plan, has_even_channels, uniform_plan
+from edgeclf.optimize.quantize.plans import (
+    LARGE_MATRIX,
+    MANY_STEPS,
+    Plan,
+    has_even_channels,
+    int8_storage_plan,
+)
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.support.profiles import Target
 
@@ -16,7 +22,7 @@ def _feeds_recurrent(network: Network, layer: Layer) -> bool:
 
 def int8_plan(network: Network, target: Target) -> Plan:
     """Store every matrix in int8, and use int8 arithmetic for those that are large enough to gain."""
-    plan = uniform_plan(network, WeightEncoding())
+    plan = int8_storage_plan(network)
     for layer, field, weight in network.weights():
         if isinstance(layer, layers.Conv):
             source = network[layer.inputs[0]]

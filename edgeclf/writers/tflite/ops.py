@@ -32,7 +32,10 @@ _OPTIONS = {
 
 def write_tflite(network: Network) -> bytes:
     """Return the TFLite file of a network."""
-    has_bodies = any(isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) for layer in network.layers)
+    has_bodies = any(
+        isinstance(layer, Recurrent) or getattr(layer, "blocks", ()) or network.weighted_rows(layer)
+        for layer in network.layers
+    )
     graph = Graph(Model(has_bodies))
     ids = graph.input(Tensor(0, (1, network.length), "int32"))
     graph.set_outputs(Lowering(fuse_directions(network), TFLiteOps(graph), ids).output)
@@ -104,10 +107,24 @@ class TFLiteOps(Ops[Tensor]):
     def squeeze_to_int(self, x: Tensor) -> Tensor:
         return self.graph.cast(self.graph.reshape(x, *x.shape[:2]), "int32")
 
-    def histogram(self, ids: Tensor, id_count: int) -> Tensor:
+    def _counts(self, ids: Tensor, id_count: int) -> Tensor:
         graph, real = self.graph, self.graph.cast(self.graph.cast(ids, "bool"), "float32")
         inputs = [graph.reshape(ids, *ids.shape, 1), real, graph.ints([id_count])]
-        return graph.reshape(graph.add("SCATTER_ND", inputs, [graph.tensor([id_count])]), 1, id_count, 1)
+        return graph.add("SCATTER_ND", inputs, [graph.tensor([id_count])])
+
+    def histogram(self, ids: Tensor, id_count: int) -> Tensor:
+        return self.graph.reshape(self._counts(ids, id_count), 1, id_count, 1)
+
+    def repeats(self, ids: Tensor, id_count: int) -> Tensor:
+        """Reshaping the whole histogram would copy it, so only the result is reshaped."""
+        return self.graph.reshape(self.graph.gather(self._counts(ids, id_count), ids), *ids.shape, 1)
+
+    def weighted_rows(self, table: Weight, ids: Tensor, weights: Tensor) -> Tensor:
+        """Apply each row's scale to its weight, which saves a product over the whole row."""
+        if table.scale is not None and table.scale.size == table.shape[0]:
+            weights = self.binary("mul", weights, self.gather(table.scale, ids))
+            table = Weight(table.stored, np.ones((1, 1), np.float32))
+        return super().weighted_rows(table, ids, weights)
 
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         return weights.lookup(self, self.graph, table, ids)

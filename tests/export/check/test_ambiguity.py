@@ -43,8 +43,12 @@ def test_a_regression_loss_is_found_in_a_nested_model(options, tmp_path, saved):
     stars = one_unit(0.9, 5.1)
     stars.compile(loss="mse")
     model = wrapped(wrapped(stars))
+    options = replace(options, model=models.save(model, tmp_path) if saved else model)
+    with pytest.raises(EdgeclfError, match="regression model has no classes"):
+        export(replace(options, labels=["a", "b"]))
     with pytest.raises(EdgeclfError, match="was trained for regression"):
-        export(replace(options, model=models.save(model, tmp_path) if saved else model, labels=["a", "b"]))
+        export(replace(options, task="single-label"))
+    assert export(options).rule.task == "regression"
 
 
 @pytest.mark.parametrize(("low", "high"), [(0.9, 5.1), (-0.15, 1)])

@@ -108,7 +108,7 @@ def two_inputs():
 
 
 def regression():
-    model = classifier(Mean(), head=(1,))
+    model = classifier(Mean(), head=(2,))
     model.compile(loss="mse")
     return model
 
@@ -125,7 +125,7 @@ def regression():
         (lambda: randomize(keras.Sequential([keras.Input((5, 3)), layers.GRU(2)])), "not a row of token ids"),
         (ragged, "ragged"),
         (diverged, "NaN"),
-        (regression, "regression"),
+        (regression, "regression, of only one value"),
     ],
 )
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path, build, message):

@@ -15,7 +15,7 @@ from edgeclf.optimize.fold import fold
 from edgeclf.optimize.slim import factoring
 from edgeclf.optimize.slim.examples import Examples, shuffle_rare_words
 from edgeclf.optimize.slim.factoring import FACTOR, refold, unfold
-from edgeclf.optimize.slim.gradients import margin_gradients, margin_signs, margins
+from edgeclf.optimize.slim.gradients import margin_gradients
 from edgeclf.optimize.slim.pruning import Pruner
 from edgeclf.optimize.slim.refit import refit
 from edgeclf.runtime.backends import FORMATS
@@ -49,8 +49,7 @@ def error(network, examples):
 def test_gradients_equal_finite_differences(case):
     network, random = unfold(case.network), np.random.default_rng(0)
     examples = examples_for(network, 20)
-    signs = margin_signs(examples.scores, examples.scores)
-    products = list(margin_gradients(network, examples.ids, examples.scores)[1])
+    products = list(margin_gradients(network, examples)[1])
     assert {each.matrix for each in products} == {
         (layer.name, field) for layer, field, _ in network.weights() if field != "table"
     }
@@ -60,9 +59,10 @@ def test_gradients_equal_finite_differences(case):
         step = np.zeros_like(values)
         step[:, product.columns] = random.normal(0, 1e-3, step[:, product.columns].shape)
         up, down = (
-            margins(
-                evaluate(network.swap(layer, replace(layer, **{field: Weight(each)})), examples.ids), signs
-            )
+            -examples.task.margins(
+                examples.scores,
+                evaluate(network.swap(layer, replace(layer, **{field: Weight(each)})), examples.ids),
+            )[0]
             for each in (values + step, values - step)
         )
         predicted = ((product.inputs @ step[:, product.columns]) * product.gradients).sum(axis=(1, 2))

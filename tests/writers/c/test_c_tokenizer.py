@@ -48,7 +48,7 @@ def random_texts(choose, pieces, count, longest):
 
 def random_spec(choose):
     split = choose.choice(["separator", "separator", "whitespace", "character"])
-    return TextSpec(
+    spec = TextSpec(
         lower=choose.choice(["none", "ascii", "unicode", "unicode"]),
         delete="".join(choose.sample("!'’-_A猫", choose.randint(0, 3))),
         filters="".join(choose.sample(".,\t\n|~é🙂:", choose.randint(0, 5))),
@@ -61,7 +61,10 @@ def random_spec(choose):
         truncating=choose.choice(["pre", "post"]),
         ngrams=choose.choice([(1,), (1,), (1, 2), (3, 2)]),
         dropped=choose.choice([(), ("the", "z")]),
+        isolated="".join(choose.sample("!,猫🙂", choose.choice([0, 2]))),
     )
+    can_have_subwords = split != "character" and spec.separator == " "
+    return replace(spec, subwords=choose.choice([(), (2, 3, 4), (5, 1)]) if can_have_subwords else ())
 
 
 def vocabulary_of(spec, texts):
@@ -92,6 +95,18 @@ def test_any_settings_give_the_ids_of_python(seed):
     ]
     known = [text for text in texts[:800:2] if seed % 2 or not set(text) & set("Σσς")]
     assert_same_ids(spec, vocabulary_of(spec, known), texts)
+
+
+@pytest.mark.parametrize("truncating", ["pre", "post"])
+@pytest.mark.parametrize("split", ["separator", "whitespace"])
+def test_subwords_give_the_ids_of_python(split, truncating):
+    settings = {"split": split, "truncating": truncating, "ngrams": (1, 2), "subwords": (2, 3, 4)}
+    spec = TextSpec("unicode", "'", ".,", unknown_id=1, length=60, isolated="!🙂", **settings)
+    choose = random.Random(0)
+    texts = [
+        text for longest in (4, 12, 900) for text in random_texts(choose, PIECES + MORE_PIECES, 200, longest)
+    ]
+    assert_same_ids(spec, vocabulary_of(spec, texts[:400:2]), texts)
 
 
 def random_pattern(choose, depth=2):

@@ -31,7 +31,7 @@ def unsupported_reason(network: Network) -> str | None:
                 return f"Layer {layer.name!r} has the activation {name}, which int8-full does not support."
         if isinstance(layer, layers.Normalize):
             return f"Layer {layer.name!r} is a LayerNormalization, which int8-full does not support."
-        if isinstance(layer, layers.Bag) or getattr(layer, "counting", "count") != "count":
+        if isinstance(layer, layers.Bag) or getattr(layer, "is_weighted", False):
             dense = next(each for each in network.layers if isinstance(each, layers.Dense))
             return (
                 f"Layer {dense.name!r} reads a TF-IDF, binary or normalized bag of words, which "
@@ -49,7 +49,7 @@ def trace(network: Network, ids: Array, wide: Collection[str]) -> list[Node]:
     """
     ops = Unroller(ids, {weight for layer, _, weight in network.weights() if layer.name in wide})
     output = Lowering(network, ops, ops.ids, UnrolledMask(ops)).output
-    (logits,) = output.node.inputs
+    logits = output.node.inputs[0]
     qparams = logits.qparams
     if qparams and qparams.bits == 8 and (logits.kind, output.node.kind) == ("affine", "sigmoid"):
         # Clip saturated logits, to leave more resolution near the decision boundary.

@@ -7,6 +7,10 @@ static void no_answer(model_result *result) {
     result->label = -1;
 }
 
+INLINE bool reaches_threshold(const model_result *result, int label) {
+    return !result->no_known_words && result->scores[label] >= thresholds[IS_MULTI_LABEL ? label : 0];
+}
+
 /* Pad the first `count` ids of the workspace, and classify them. */
 static void classify(model_workspace *workspace, int count, model_result *result) {
     int32_t *ids = workspace->ids;
@@ -20,16 +24,23 @@ static void classify(model_workspace *workspace, int count, model_result *result
     /* The workspace itself may lie anywhere, but vectors load faster from the start of a cache line. */
     float *floats = workspace->floats + (0 - (uintptr_t)workspace->floats) % 64 / sizeof(float);
     const float *scores = run_network(ids, floats, workspace->ints);
-    result->label = 0;
+    memcpy(result->scores, scores, sizeof result->scores);
+    int highest = 0, best = -1;
     for (int i = 0; i < MODEL_LABEL_COUNT; i++) {
-        result->scores[i] = scores[i];
-        if (scores[i] > scores[result->label]) result->label = i;
+        if (scores[i] > scores[highest]) highest = i;
+        if (HAS_THRESHOLDS && reaches_threshold(result, i) && (best < 0 || scores[i] > scores[best])) best = i;
     }
-    result->score = scores[result->label];
+    result->label = HAS_THRESHOLDS || MODEL_IS_REGRESSION ? best : highest;
+    result->score = scores[best < 0 ? highest : best];
+}
+
+bool model_has_label(const model_result *result, int label) {
+    if (label < 0 || label >= MODEL_LABEL_COUNT || result->label < 0) return false;
+    return IS_MULTI_LABEL ? reaches_threshold(result, label) : label == result->label;
 }
 
 void model_predict(model_workspace *workspace, const char *utf8, size_t bytes, model_result *result) {
-#if HAS_TOKENIZER
+#if MODEL_HAS_TOKENIZER
     classify(workspace, tokenize(workspace, utf8, bytes, &result->truncated), result);
 #else
     (void)workspace, (void)utf8, (void)bytes;
@@ -54,7 +65,7 @@ int model_self_check(model_workspace *workspace) {
     model_result result;
     for (int example = 0; example < EXAMPLE_COUNT; example++) {
         const size_t start = example_starts[example], size = example_starts[example + 1] - start;
-#if HAS_TOKENIZER
+#if MODEL_HAS_TOKENIZER
         model_predict(workspace, (const char *)examples + start, size, &result);
 #else
         model_predict_ids(workspace, examples + start, size, &result);

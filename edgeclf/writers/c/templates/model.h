@@ -14,6 +14,8 @@ extern "C" {
 
 #define MODEL_LENGTH ${length} /* the sequence length, in tokens */
 #define MODEL_LABEL_COUNT ${label_count}
+#define MODEL_HAS_TOKENIZER ${has_tokenizer}
+#define MODEL_IS_REGRESSION ${is_regression} /* if 1, a result's score is the predicted value */
 #define MODEL_WORKSPACE_BYTES ${workspace_bytes}
 
 extern const char *const model_labels[MODEL_LABEL_COUNT]; /* in UTF-8 */
@@ -29,10 +31,10 @@ typedef struct {
 
 typedef struct {
     int label;   /* an index into model_labels, or -1 for none */
-    float score; /* the probability of that label */
+    float score; /* the probability of that label, or else the highest score */
     float scores[MODEL_LABEL_COUNT];
     bool truncated;      /* the text had more tokens than MODEL_LENGTH */
-    bool no_known_words; /* the label is then only the model's default */
+    bool no_known_words; /* the scores are then only the model's default */
 } model_result;
 
 /* Classify `bytes` bytes of text. Any bytes are safe, including invalid UTF-8 and NUL. If the model was
@@ -42,6 +44,9 @@ void model_predict(model_workspace *workspace, const char *utf8, size_t bytes, m
 /* Classify token ids, which are padded or truncated as in training. Return 0, or else the first id that the
  * model does not accept; the label is then -1. */
 int model_predict_ids(model_workspace *workspace, const int32_t *ids, size_t count, model_result *result);
+
+/* Return whether a label applies to the text. With a multi-label model, several can. */
+bool model_has_label(const model_result *result, int label);
 
 /* Return 0 if this build gives the right token ids and scores for some built-in examples. */
 int model_self_check(model_workspace *workspace);

@@ -5,7 +5,7 @@ typedef struct {
     unsigned char *key; /* the pieces of the current n-gram, joined with spaces */
     int next;           /* where the next id goes */
     bool full, truncated;
-    int width, pieces; /* the size of the n-grams, and the finished pieces in `key` */
+    int width, pieces; /* the size of the n-grams or 0 for subwords, and the finished pieces in `key` */
     int size, start;   /* the bytes in `key`, and where its unfinished piece starts */
     int piece_sizes[WIDEST_NGRAM];
 } token_stream;
@@ -39,8 +39,42 @@ INLINE void put_id(token_stream *s, int32_t id) {
     if (s->next == MODEL_LENGTH) s->next = 0, s->full = true;
 }
 
+/* For subwords, `key` has a spare byte and then the end of the current word, which starts with a space. */
+INLINE bool in_subwords(const token_stream *s) { return WIDEST_SUBWORD > 0 && !s->width; }
+
+/* Add the ids of the character n-grams that end with the key. In the vocabulary, a space precedes each. */
+INLINE void put_subwords(token_stream *s) {
+    memset(s->key + s->size, 0, 4);
+    for (size_t i = 0; i < sizeof subword_widths; i++) {
+        int mark = s->size - 1, missing = subword_widths[i];
+        for (; missing && mark; mark--) missing -= (s->key[mark] & 0xC0) != 0x80;
+        if (missing) continue;
+        const unsigned char replaced = s->key[mark];
+        s->key[mark] = ' ';
+        put_id(s, look_up(s->key + mark, s->size - mark));
+        s->key[mark] = replaced;
+    }
+}
+
+INLINE void append_to_subwords(token_stream *s, unsigned char byte) {
+    if (!s->size) s->key[0] = s->key[1] = ' ', s->size = 2;
+    if ((byte & 0xC0) != 0x80) { /* the character before this byte is complete */
+        put_subwords(s);
+        if (s->size > 8 * WIDEST_SUBWORD) {
+            for (int i = 0; i < 4 * WIDEST_SUBWORD; i++) s->key[1 + i] = s->key[s->size - 4 * WIDEST_SUBWORD + i];
+            s->size = 1 + 4 * WIDEST_SUBWORD;
+        }
+    }
+    s->key[s->size++] = byte;
+}
+
 INLINE void end_piece(token_stream *s) {
     if (s->size == s->start) return;
+    if (in_subwords(s)) {
+        append_to_subwords(s, ' '), put_subwords(s);
+        s->size = 0;
+        return;
+    }
     if (WIDEST_NGRAM > 1) s->piece_sizes[s->pieces++] = s->size - s->start;
     if (WIDEST_NGRAM == 1 || s->pieces == s->width) {
         memset(s->key + s->size, 0, 4);
@@ -59,6 +93,10 @@ INLINE void end_piece(token_stream *s) {
 
 /* A piece keeps at most PIECE_BYTES, which is already longer than any word of the vocabulary. */
 INLINE void append(token_stream *s, unsigned char byte) {
+    if (in_subwords(s)) {
+        append_to_subwords(s, byte);
+        return;
+    }
     if (s->size - s->start == PIECE_BYTES) { /* make room, and keep the bytes that may start a separator */
         s->size--;
         if (SEPARATOR_BYTES > 1) memmove(s->key + s->size + 1 - SEPARATOR_BYTES, s->key + s->size + 2 - SEPARATOR_BYTES, SEPARATOR_BYTES - 1u);
@@ -69,7 +107,7 @@ INLINE void append(token_stream *s, unsigned char byte) {
 /* Take one byte of the text after lower-casing and filtering, and split there if the settings say so. */
 INLINE void put_byte(token_stream *s, unsigned char byte) {
     if (SPLIT_CHARACTERS && (byte & 0xC0) != 0x80) end_piece(s);
-    if (SPLIT_WHITESPACE && (byte == ' ' || (byte >= '\t' && byte <= '\r'))) end_piece(s);
+    if (byte == ' ' ? SPLIT_WHITESPACE || in_subwords(s) : SPLIT_WHITESPACE && byte >= '\t' && byte <= '\r') end_piece(s);
     else append(s, byte);
     if (SEPARATOR_BYTES > 0 && s->size - s->start >= SEPARATOR_BYTES && !memcmp(s->key + s->size - SEPARATOR_BYTES, separator, sizeof separator - 1)) {
         s->size -= SEPARATOR_BYTES;
@@ -142,8 +180,8 @@ static int tokenize(model_workspace *workspace, const char *utf8, size_t bytes, 
     memset(&s, 0, sizeof s);
     s.ids = workspace->ids, s.key = workspace->key;
     put_id(&s, START_ID);
-    for (size_t i = 0; bytes && i < sizeof ngram_widths; i++) {
-        s.width = ngram_widths[i], s.size = s.start = s.pieces = 0;
+    for (size_t i = 0; bytes && i < sizeof ngram_widths + (WIDEST_SUBWORD > 0); i++) {
+        s.width = i < sizeof ngram_widths ? ngram_widths[i] : 0, s.size = s.start = s.pieces = 0;
         const utf8_text text = {(const unsigned char *)utf8, (const unsigned char *)utf8 + bytes};
         put_ngrams(&s, text);
     }
