@@ -5,6 +5,9 @@ WORKERS ?= auto --maxprocesses 4
 # tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 OLD_KERAS := .venv/keras-3.13
+# The tests start hundreds of processes. Python compiles only the modules that they use, and must keep the result.
+INSTALL := install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo results lint check test test-install test-oldest-keras test-c-thoroughly test-wild
 
@@ -12,9 +15,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip $(INSTALL) --editable ".[dev]"
 	$(PYTHON) -m venv $(OLD)
-	$(OLD)/bin/python -m pip install --quiet --editable ".[tflite-runtime]" \
+	$(OLD)/bin/python -m pip $(INSTALL) --editable ".[tflite-runtime]" \
 		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python 3.11 at most): its tests will be skipped."
 	touch $@
 
@@ -47,8 +50,8 @@ test-oldest-keras: $(OLD_KERAS)/installed
 	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/check tests/importers/models/test_keras_model.py
 
 $(OLD_KERAS)/installed: pyproject.toml | install
-	$(PYTHON) -m venv $(OLD_KERAS)
-	$(OLD_KERAS)/bin/python -m pip install --quiet --editable ".[demo]" pytest pytest-xdist hypothesis \
+	$(PYTHON) -m venv --without-pip $(OLD_KERAS)
+	$(BIN)/uv pip $(INSTALL) --python $(OLD_KERAS) --editable ".[demo]" pytest pytest-xdist hypothesis \
 		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
 	touch $@
 

@@ -107,6 +107,18 @@ def _only_prose_column(table: Table) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
+def _label_columns(table: Table, name: str | None, texts: list[int], multi_label: bool) -> list[int]:
+    """Return the label column, or several 0/1 columns, as far as their names or that form show them."""
+    found = _named_columns(table, name, LABEL_NAMES)
+    if name or (found and not multi_label):
+        return found
+    indicators = indicator_columns(table, texts)
+    if indicators and set(found) <= set(indicators):  # one of them may be called "target" or the like
+        return indicators
+    target = find(table.header, _TARGET_NAMES) if len(table.header) == 2 else None
+    return found or ([] if target is None or target in texts else [target])
+
+
 def choose_columns(table: Table, options: DataOptions, multi_label: bool = False) -> Data:
     """Return the table's texts and labels, with notes on what was inferred or skipped."""
     path, header, notes = table.path, table.header, []
@@ -115,11 +127,7 @@ def choose_columns(table: Table, options: DataOptions, multi_label: bool = False
     named = named_text_columns(table, options.text_column)
     text = named[0] if named else None
     unlabelled = options.label_column == "" or (not options.label_column and sum(map(bool, header)) == 1)
-    label_columns = [] if unlabelled else _named_columns(table, options.label_column, LABEL_NAMES)
-    if not (unlabelled or label_columns or options.label_column):
-        label_columns = indicator_columns(table, named)
-        if len(header) == 2 and (target := find(header, _TARGET_NAMES)) not in (None, text):
-            label_columns = [target or 0]
+    label_columns = [] if unlabelled else _label_columns(table, options.label_column, named, multi_label)
     label = label_columns[0] if label_columns else None
     indicators = tuple(" ".join(header[column].split()) for column in label_columns if len(label_columns) > 1)
     misnamed = (text is None and options.text_column) or (label is None and options.label_column)

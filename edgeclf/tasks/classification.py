@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -46,6 +47,10 @@ class Classification(Task):
     @abstractmethod
     def _claims(self, scores: Array, truth: Array) -> tuple[Array, Array]:
         """Return the probabilities that should be calibrated, and whether each came true."""
+
+    def _with_thresholds(self, scores: Sequence[float]) -> Self:
+        # The C compares in float32, so only a float32 threshold gives the same decisions everywhere.
+        return replace(self, thresholds=tuple(np.clip(scores, TINY, 1).astype(np.float32).tolist()))
 
     def _is_none(self, label: str) -> bool:
         return self.none_label is not None and label.casefold() == self.none_label.strip().casefold()

@@ -19,6 +19,7 @@ OUTPUT_NAME = "value"
 # As shares of the spread: two values agree within the first, and count as right within the second.
 AGREEING_ERROR, _RIGHT_ERROR = 0.05, 0.5
 _PLOTTED_TEXTS = 1000
+_NO_THRESHOLD = "A regression model has no threshold. Leave out --threshold."
 
 
 def correlation(values: Array, truth: Array) -> float:
@@ -35,7 +36,10 @@ class Regression(Task):
     spread: float = 1  # the standard deviation of the targets, against which errors are judged
 
     def with_threshold(self, score: float, outputs: int) -> Self:
-        return self.with_best_thresholds(np.zeros(0), np.zeros(0))  # which raises
+        raise EdgeclfError(_NO_THRESHOLD)
+
+    def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
+        raise EdgeclfError(_NO_THRESHOLD)
 
     def scaled_to(self, scores: Array, truth: "Array | None") -> Self:
         """Take the spread of the targets, or that of the predictions if they have a smaller scale."""

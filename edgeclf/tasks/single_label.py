@@ -28,6 +28,9 @@ class SingleLabel(Classification):
     measures: ClassVar = {"accuracy": "accuracy", "macro-F1": "macro_f1"}
     quality_name, drop_name, answer_name = "accuracy", "accuracy drop", "labels"
 
+    def with_threshold(self, score: float, outputs: int) -> Self:
+        return self._with_thresholds([score])
+
     def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         top = scores.max(axis=1)
         if not len(right := np.sort(top[(scores.argmax(axis=1) == truth) & (top > 0)])):

@@ -12,7 +12,6 @@ from edgeclf.metrics.comparison import Comparison
 from edgeclf.metrics.intervals import Z95, Drop
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import DecisionRule, TaskName
-from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.tokenizer import TextSpec
 
 TIE = 1e-4  # scores with a smaller relative difference count as tied, to allow for float32 rounding
@@ -74,16 +73,13 @@ class Task(ABC):
             return scores
         return np.where(np.isin(ids, self.reserved_ids).all(axis=1, keepdims=True), 0, scores)
 
+    @abstractmethod
     def with_threshold(self, score: float, outputs: int) -> Self:
-        return self._with_thresholds([score])
+        """Return the task with one threshold for all labels."""
 
-    def _with_thresholds(self, scores: Sequence[float]) -> Self:
-        # The C compares in float32, so only a float32 threshold gives the same decisions everywhere.
-        return replace(self, thresholds=tuple(np.clip(scores, TINY, 1).astype(np.float32).tolist()))
-
+    @abstractmethod
     def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         """Return the task with the thresholds of `--threshold auto`."""
-        raise EdgeclfError(f"A {self.name} model has no threshold. Leave out --threshold.")
 
     def scaled_to(self, scores: Array, truth: "Array | None") -> Self:
         """Return the task with any scale that it needs to judge errors, from Keras's scores and the data."""

@@ -13,6 +13,7 @@ from edgeclf.importers.models.keras_model import load_keras_model
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.processes import uninterrupted
 from edgeclf.support.progress import Detail, Progress
 from edgeclf.tasks import Task
 from edgeclf.training.encoding import EncodedData, EncodedSplit
@@ -102,6 +103,7 @@ class Trainer:
         self._optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
         return output
 
+    @uninterrupted()  # TensorFlow's C++ can turn a KeyboardInterrupt into an error of another kind
     def _train_on(self, ids: Array, truth: Array) -> Array:
         """Take one step on a batch, and return its scores."""
         targets = ((truth.reshape(len(truth), -1) - self._mean) / self._deviation).astype(np.float32)
@@ -117,6 +119,15 @@ class Trainer:
 
     def _scores_of(self, scores: Array, truth: Array) -> Scores:
         return Scores.of(self._task, scores, truth, self._encoding.tokenizer.labels or [])
+
+    @uninterrupted()
+    def _validate(self, weights: list[Array]) -> Scores:
+        """Score these weights on the validation split, and leave the model as it was."""
+        latest = self._model.get_weights()
+        self._model.set_weights(weights)
+        found = self.score(self._encoding.parts["validation"])
+        self._model.set_weights(latest)
+        return found
 
     def _restore_units(self) -> None:
         """Make the last layer give the targets' own values, and not standardized ones."""
@@ -142,7 +153,8 @@ class Trainer:
             history.step_seconds.append(perf_counter() - start)
             loss += self._task.loss(scores[-1], part.truth[batch])
             if done in snapshots:
-                weights = self._model.get_weights()
+                with uninterrupted():
+                    weights = self._model.get_weights()
                 mean = [total + each / len(snapshots) for total, each in zip(mean, weights, strict=True)]
             if start > shown + _PROGRESS_SECONDS:
                 shown = start
@@ -157,10 +169,7 @@ class Trainer:
         try:
             for epoch in range(1, config.epochs + 1):
                 running, weights = self._epoch(history, progress)
-                latest = self._model.get_weights()
-                self._model.set_weights(weights)
-                found = self.score(self._encoding.parts["validation"])
-                self._model.set_weights(latest)
+                found = self._validate(weights)
                 if not math.isfinite(found.loss + sum(float(each.sum()) for each in weights)):
                     break
                 history.epochs.append(

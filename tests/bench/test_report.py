@@ -33,7 +33,7 @@ def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
     assert "script" not in page.tags
     assert HOSTILE + "!" in page.text
     assert page.text.index(f"{HOSTILE}/") < page.text.index("Accuracy, latency and size")
-    assert len(page.links) == 6
+    assert len(page.links) == 8
     charts = [
         base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"), validate=True)
         for link in page.links

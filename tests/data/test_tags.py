@@ -84,3 +84,11 @@ def test_targets_may_have_a_decimal_comma_but_no_doubtful_one(tmp_path):
     for wrong in ("1,250", "high", "1e99"):
         with pytest.raises(EdgeclfError, match=f"'{wrong}', but regression needs a number"):
             Regression().truth(read(tmp_path, f"text;label\nx;1\ny;{wrong}\n"), ["value"])
+
+
+def test_a_label_column_may_have_a_usual_name_among_others(tmp_path):
+    (tmp_path / "data.csv").write_text("text,target,insult\nx,1,1\ny,0,1\n")
+    assert read_data(DataOptions(data=tmp_path / "data.csv"), multi_label=True).label_columns == (
+        "target",
+        "insult",
+    )

@@ -80,7 +80,7 @@ def test_the_command_writes_the_same_files_on_one_thread_and_shows_what_was_prun
     assert "Slimming: " in result.stderr
     for shown in (result.stdout, edgeclf("inspect", options.out).stdout):
         assert " of 96 " in shown
-        assert slimming_summary(report.slim)[1] in shown
+        assert slimming_summary(report.slim, report.rule.task)[1] in shown
 
 
 def test_c_gets_the_same_slimmed_network(options, report, tmp_path):
@@ -123,7 +123,8 @@ def test_unlabelled_texts_suffice(options, tmp_path):
 )
 def test_otherwise_it_writes_the_plain_files_and_says_why(options, topics, tmp_path, reason, changes):
     options = replace(options, **changes(topics))
-    assert reason in slimming_summary(export(replace(options, out=tmp_path / "slim")).slim)[0]
+    report = export(replace(options, out=tmp_path / "slim"))
+    assert reason in slimming_summary(report.slim, report.rule.task)[0]
     plain = export(replace(options, out=tmp_path / "plain", slim=False))
     assert model_files(tmp_path / "slim") == model_files(tmp_path / "plain")
     assert sum("--slim" in note for note in plain.notes) == (reason == "no network that saves"), (

@@ -62,7 +62,7 @@ def test_the_wheel_and_a_git_url_train_export_predict_and_benchmark(wheel, repos
             run(programs / "pip", "uninstall", "--yes", "edgeclf")
             run(programs / "pip", "install", f"edgeclf[export] @ git+file://localhost{repository}")
         edgeclf, folder = programs / "edgeclf", tmp_path / source
-        run(edgeclf, "train", "--data", topics.data, "--out", folder, "--epochs", 3, cwd=tmp_path)
+        run(edgeclf, "train", "--data", topics.data, "--out", folder, cwd=tmp_path)
         run(edgeclf, "export", "--quantize", "int8", cwd=folder)
         assert run(edgeclf, "predict", "bundle", "w4 w7 w10", cwd=folder).startswith("football")
         assert "On cpu, ship" in run(edgeclf, "bench", "--html", "bench.html", cwd=folder)

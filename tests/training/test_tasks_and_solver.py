@@ -44,8 +44,12 @@ def test_the_task_follows_from_the_labels_and_reaches_the_bundle(tmp_path, task,
     )
     test = report.models[0].scores["test"]
     assert test.rmse < 350 if task == "regression" else test.micro_f1 > 95
-    assert exported(report, format=["tflite"]).rule.task == task
-    assert benched(report).bundles[0].variants[0].scores.quality == pytest.approx(test.quality, abs=0.01)
+    bundle = exported(report, format=["tflite"], data=report.folder / "test.jsonl")
+    assert bundle.rule.task == task
+    for metric in ("micro_f1", "rmse"):  # the saved model scores as it did in training
+        assert (getattr(bundle.keras_scores, metric) or 0) == pytest.approx(
+            getattr(test, metric) or 0, rel=1e-3
+        )
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """Decides whether a model is single-label, multi-label or a regression, and sets its thresholds."""
 
 from dataclasses import replace
-from typing import Any
 
 from edgeclf.data import Data
 from edgeclf.data.label_values import apparent_task
@@ -34,7 +33,7 @@ def _task_from_data(
             f"{model.name} ends in {model.output_units} sigmoids, which can stand for one label per text or "
             "for several. Pass --task single-label or --task multi-label, or labelled --data."
         )
-    names: Any = options.labels if isinstance(options.labels, list | tuple) else ()
+    names = options.labels if isinstance(options.labels, list | tuple) else ()
     several = first_with_several([label for label in set(data.labels) if output_named(label, names) is None])
     name = TaskName.MULTI_LABEL if several else TaskName.SINGLE_LABEL
     reason = "some texts have several labels or none" if several else "every text has exactly one label"
@@ -65,10 +64,12 @@ def with_auto_threshold(
     task: Task, scores: Array, truth: Array, recorded: tuple[float, ...], notes: list[str]
 ) -> Task:
     """Apply --threshold auto. `recorded` has train's thresholds, if the model was fitted on these texts."""
-    task = replace(task, thresholds=recorded) if recorded else task.with_best_thresholds(scores, truth)
+    if recorded and replace(task, thresholds=recorded).rule.fits(scores.shape[1]):
+        task, source = replace(task, thresholds=recorded), "the texts that train held out"
+    else:
+        task, source = task.with_best_thresholds(scores, truth), "the data"
     is_single = task.name is TaskName.SINGLE_LABEL
     aim = f"keeps {KEPT_SHARE:.0%} of the right answers" if is_single else "gives each label its best F1"
-    source = "the texts that train held out" if recorded else "the data"
     notes.append(
         f"--threshold {AUTO} {aim} on {source}: {listed([f'{each:.4g}' for each in task.thresholds])}."
     )
