@@ -352,6 +352,20 @@ INLINE void narrow_product(float *out, const float *x, const matrix m) {
 
 /* ---- Token ids ---- */
 
+/* Start loading the rows of `ids` from a table that is too large for the cache, so that the waits overlap. */
+INLINE void prefetch_rows(const void *table, size_t row_bytes, const int32_t *ids, int count) {
+#if defined(__GNUC__)
+    for (int i = 0; i < count; i++) {
+        const char *row = (const char *)table + (size_t)ids[i] * row_bytes;
+        if (!ids[i]) continue;
+        for (size_t at = 0; at < row_bytes; at += 64) __builtin_prefetch(row + at);
+        __builtin_prefetch(row + row_bytes - 1);
+    }
+#else
+    (void)table, (void)row_bytes, (void)ids, (void)count;
+#endif
+}
+
 /* Count the zeros at the start or the end of `ids`, up to count - 1. */
 INLINE int32_t padding_length(const int32_t *ids, int count, int at_end) {
     int zeros = 0;
