@@ -55,7 +55,7 @@ $(OLD_KERAS)/installed: pyproject.toml | install
 		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
 	touch $@
 
-# Every pattern with every compiler and CPU, more random tokenizers, and 200 s for each of three fuzzers.
+# Every pattern with every compiler and CPU, more random tokenizers, and 200 s for each of four fuzzers.
 test-c-thoroughly: install
 	EDGECLF_C_BUILDS=all EDGECLF_C_SEEDS=100 EDGECLF_FUZZ_SECONDS=200 \
 		$(BIN)/pytest --numprocesses $(WORKERS) tests/writers/c

@@ -130,7 +130,12 @@ class Tokenizer:
         self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
         words = vocabulary if self._by_character else map(str.encode, vocabulary, *map(repeat, _UTF8))
         self._ids: dict[Any, bytes] = dict(zip(words, map(_ID.pack, vocabulary.values()), strict=True))
-        self._subwords = SubwordTable(spec.subwords, vocabulary, spec.unknown_id) if spec.subwords else None
+        self._subwords = None
+        if spec.subwords:
+            # If every n-gram gets an id, this much of one word fills the input, and the rest is truncated.
+            is_cut = spec.length and spec.truncating == "post" and spec.unknown_id is not None
+            longest = spec.length + MAX_NGRAM if is_cut else None
+            self._subwords = SubwordTable(spec.subwords, vocabulary, spec.unknown_id, longest)
         self._ids[b""] = b""  # the empty pieces between two separators
         self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(to_utf8, spec.dropped), b"")
         self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
@@ -159,9 +164,7 @@ class Tokenizer:
             and all(len(to_utf8(new)) <= 1 for new in self._characters.values())
             and spec.separator.translate(self._characters) == spec.separator  # it may be translated twice
         )
-        if (
-            not self._bytewise
-        ):  # a character that the table lacks makes str.translate raise and catch an error
+        if not self._bytewise:  # str.translate is slow for each character that its table lacks
             self._characters = {code: chr(code) for code in range(128)} | self._characters
         self._non_ascii: dict[str, str] = {}
         self._non_ascii_pattern: re.Pattern[str] | None = None
@@ -222,9 +225,9 @@ class Tokenizer:
                 return self._start + packed
         words = self._split(text)
         packed = b"".join(map(self._ids.get, _ngrams(words, ngrams) if ngrams else words, self._unknown))
-        return self._start + (
-            packed + self._subwords.packed_ids(words) if self._subwords and is_whole else packed
-        )
+        if self._subwords and is_whole:
+            packed += self._subwords.packed_ids(words)
+        return self._start + packed
 
     def _ids_of_kept_end(self, text: str) -> bytes:
         """Tokenize only the end of a long text that truncation keeps.

@@ -38,7 +38,8 @@ def test_the_page_stands_alone_and_keeps_users_text_as_text(result):
         base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"), validate=True)
         for link in page.links
     ]
-    assert "<script>ale" in "".join(ElementTree.fromstring(charts[-1]).itertext())
+    texts = ["".join(ElementTree.fromstring(chart).itertext()) for chart in charts]
+    assert "<script>ale" in next(text for text in texts if "Confusion matrix" in text)
 
 
 def test_the_confusion_matrix_is_that_of_the_recommended_file(result):

@@ -142,6 +142,9 @@ def test_the_order_of_tags_is_found_or_contradicted(exports, tmp_path):
     assert Classifier.load(options.out).labels == list(TAGS)
     with pytest.raises(EdgeclfError, match=r"order looks wrong.*--labels threat,rude,spam"):
         export(replace(options, labels=sorted(TAGS)))
+    deaf = detector(np.diag([8.0, 0, 0]), [-4.0] * 3, "sigmoid")  # whose last two outputs say nothing
+    with pytest.raises(EdgeclfError, match="in order with --labels"):
+        export(replace(options, model=deaf))
 
 
 @pytest.mark.parametrize(

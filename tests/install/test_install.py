@@ -55,18 +55,25 @@ def environment(folder, requirement, python=sys.executable):
     return folder / "bin"
 
 
+def installed_files(programs):
+    """Return the path and checksum of each of the package's files, as pip recorded them."""
+    (record,) = programs.parent.glob("lib/*/site-packages/edgeclf-*.dist-info/RECORD")
+    files = {line for line in record.read_text().splitlines() if line.startswith("edgeclf/")}
+    assert len(files) > 100
+    return files
+
+
 def test_the_wheel_and_a_git_url_train_export_predict_and_benchmark(wheel, repository, topics, tmp_path):
     programs = environment(tmp_path / "venv", f"{wheel}[export]")
-    for source in ("wheel", "git"):
-        if source == "git":
-            run(programs / "pip", "uninstall", "--yes", "edgeclf")
-            run(programs / "pip", "install", f"edgeclf[export] @ git+file://localhost{repository}")
-        edgeclf, folder = programs / "edgeclf", tmp_path / source
-        run(edgeclf, "train", "--data", topics.data, "--out", folder, cwd=tmp_path)
-        run(edgeclf, "export", "--quantize", "int8", cwd=folder)
-        assert run(edgeclf, "predict", "bundle", "w4 w7 w10", cwd=folder).startswith("football")
-        assert "On cpu, ship" in run(edgeclf, "bench", "--html", "bench.html", cwd=folder)
-        assert "pi-zero2" in run(edgeclf, "devices", cwd=folder)
+    edgeclf, folder, from_wheel = programs / "edgeclf", tmp_path / "trained", installed_files(programs)
+    run(programs / "pip", "uninstall", "--yes", "edgeclf")
+    run(programs / "pip", "install", "--no-compile", f"edgeclf[export] @ git+file://localhost{repository}")
+    assert installed_files(programs) == from_wheel  # so one run of the commands covers both
+    run(edgeclf, "train", "--data", topics.data, "--out", folder, cwd=tmp_path)
+    run(edgeclf, "export", "--quantize", "int8", cwd=folder)
+    assert run(edgeclf, "predict", "bundle", "w4 w7 w10", cwd=folder).startswith("football")
+    assert "On cpu, ship" in run(edgeclf, "bench", "--html", "bench.html", cwd=folder)
+    assert "pi-zero2" in run(edgeclf, "devices", cwd=folder)
 
 
 @pytest.mark.parametrize("extra", ["litert", "onnx"])

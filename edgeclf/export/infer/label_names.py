@@ -105,7 +105,7 @@ def _check_correlation(
     names = initial.names
     if len(names) > 1 and (order := tag_order.better_order(scores, truth)) is not None:
         flag = _flag(_reordered(names, order))
-        if not initial.guessed or not truth.any(axis=0).all():
+        if not initial.guessed or not tag_order.is_certain(scores[:, order], truth):
             return names, f"The label order looks wrong: on {data.path}, the predictions fit {flag} better."
         notes.append(f"Chose {flag}, because that order fits the model's predictions best.")
         return _reordered(names, order), None

@@ -22,6 +22,11 @@ def above_chance(scores: Array, truth: Array) -> bool:
     return _is_positive(products.sum(axis=1), _ABOVE_CHANCE)
 
 
+def is_certain(scores: Array, truth: Array) -> bool:
+    """Return whether each label is clearly correlated with its own output."""
+    return all(_is_positive(each, _CLEAR) for each in (_standardized(scores) * _standardized(truth)).T)
+
+
 def better_order(scores: Array, truth: Array) -> "Array | None":
     """Return each label's output in a clearly better order than the current one, or None if there is none."""
     from scipy.optimize import linear_sum_assignment  # slow to import

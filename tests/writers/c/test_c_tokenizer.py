@@ -106,7 +106,7 @@ def test_subwords_give_the_ids_of_python(split, truncating):
     texts = [
         text for longest in (4, 12, 900) for text in random_texts(choose, PIECES + MORE_PIECES, 200, longest)
     ]
-    assert_same_ids(spec, vocabulary_of(spec, texts[:400:2]), texts)
+    assert_same_ids(spec, vocabulary_of(spec, texts[:400:2]), [*texts, "aé" * 5000])
 
 
 def random_pattern(choose, depth=2):
@@ -201,8 +201,9 @@ def test_labels_and_words_stay_data(tmp_path):
         TextSpec("unicode", "'", ".,", separator="::", length=7, ngrams=(1, 3), unknown_id=1, start_id=2),
         TextSpec("unicode", split="character", length=9, ngrams=(2, 1), truncating="post", padding="post"),
         TextSpec(split="whitespace", length=5, cleaning=read_cleaning(USUAL_RULES), dropped=("z",)),
+        TextSpec("unicode", filters=".,", length=30, unknown_id=1, isolated="!🙂", subwords=(1, 3)),
     ],
-    ids=["separator", "characters", "cleaning"],
+    ids=["separator", "characters", "cleaning", "subwords"],
 )
 def test_the_fuzzer_finds_no_fault(spec, tmp_path):
     c_builds.require_programs("clang")
