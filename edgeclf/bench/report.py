@@ -14,7 +14,6 @@ from edgeclf.runtime.decision import TaskName
 from edgeclf.tasks.task import LabelScores, Plot
 
 SCHEMA_VERSION = 1
-MAX_DENSE_LABELS = 200  # beyond this, a whole confusion matrix is too large to store or draw
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,7 @@ class VariantReport:
     size_bytes: int
     scores: Comparison  # compared with the bundle's reference variant
     confusion: list[list[int]] | None  # indexed by true label, and then by predicted label
-    mistakes: (
-        list[list[int]] | None
-    )  # the matrix's other entries than its diagonal and zeros, with their indices
+    mistakes: list[list[int]] | None  # its wrong cells, as [true label, predicted label, count]
     by_label: list[LabelScores] | None
     timed_texts: int
     details: Details = field(repr=False)

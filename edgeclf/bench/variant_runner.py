@@ -8,13 +8,14 @@ import numpy as np
 
 from edgeclf.bench.inputs import Inputs
 from edgeclf.bench.places import Call
-from edgeclf.bench.report import MAX_DENSE_LABELS, Details, Emulation, Example, GpuRun, VariantReport
+from edgeclf.bench.report import Details, Emulation, Example, GpuRun, VariantReport
 from edgeclf.bench.variants import KERAS, Variant
 from edgeclf.bench.worker import unpacked
 from edgeclf.metrics.timing import Latency
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.self_check import score_scale
+from edgeclf.support.limits import MAX_DENSE_LABELS
 from edgeclf.support.profiles import Profile
 from edgeclf.tasks import Task
 

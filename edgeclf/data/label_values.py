@@ -75,13 +75,9 @@ def check_are_classes(labels: Sequence[str], source: object) -> None:
     check_are_not_lists(labels, source)
     several, fraction = first_with_several(labels), _first_fraction(labels)
     if example := several or fraction:
-        kind = (
-            "continuous values"
-            if not several
-            else "ratings, or several labels"
-            if fraction
-            else "several labels"
-        )
+        kind = "several labels" if several else "continuous values"
+        if several and fraction:
+            kind = "ratings, or several labels"
         raise EdgeclfError(
             f"{source} has labels such as {shortened(example)!r}, which look like {kind} for one text, but "
             f"the task is single-label. {_IF_CLASSES}"

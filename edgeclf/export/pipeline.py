@@ -94,13 +94,14 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
 
     formats.sort(key=route.is_fastest, reverse=True)
     latency = _latency(models, {format.name: format for format in formats}, reference.ids)
+    keras_scores = reference.own_scores
     check = CheckRecord(
         on="real text" if data else "generated ids only: unchecked on real text",
         data_digest=data.digest if data else None,
         limits=options.limits,
         same_ids_as_keras=resolved.same_ids_as_keras,
-        keras_accuracy=reference.own_scores.accuracy,
-        keras_scores=reference.own_scores if reference.truth is not None else None,
+        keras_accuracy=keras_scores.accuracy,
+        keras_scores=keras_scores if reference.truth is not None else None,
         coverage=resolved.coverage,
         cut=resolved.truncation,
         files={name: file.report for name, file in models.items()},

@@ -39,13 +39,9 @@ def bag_vector(ops: Ops[T], layer: layers.Bag, ids: T) -> T:
 
 def term_weights(counting: layers.Counting, counts: Array) -> Array:
     """Return the weight in a bag of words of a token that occurs this often, before any division."""
-    return np.asarray(
-        np.ones_like(counts)
-        if counting == "binary"
-        else 1 + np.log(counts)
-        if counting == "tfidf"
-        else counts
-    )
+    if counting == "binary":
+        return np.ones_like(counts)
+    return np.asarray(1 + np.log(counts)) if counting == "tfidf" else counts
 
 
 def _shares(rows: layers.Embedding, length: int) -> Array:

@@ -13,7 +13,7 @@ from edgeclf.network.masking import Mask
 from edgeclf.network.ops import Compute, LazySequence, Ops, StepRange, T
 
 _LOWEST = np.array(np.finfo(np.float32).min, np.float32)
-_ZERO, _ONE = np.array(0, np.float32), np.array(1, np.float32)
+_ZERO = np.array(0, np.float32)
 
 
 class Lowering(Generic[T]):

@@ -13,8 +13,7 @@ from edgeclf.reports.tables import Row, as_grid
 from edgeclf.reports.units import percent
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import NO_LABEL
-
-_MAX_DRAWN_CLASSES = 200
+from edgeclf.support.limits import MAX_DENSE_LABELS
 
 
 def render(template: str, **values: Any) -> str:
@@ -50,7 +49,7 @@ def _class_rows(confusions: Mapping[str, Array], labels: Sequence[str]) -> list[
 
 def _class_charts(confusions: Mapping[str, Array], labels: Sequence[str], drawn: list[str]) -> list[Image]:
     """Return the recall chart, and a chart of each confusion matrix that is named in `drawn`."""
-    if len(labels) > _MAX_DRAWN_CLASSES:
+    if len(labels) > MAX_DENSE_LABELS:
         return []
     labels = _classes(confusions, labels)
     matrices = [charts.confusion_matrix(confusions[name], labels, name) for name in drawn]

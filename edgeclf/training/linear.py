@@ -135,16 +135,13 @@ class Problem:
             if self.is_cross_validated
             else [self.is_validation]
         )
-        rows, margins = np.concatenate([np.flatnonzero(fold) for fold in folds]), []
+        rows, parts = np.concatenate([np.flatnonzero(fold) for fold in folds]), []
         for fold in folds:
             model = self.part(~fold).solve(settings, progress)
-            margins.append(model.margins(self.x[fold]))
-        factors, shifts = calibration(
-            self.task.name, np.concatenate(margins), self.truth[rows], self.weights[rows]
-        )
-        return HeldOut(
-            rows, self.probabilities(np.concatenate(margins) * factors + shifts), factors, shifts, model
-        )
+            parts.append(model.margins(self.x[fold]))
+        margins = np.concatenate(parts)
+        factors, shifts = calibration(self.task.name, margins, self.truth[rows], self.weights[rows])
+        return HeldOut(rows, self.probabilities(margins * factors + shifts), factors, shifts, model)
 
     def with_few_labels(self, seed: int) -> "Problem":
         if self.outputs <= _SEARCHED_LABELS:

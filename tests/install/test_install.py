@@ -91,6 +91,7 @@ def test_a_device_extra_is_light_and_runs_a_bundle(wheel, tmp_path, version, ext
     }
     assert "passed" in run(programs / "edgeclf", "verify", RELEASED[0], cwd=tmp_path)
     assert run(programs / "edgeclf", "predict", RELEASED[1], "w4 w7", cwd=tmp_path).startswith("football")
+    assert "On cpu, ship" in run(programs / "edgeclf", "bench", RELEASED[1], "--limit", 5, cwd=tmp_path)
 
 
 def download(folder, architecture, python, glibc, *requirements):
