@@ -3,10 +3,12 @@
 import ctypes
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.c_apis import RefusedError, loop_in_c
 from benchmarks.measurements import Figures
 from benchmarks.models import BenchmarkModel
 from benchmarks.peers import peer_calls
@@ -32,10 +34,19 @@ def _library(content: bytes, cpu: str) -> ctypes.CDLL:
         return ctypes.CDLL(str(build(content + _LOOP, Path(folder), ["cc", f"-march={cpu}"])[1]))
 
 
-def _in_a_c_loop(library: ctypes.CDLL, ids: Array) -> float:
-    """Return the µs per text when C calls the model, so that no Python call is included."""
-    loop: Callable[[bytes], None] = lambda rows: library.classify_rows(rows, len(ids))  # noqa: E731
-    return interleaved({"loop": (loop, [ids.tobytes()] * 3)}, _RUNS)["loop"] / len(ids)
+def _own_loop(library: ctypes.CDLL) -> Callable[[Array], None]:
+    return lambda rows: library.classify_rows(ctypes.c_void_p(rows.ctypes.data), len(rows))
+
+
+def _times_from_c(libraries: dict[str, ctypes.CDLL], stock_files: list[Path], ids: Array) -> dict[str, float]:
+    """Return the µs per text when a C loop makes the calls, for each library and stock file."""
+    loops = {name: _own_loop(library) for name, library in libraries.items()}
+    for file in stock_files:
+        with suppress(RefusedError):
+            loops[file.name] = loop_in_c(file, ids)
+    turns = np.array_split(np.ascontiguousarray(ids), _RUNS)
+    times = interleaved({name: (loop, turns) for name, loop in loops.items()}, _RUNS, turn=1)
+    return {name: time * len(turns) / len(ids) for name, time in times.items()}
 
 
 def measure_c_speed(model: BenchmarkModel, export: str, with_peers: bool = True) -> Figures:
@@ -56,9 +67,8 @@ def measure_c_speed(model: BenchmarkModel, export: str, with_peers: bool = True)
     }
     figures = {"route": route, "stock": times[route], "c": times["c"], "c_avx2": times["c_avx2"]}
     figures["has_vnni"] = "vnni" in Path("/proc/cpuinfo").read_text()
-    figures |= interleaved(text_in, _RUNS) | {
-        f"{name}_from_c": _in_a_c_loop(each, ids) for name, each in libraries.items()
-    }
+    figures |= interleaved(text_in, _RUNS)
+    figures["from_c"] = _times_from_c(libraries, [model.work / "stock" / each for each in stock], ids)
     if with_peers:  # some are very slow, so they get fewer texts, and the C is timed again on those
         peers = peer_calls(model, ids) | {"c": calls["c"]}
         few = list(np.ascontiguousarray(ids[:_PEER_TEXTS, None]))

@@ -42,7 +42,7 @@ def _speed_table(
 ) -> str:
     """`each` and `mean` are the targets without and with tokenizing, or 0 where there is none."""
     header = ["model", "fastest stock file", "stock (µs)", "C (µs)", "speed-up", "speed-up with tokenizing"]
-    header += ["speed-up with AVX2 only", "called from C (µs)", "called from C, AVX2 only (µs)"]
+    header += ["speed-up with AVX2 only"]
     rows = [
         [
             name,
@@ -50,8 +50,6 @@ def _speed_table(
             f"{speed['stock']:,.1f}",
             f"{speed['c']:,.2f}",
             *map(ratio, speed_ups(speed), (*each, 0)),
-            f"{speed['c_from_c']:,.2f}",
-            f"{speed['c_avx2_from_c']:,.2f}",
         ]
         for name, speed in speeds.items()
     ]
@@ -59,9 +57,18 @@ def _speed_table(
     return table(
         title,
         header,
-        [*rows, [f"geometric mean of {len(rows)}", "", "", "", *map(ratio, means, (*mean, 0)), "", ""]],
+        [*rows, [f"geometric mean of {len(rows)}", "", "", "", *map(ratio, means, (*mean, 0))]],
         note,
     )
+
+
+def _from_c_row(name: str, speed: Figures) -> list[str]:
+    times = speed["from_c"]
+    own = [f"{times['c']:,.2f}", f"{times['c_avx2']:,.2f}"]
+    if speed["route"] not in times:
+        return [name, "refused", *own, ""]
+    stock = min(time for route, time in times.items() if route not in ("c", "c_avx2"))
+    return [name, f"{stock:,.2f}", *own, ratio(stock / times["c"])]
 
 
 def _peer_row(name: str, times: Figures) -> list[str]:
@@ -168,6 +175,13 @@ def sections(measured: Measurements) -> list[str]:
         f"CPU has {vector_instructions(plain)}. The stock runtimes use all of its instructions in every "
         "column, also where the C is compiled for AVX2 only.",
         *(_speed_table(*each) for each in speed_tables if each[1]),
+        table(
+            "Called from C",
+            ["model", "stock (µs)", "C (µs)", "C with AVX2 only (µs)", "speed-up"],
+            [_from_c_row(*each) for each in (plain | slimmed | measured.figures("held_out")).items()],
+            "A C loop makes every call here, for the model only. The stock files run through the C APIs of "
+            "LiteRT and onnxruntime. LiteRT's refuses files with the fused LSTM.",
+        ),
         table(
             "Other compilers",
             ["model", *(f"{peer} / C" for peer in _PEERS)],
