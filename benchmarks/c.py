@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import command
 from benchmarks.accuracy import ids_and_keras_scores
 from benchmarks.c_speed import measure_c_speed
-from benchmarks.held_out import held_out_models
+from benchmarks.held_out import HELD_OUT, TUNING, trained_models
 from benchmarks.instructions import TEXTS
 from benchmarks.measurements import FOLDER, Figures, Measurements
 from benchmarks.models import C_SLIM, BenchmarkModel, C
@@ -101,8 +101,9 @@ def main() -> None:
     run, models = command.start("c", arguments), command.models_of(arguments)
     exports = [(model, C, model.name) for model in models]
     exports += [(model, C_SLIM, f"{model.name} --slim") for model in models if model.name in RECURRENT_IMDB]
-    for model in held_out_models(arguments.data, arguments.work):
-        run.measure(f"held_out/{model.name}", measure_c_speed, model, C, False)
+    for kind, recipes in (("held_out", HELD_OUT), ("tuning", TUNING)):
+        for model in trained_models(recipes, arguments.data, arguments.work):
+            run.measure(f"{kind}/{model.name}", measure_c_speed, model, C, False)
     for model, export, name in exports:
         run.measure(f"speed/{name}", measure_c_speed, model, export, export == C)
         run.measure(f"check/{name}", _check, model, export)

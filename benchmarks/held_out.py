@@ -1,4 +1,4 @@
-"""Trains six models whose shapes edgeclf was not tuned on. They are only timed, so one epoch is enough."""
+"""Trains models of other shapes than the reference models. They are only timed, so one epoch is enough."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,11 @@ from benchmarks.models import BenchmarkModel, data_files, read_rows
 from edgeclf.runtime.tokenizer import Side
 
 _WORDS, _TEXTS = 8000, 2500
-# By name: the sequence length, the padding side, the embedding dimension, and each layer with its arguments.
 _CONV: dict[str, Any] = {"activation": "relu"}
-_MODELS: dict[str, tuple[int, Side, int, list[tuple[str, tuple[int, ...], dict[str, Any]]]]] = {
+# The sequence length, the padding side, the embedding dimension, and each layer with its arguments.
+Recipe = tuple[int, Side, int, list[tuple[str, tuple[int, ...], dict[str, Any]]]]
+# The C was profiled and tuned on these. Once that happens to the held-out ones, they belong here too.
+TUNING: dict[str, Recipe] = {
     "wide_conv": (400, "pre", 100, [("Conv1D", (250, 5), _CONV), ("GlobalMaxPooling1D", (), {})]),
     "stacked_conv": (
         300,
@@ -32,14 +34,33 @@ _MODELS: dict[str, tuple[int, Side, int, list[tuple[str, tuple[int, ...], dict[s
     "large_lstm": (250, "pre", 128, [("LSTM", (192,), {})]),
     "post_padded_lstm": (150, "post", 40, [("LSTM", (56,), {})]),
 }
+HELD_OUT: dict[str, Recipe] = {
+    "conv_300x3": (350, "pre", 64, [("Conv1D", (300, 3), _CONV), ("GlobalMaxPooling1D", (), {})]),
+    "conv_128x5_twice": (
+        450,
+        "post",
+        80,
+        [
+            ("Conv1D", (128, 5), _CONV),
+            ("MaxPooling1D", (3,), {}),
+            ("Conv1D", (128, 5), _CONV),
+            ("GlobalMaxPooling1D", (), {}),
+            ("Dense", (48,), _CONV),
+        ],
+    ),
+    "mean_100": (300, "pre", 100, [("GlobalAveragePooling1D", (), {}), ("Dense", (40,), _CONV)]),
+    "gru_200": (300, "pre", 72, [("GRU", (200,), {})]),
+    "lstm_224": (280, "pre", 90, [("LSTM", (224,), {})]),
+    "post_padded_lstm_72": (220, "post", 60, [("LSTM", (72,), {})]),
+}
 
 
-def _train(name: str, train_file: Path, folder: Path) -> None:
+def _train(recipe: Recipe, train_file: Path, folder: Path) -> None:
     from tf_keras.preprocessing.text import Tokenizer
 
     from edgeclf.importers.frameworks import keras
 
-    (length, padding, dimension, body), data = _MODELS[name], read_rows(train_file).sample(_TEXTS)
+    (length, padding, dimension, body), data = recipe, read_rows(train_file).sample(_TEXTS)
     tokenizer = Tokenizer(_WORDS)
     tokenizer.fit_on_texts(data.texts)
     ids = keras.utils.pad_sequences(tokenizer.texts_to_sequences(data.texts), length, padding=padding)
@@ -54,13 +75,13 @@ def _train(name: str, train_file: Path, folder: Path) -> None:
     model.save(folder / "model.keras")
 
 
-def held_out_models(data: Path, work: Path) -> list[BenchmarkModel]:
+def trained_models(recipes: dict[str, Recipe], data: Path, work: Path) -> list[BenchmarkModel]:
     """Return the models, and train those that are not yet in `work`."""
     found, files = [], data_files(data, "imdb")
-    for name, (_, padding, *_) in _MODELS.items():
-        folder = work.resolve() / name
+    for name, recipe in recipes.items():
+        folder, padding = work.resolve() / name, recipe[1]
         if not (folder / "model.keras").exists():
-            _train(name, files[0], folder)
+            _train(recipe, files[0], folder)
         # A model that is barely trained could seem to contradict its padding side or its label order.
         flags = ["--tokenizer", "tokenizer.json", "--padding", padding, "--truncating", "pre", "--insist"]
         found.append(

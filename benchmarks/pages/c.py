@@ -129,6 +129,7 @@ def _instruction_table(board: str, counts: dict[str, Figures]) -> str:
 
 def sections(measured: Measurements) -> list[str]:
     plain, slimmed = split_by_slim(measured.figures("speed"))
+    all_speeds = plain | slimmed | measured.figures("held_out") | measured.figures("tuning")
     speed_tables = [
         (
             "Speed",
@@ -145,6 +146,7 @@ def sections(measured: Measurements) -> list[str]:
             (3, 0),
             "The target is 3x in the mean.",
         ),
+        ("Speed on other models that were tuned on", measured.figures("tuning"), (0, 0), (0, 0), ""),
     ]
     check_header = [
         "model",
@@ -178,7 +180,7 @@ def sections(measured: Measurements) -> list[str]:
         table(
             "Called from C",
             ["model", "stock (µs)", "C (µs)", "C with AVX2 only (µs)", "speed-up"],
-            [_from_c_row(*each) for each in (plain | slimmed | measured.figures("held_out")).items()],
+            [_from_c_row(*each) for each in all_speeds.items()],
             "A C loop makes every call here, for the model only. The stock files run through the C APIs of "
             "LiteRT and onnxruntime. LiteRT's refuses files with the fused LSTM.",
         ),

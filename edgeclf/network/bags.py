@@ -64,7 +64,9 @@ def weighted_sum(rows: layers.Embedding, length: int, ops: Ops[T], ids: T) -> T:
 
 
 def weighted_sum_of_prefix(ops: Ops[T], rows: layers.Embedding, ids: T, length: int) -> T:
-    """Return `weighted_sum`, with one branch per prefix length. Only the one that fits the text runs."""
+    """Return `weighted_sum`, without most of the padding. With fixed shapes, each length is a branch."""
+    if length >= _SHORTEST_PREFIX and (prefix := ops.without_post_padding(ids)) is not None:
+        return weighted_sum(rows, length, ops, prefix)
     sizes = [size for share in _PREFIX_SHARES if (size := round(share * length)) >= _SHORTEST_PREFIX]
     if len(sizes) < 2:
         return weighted_sum(rows, length, ops, ids)

@@ -165,6 +165,10 @@ class Ops(ABC, Generic[T]):
         """Return how often each position's id occurs in its row, or 0 for padding, as `[batch, steps, 1]`."""
         return self.gather_steps(self.histogram(ids, id_count), ids)
 
+    def without_post_padding(self, ids: T) -> T | None:
+        """Return the ids up to the last real one in the batch, or None if a format needs fixed shapes."""
+        return None
+
     def weighted_rows(self, table: Weight, ids: T, weights: T) -> T:
         """Return the sum of the embeddings of `ids`, each multiplied by its entry in `weights`."""
         return self.reduce("sum", self.binary("mul", self.lookup(table, ids), weights))

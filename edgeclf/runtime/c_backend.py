@@ -24,7 +24,7 @@ class CBackend(FileBackend):
         self._model, files = model, CSource.split(model)
         self.shape = (files.macro("LENGTH"), files.macro("LABEL_COUNT"))
         self._workspace_bytes = files.macro("WORKSPACE_BYTES")
-        self._length, self._row_bytes = c_size_t(self.shape[0]), 4 * self.shape[0]
+        self._length, self._row_bytes = c_size_t.from_param(self.shape[0]), 4 * self.shape[0]
         self._name, self._library = files.name, library or load_library(model)
         self._predict, self._predict_ids, self._self_check = (
             self._library[f"{files.name}_{each}"] for each in ("predict", "predict_ids", "self_check")

@@ -33,7 +33,6 @@ class StreamingLowering(Lowering[Tensor]):
 
     def weighted_sum(self, rows: layers.Embedding) -> Tensor:
         """The loops skip each padding id, so they need no branch per prefix."""
-        self.ops.prefetch(rows.table, self.ids)
         return bags.weighted_sum(rows, self.network.length, self.ops, self.ids)
 
     def aggregate(self, layer: layers.Aggregation, x: LazySequence[Tensor]) -> Tensor:

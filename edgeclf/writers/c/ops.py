@@ -34,7 +34,6 @@ _ON_FLOATS = _OPERATORS | {
     name: f"first_lane({name}imum(splat({{}}), splat({{}})))" for name in ("max", "min")
 }
 _LIBM = {"exp": "expf", "log": "logf", "sqrt": "sqrtf", "abs": "fabsf", "gelu": "gelu"}
-_CACHED_TABLE = 512 * 1024  # bytes; a larger table does not stay in a core's own cache
 _LOWEST = float_literal(float(np.finfo(np.float32).min))
 
 
@@ -192,11 +191,8 @@ class COps(Ops[Tensor]):
         return self.program.constant("embedding", table.values if table.scale is None else table.stored)
 
     def prefetch(self, table: Weight, ids: Tensor) -> None:
-        if table.stored.nbytes > _CACHED_TABLE:
-            name, pointer = self._embedding(table), address_of(self.program, ids)[0]
-            self.program.emit(
-                f"prefetch_rows({name}, {table.shape[1]} * sizeof *{name}, {pointer}, {ids.rows});"
-            )
+        name, pointer = self._embedding(table), address_of(self.program, ids)[0]
+        self.program.emit(f"prefetch_rows({name}, {table.shape[1]} * sizeof *{name}, {pointer}, {ids.rows});")
 
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         program, (_, width), scale = self.program, table.shape, table.scale

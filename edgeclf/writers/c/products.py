@@ -18,6 +18,9 @@ _SLICED_OUTPUTS = 128
 # With float arithmetic, int8 weights are stored as floats up to this many. Converting them would cost more
 # time than their size is worth.
 _EXPANDED = 4096
+# An int8 matrix beyond the first-level cache is stored in panels of columns. A product with one row needs
+# wider ones to have enough independent sums.
+_CACHED_WEIGHTS, _SEQUENCE_PANEL, _VECTOR_PANEL = 48 * 1024, 64, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +67,16 @@ class Product:
         in_float = first.scale is None or (is_small and not integer)
         weights = np.stack([(each.values if in_float else each.stored)[:, part] for each in self.kernels])
         weights = _pad_last_axis(weights.swapaxes(1, 2) if narrow else weights)
-        stride, taps, offsets = weights.shape[2], 1, "NULL"
+        stride = panel = weights.shape[2]
+        taps, offsets = 1, "NULL"
         if integer:
             taps, inputs = self.taps, self.x.channels
             weights = weights.reshape(len(weights), taps, inputs, stride)
             offsets = self._chosen("offsets", -128 * weights.sum(axis=2, dtype=np.int32))
             weights = np.pad(weights, [(0, 0), (0, 0), (0, -inputs % 4), (0, 0)])
-            weights = weights.reshape(len(weights), -1, 4, stride).swapaxes(2, 3)
+            if weights[0].size > _CACHED_WEIGHTS:
+                panel = min(stride, _SEQUENCE_PANEL if self.x.steps else _VECTOR_PANEL)
+            weights = _in_panels(weights.reshape(len(weights), -1, 4, stride).swapaxes(2, 3), panel)
         scales = None if in_float or first.scale is None else np.resize(first.scale, len(columns))
         vectors = [
             "NULL" if values is None else program.constant(stem, _pad_last_axis(values.astype(np.float32)))
@@ -79,7 +85,7 @@ class Product:
         kind = "FLOAT_WEIGHTS" if in_float else "INT8_ARITHMETIC" if integer else "INT8_WEIGHTS"
         sizes = (inputs, len(columns), stride)
         matrix = program.struct(
-            "matrix", kind, *sizes, self._chosen("weights", weights), *vectors, taps, offsets
+            "matrix", kind, *sizes, self._chosen("weights", weights), *vectors, taps, panel, offsets
         )
         x = program.once((self, integer), self._quantized_input if integer else self._float_input)
         out = program.allocate(self.rows * padded(len(columns)))
@@ -116,3 +122,9 @@ class Product:
 
 def _pad_last_axis(values: Array) -> Array:
     return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, padded(values.shape[-1]) - values.shape[-1])])
+
+
+def _in_panels(weights: Array, panel: int) -> Array:
+    """Reorder `[kernels, inputs / 4, columns, 4]`, so that each panel of columns is one run of bytes."""
+    panels = np.split(weights, range(panel, weights.shape[2], panel), axis=2)
+    return np.hstack([each.reshape(len(weights), -1) for each in panels])

@@ -5,15 +5,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.tokenizer import WHITESPACE, TextSpec, character_map, to_utf8
 from edgeclf.writers.c.character_classes import small_letters
+from edgeclf.writers.c.hash_tables import Tables, is_short_subword, short_subword_table, word_table
 from edgeclf.writers.c.program import smallest_unsigned
 
 # What to do with a byte of the text, unless it just becomes another ASCII byte.
 _SPLIT_HERE, _DELETE_BYTE, _DECODE = 0x80, 0x81, 0x82
-
-Tables = tuple[dict[str, int], dict[str, Array]]
 
 
 def tokenizer_tables(spec: TextSpec, vocabulary: Mapping[str, int], id_count: int) -> Tables:
@@ -23,7 +21,10 @@ def tokenizer_tables(spec: TextSpec, vocabulary: Mapping[str, int], id_count: in
     )
     separator = to_utf8(spec.separator) if spec.split == "separator" else b""
     changes = _changes(spec, _alphabet(spec, vocabulary))
-    macros, arrays = _hash_table({to_utf8(word): number for word, number in entries.items()}, id_count)
+    short = {word: vocabulary[word] for word in vocabulary if spec.subwords and is_short_subword(word)}
+    macros, arrays = word_table({word: entries[word] for word in entries if word not in short}, id_count)
+    short_macros, short_arrays = short_subword_table(short)
+    macros, arrays = macros | short_macros, arrays | short_arrays
     macros["PIECE_BYTES"] = max(map(len, map(to_utf8, entries)), default=0) + 1 + len(separator)
     macros |= {
         "SPLIT_CHARACTERS": spec.split == "character",
@@ -87,26 +88,3 @@ def _action(result: bytes, spec: TextSpec, separator: bytes) -> int:
         return _DECODE
     splits = result in WHITESPACE if spec.split == "whitespace" else result == separator
     return _SPLIT_HERE if splits else result[0]
-
-
-def _hash(key: bytes) -> int:
-    """Return the hash that `look_up` in the C computes."""
-    value = len(key)
-    for at in range(0, len(key), 4):
-        value = (value ^ value >> 15 ^ int.from_bytes(key[at : at + 4], "little")) * 0x9E3779B1 % 2**32
-    return value
-
-
-def _hash_table(ids: Mapping[bytes, int], id_count: int) -> Tables:
-    size_bytes, id_bytes = (
-        (max(largest, 1).bit_length() + 7) // 8 for largest in (max(map(len, ids), default=0), id_count)
-    )
-    buckets = [b""] * (len(ids) * 3 // 2 + 1)
-    for key in sorted(ids, key=ids.__getitem__):  # frequent words have low ids, and so come first in a bucket
-        record = len(key).to_bytes(size_bytes, "little") + ids[key].to_bytes(id_bytes, "little") + key
-        buckets[_hash(key) * len(buckets) >> 32] += record
-    arrays = {
-        "vocabulary": np.frombuffer(b"".join(buckets) + bytes(4), np.uint8),
-        "buckets": smallest_unsigned(list(accumulate(map(len, buckets), initial=0))),
-    }
-    return {"BUCKET_COUNT": len(buckets), "SIZE_BYTES": size_bytes, "ID_BYTES": id_bytes}, arrays

@@ -115,6 +115,12 @@ class OnnxOps(Ops[Value]):
             self.graph.add("GatherElements", self._counts(ids, id_count), ids, axis=1), -1
         )
 
+    def without_post_padding(self, ids: Value) -> Value:
+        graph = self.graph
+        last = graph.add("ArgMax", self.unary("sign", ids), rank=1, axis=1, keepdims=0, select_last_index=1)
+        end = graph.add("Add", graph.add("ReduceMax", last), graph.ints(1))
+        return graph.add("Slice", ids, graph.ints(0), end, graph.ints(1))
+
     def weighted_rows(self, table: Weight, ids: Value, weights: Value) -> Value:
         """Use one matrix product, with each row's scale applied to its weight."""
         if table.scale is not None and table.scale.size == table.shape[0]:

@@ -14,7 +14,7 @@ import pytest
 from edgeclf.network.evaluate import evaluate
 from edgeclf.optimize.quantize.plans import quantize
 from edgeclf.support.profiles import find_target
-from edgeclf.writers.c import int8_plan, ops, products
+from edgeclf.writers.c import int8_plan, products, source
 from tests.helpers.c_builds import BUILDS, build_app, format_for_ids, scores_of, write_files
 from tests.helpers.cases import assert_close, each_pattern
 from tests.helpers.patterns import PATTERNS
@@ -44,7 +44,9 @@ def test_the_c_gives_the_right_scores_and_keeps_no_state(case, tmp_path):
         network, name = replace(case.network, padding=padding), f"{build}, {encoding}, {padding}"
         with pytest.MonkeyPatch.context() as patch:  # so that small models use the code paths of large ones
             patch.setattr(products, "_EXPANDED", 0)
-            patch.setattr(ops, "_CACHED_TABLE", 0)
+            patch.setattr(source, "_CACHED_WEIGHTS", 0)
+            patch.setattr(products, "_CACHED_WEIGHTS", 0)
+            patch.setattr(products, "_SEQUENCE_PANEL", 16)
             if encoding == "integer":
                 patch.setattr(int8_plan, "_LARGE", 0)
             if encoding != "float32":

@@ -26,20 +26,23 @@
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 #include <immintrin.h>
-enum { LANES = 16, ACCUMULATORS = 16, CODE_OFFSET = 128 }; /* vpdpbusd needs unsigned inputs */
+enum { LANES = 16, ACCUMULATORS = 24, CODE_OFFSET = 128 }; /* vpdpbusd needs unsigned inputs */
 typedef float vec __attribute__((vector_size(64)));
 typedef int32_t ivec __attribute__((vector_size(64))); /* with __m512i, GCC copies each sum at every step */
 INLINE vec splat(float x) { return _mm512_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vec minimum(vec a, vec b) { return _mm512_min_ps(a, b); }
 INLINE vec maximum(vec a, vec b) { return _mm512_max_ps(a, b); }
+INLINE float largest_lane(vec x) { return _mm512_reduce_max_ps(x); }
 INLINE vec to_float(ivec x) { return _mm512_cvtepi32_ps((__m512i)x); }
 INLINE vec load_int8(const int8_t *p) { return to_float((ivec)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p))); }
 INLINE void store_int8(int8_t *p, vec x) {
     _mm_storeu_si128((__m128i *)p, _mm_xor_si128(_mm512_cvtepi32_epi8(_mm512_cvtps_epi32(x)), _mm_set1_epi8(-128)));
 }
 INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
-    return (ivec)_mm512_dpbusd_epi32((__m512i)sums, _mm512_set1_epi32(codes), _mm512_loadu_si512(weights));
+    __m512i w = _mm512_loadu_si512(weights);
+    __asm__("" : "+v"(w)); /* or GCC loads the weights again for every row */
+    return (ivec)_mm512_dpbusd_epi32((__m512i)sums, _mm512_set1_epi32(codes), w);
 }
 
 #elif !defined(EDGECLF_PLAIN) && defined(__AVX2__) && defined(__FMA__)
@@ -51,6 +54,11 @@ INLINE vec splat(float x) { return _mm256_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vec minimum(vec a, vec b) { return _mm256_min_ps(a, b); }
 INLINE vec maximum(vec a, vec b) { return _mm256_max_ps(a, b); }
+INLINE float largest_lane(vec x) {
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}
 INLINE vec to_float(ivec x) { return _mm256_cvtepi32_ps(x); }
 INLINE vec load_int8(const int8_t *p) { return to_float(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)p))); }
 #if defined(__AVXVNNI__)
@@ -81,6 +89,7 @@ INLINE vec splat(float x) { return vdupq_n_f32(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 INLINE vec minimum(vec a, vec b) { return vminq_f32(a, b); }
 INLINE vec maximum(vec a, vec b) { return vmaxq_f32(a, b); }
+INLINE float largest_lane(vec x) { return vmaxvq_f32(x); }
 INLINE vec to_float(ivec x) { return vcvtq_f32_s32(x); }
 INLINE vec load_int8(const int8_t *p) { return to_float(vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(p))))); }
 INLINE void store_int8(int8_t *p, vec x) {
@@ -105,6 +114,10 @@ INLINE vec splat(float x) { return (vec)wasm_f32x4_splat(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec minimum(vec a, vec b) { return (vec)wasm_f32x4_pmin((v128_t)a, (v128_t)b); }
 INLINE vec maximum(vec a, vec b) { return (vec)wasm_f32x4_pmax((v128_t)a, (v128_t)b); }
+INLINE float largest_lane(vec x) {
+    x = maximum(x, (vec)wasm_i32x4_shuffle((v128_t)x, (v128_t)x, 2, 3, 0, 1));
+    return x[0] > x[1] ? x[0] : x[1];
+}
 INLINE vec to_float(ivec x) { return (vec)wasm_f32x4_convert_i32x4(x); }
 INLINE vec load_int8(const int8_t *p) { return to_float(wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(p))); }
 INLINE void store_int8(int8_t *p, vec x) {
@@ -127,6 +140,7 @@ INLINE vec splat(float x) { return x; }
 INLINE vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec minimum(vec a, vec b) { return a < b ? a : b; }
 INLINE vec maximum(vec a, vec b) { return a > b ? a : b; }
+INLINE float largest_lane(vec x) { return x; }
 INLINE vec to_float(ivec x) { return (float)x; }
 INLINE vec load_int8(const int8_t *p) { return (float)*p; }
 /* Round to the nearest integer, from -127 to 127, and store that plus CODE_OFFSET. */
@@ -140,7 +154,13 @@ INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
 #endif
 
 INLINE vec load(const float *p) { vec x; memcpy(&x, p, sizeof x); return x; }
-INLINE void store(float *p, vec x) { memcpy(p, &x, sizeof x); }
+#if defined(EDGECLF_PLAIN)
+INLINE void store(float *p, vec x) { *p = x; }
+#else
+/* After a memcpy, the compiler would have to load every token id and index again. */
+typedef vec unaligned_vec __attribute__((aligned(4)));
+INLINE void store(float *p, vec x) { *(unaligned_vec *)(void *)p = x; }
+#endif
 INLINE float first_lane(vec x) { float first; memcpy(&first, &x, sizeof first); return first; }
 INLINE int32_t smaller(int32_t a, int32_t b) { return a < b ? a : b; }
 INLINE int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
@@ -153,19 +173,16 @@ INLINE float sum_of_lanes(vec x) {
     return lanes[0];
 }
 
-INLINE float largest_lane(vec x) {
-    float lanes[LANES];
-    store(lanes, x);
-    for (int width = LANES / 2; width; width /= 2)
-        for (int i = 0; i < width; i++) lanes[i] = lanes[i] > lanes[i + width] ? lanes[i] : lanes[i + width];
-    return lanes[0];
-}
-
 /* Load the first `count` floats, and zeros into the other lanes. */
 INLINE vec load_first(const float *p, int count) {
-    float lanes[LANES] = {0};
-    memcpy(lanes, p, sizeof(float) * (size_t)count);
-    return load(lanes);
+    int32_t lanes[LANES];
+    ivec bits, mask;
+    vec x;
+    UNROLLED for (int i = 0; i < LANES; i++) lanes[i] = -(i < count);
+    memcpy(&mask, lanes, sizeof mask), memcpy(&bits, p, sizeof bits);
+    bits &= mask;
+    memcpy(&x, &bits, sizeof x);
+    return x;
 }
 
 /* ---- Activations ---- */
@@ -217,7 +234,7 @@ INLINE void softmax(float *out, const float *x, int count) {
 typedef enum {
     FLOAT_WEIGHTS,  /* float [inputs][stride], and no scales */
     INT8_WEIGHTS,   /* int8 [inputs][stride], converted to float as they are loaded */
-    INT8_ARITHMETIC /* int8 [taps][inputs / 4][stride][4], and x is quantized too */
+    INT8_ARITHMETIC /* int8 [stride / panel][taps][inputs / 4][panel][4], and x is quantized too */
 } weight_kind;
 
 typedef struct {
@@ -227,6 +244,7 @@ typedef struct {
     const float *scales, *bias;
     /* The rest is for INT8_ARITHMETIC. A convolution reads `taps` rows of `inputs` each, which have their own scales. */
     int taps;
+    int panel; /* the columns that are stored together, so that a tile reads consecutive bytes; the last panel may have fewer */
     const int32_t *offsets; /* [taps][stride]: -128 times each column's sum */
 } matrix;
 
@@ -268,10 +286,11 @@ INLINE void float_tile(float *out, const operand x, const matrix m, int rows, in
     UNROLLED for (int i = 0; i < size; i++) store_sums(out + i / vectors * m.stride, sums[i], m, column + i % vectors * LANES);
 }
 
+/* `m` is one panel here. */
 INLINE void int8_tile(float *out, const operand x, const matrix m, int rows, int column, int vectors) {
     const int words = (m.inputs + 3) / 4, size = rows * vectors;
     for (int tap = 0; tap < m.taps; tap++) {
-        const int8_t *weights = (const int8_t *)m.weights + 4 * ((ptrdiff_t)tap * words * m.stride + column);
+        const int8_t *weights = (const int8_t *)m.weights + 4 * ((ptrdiff_t)tap * words * m.panel + column);
         const int32_t *codes = x.codes + tap * words;
         ivec sums[ACCUMULATORS];
         UNROLLED for (int i = 0; i < size; i++) {
@@ -280,7 +299,7 @@ INLINE void int8_tile(float *out, const operand x, const matrix m, int rows, int
             else memset(&start, 0, sizeof start);
             sums[i] = start;
         }
-        for (int word = 0; word < words; word++, weights += 4 * m.stride)
+        for (int word = 0; word < words; word++, weights += 4 * m.panel)
             UNROLLED for (int i = 0; i < size; i++) {
                 const int row = i % rows, v = i / rows;
                 sums[row * vectors + v] = dot4(sums[row * vectors + v], codes[row * x.stride * words + word], weights + 4 * v * LANES);
@@ -295,9 +314,12 @@ INLINE void int8_tile(float *out, const operand x, const matrix m, int rows, int
     }
 }
 
+/* The most sums of a tile. A float tile also keeps its inputs in registers. */
+INLINE int tile_size(const matrix m) { return m.kind == INT8_ARITHMETIC ? ACCUMULATORS : smaller(ACCUMULATORS, 16); }
+
 INLINE void product_of_rows(float *out, operand x, int first, int rows, const matrix m) {
     /* The columns are shared evenly among the fewest tiles that fit in the registers. */
-    const int vectors = (m.outputs + LANES - 1) / LANES, most = ACCUMULATORS / rows;
+    const int vectors = (m.outputs + LANES - 1) / LANES, most = tile_size(m) / rows;
     const int tiles = (vectors + most - 1) / most, each = (vectors + tiles - 1) / tiles, whole = vectors / each * each;
     out += first * m.stride, x.values += first * x.stride;
     if (m.kind == INT8_ARITHMETIC) {
@@ -310,10 +332,24 @@ INLINE void product_of_rows(float *out, operand x, int first, int rows, const ma
     }
 }
 
+/* All the rows pass one panel before the next, which keeps its weights in the first-level cache. */
+INLINE void product_of_panel(float *out, const operand x, int rows, matrix m, int column, int outputs) {
+    if (m.panel < m.stride) {
+        m.weights = (const int8_t *)m.weights + (ptrdiff_t)column * m.taps * ((m.inputs + 3) / 4 * 4);
+        m.scales += column, m.offsets += column, m.bias = m.bias ? m.bias + column : NULL;
+        m.outputs = outputs, m.panel = (outputs + 15) / 16 * 16;
+    }
+    const int fitting = tile_size(m) / ((outputs + LANES - 1) / LANES);
+    const int at_once = ACCUMULATORS < 16 ? 4 : fitting >= 8 && rows % 8 == 0 ? 8 : fitting >= 6 && rows % 6 == 0 ? 6 : 4;
+    const int whole = rows - rows % at_once;
+    for (int row = 0; row < whole; row += at_once) product_of_rows(out + column, x, row, at_once, m);
+    if (whole < rows) product_of_rows(out + column, x, whole, rows - whole, m);
+}
+
 INLINE void product(float *out, const operand x, int rows, const matrix m) {
-    const int at_once = ACCUMULATORS >= 16 && m.outputs <= 2 * LANES ? 8 : 4, whole = rows - rows % at_once;
-    for (int row = 0; row < whole; row += at_once) product_of_rows(out, x, row, at_once, m);
-    if (whole < rows) product_of_rows(out, x, whole, rows - whole, m);
+    const int whole = m.outputs - m.outputs % m.panel;
+    for (int column = 0; column < whole; column += m.panel) product_of_panel(out, x, rows, m, column, m.panel);
+    if (whole < m.outputs) product_of_panel(out, x, rows, m, whole, m.outputs - whole);
 }
 
 /* Quantize a row symmetrically to int8, and return its scale. */
@@ -352,7 +388,7 @@ INLINE void narrow_product(float *out, const float *x, const matrix m) {
 
 /* ---- Token ids ---- */
 
-/* Start loading the rows of `ids` from a table that is too large for the cache, so that the waits overlap. */
+/* Start loading the rows of `ids` from a table that does not stay in the cache, so that the waits overlap. */
 INLINE void prefetch_rows(const void *table, size_t row_bytes, const int32_t *ids, int count) {
 #if defined(__GNUC__)
     for (int i = 0; i < count; i++) {

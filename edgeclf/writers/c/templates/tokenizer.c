@@ -8,6 +8,7 @@ typedef struct {
     int width, pieces; /* the size of the n-grams or 0 for subwords, and the finished pieces in `key` */
     int size, start;   /* the bytes in `key`, and where its unfinished piece starts */
     int piece_sizes[WIDEST_NGRAM];
+    uint32_t recent; /* for subwords, the last four bytes of `key`, with the last one lowest */
 } token_stream;
 
 INLINE uint32_t little_endian(const unsigned char *p) {
@@ -31,6 +32,15 @@ INLINE int32_t look_up(const unsigned char *key, int size) {
     return UNKNOWN_ID;
 }
 
+/* Return the id of a subword of up to four bytes, which are packed into `key` below bytes of 0xFF. It is in one
+ * of two slots. Having no branch, the lookups of a whole word overlap. */
+INLINE int32_t look_up_short(uint32_t key) {
+    const uint32_t hash = key * 0x9E3779B1u, other_hash = (hash ^ hash >> 15) * 0x85EBCA6Bu;
+    const uint32_t first = (uint32_t)((uint64_t)hash * SHORT_SLOTS >> 32), second = (uint32_t)((uint64_t)other_hash * SHORT_SLOTS >> 32);
+    const uint32_t in_first = 0u - (short_keys[first] == key), in_second = 0u - (short_keys[second] == key);
+    return (int32_t)((short_ids[first] & in_first) | (short_ids[second] & in_second) | ((uint32_t)UNKNOWN_ID & ~(in_first | in_second)));
+}
+
 INLINE void put_id(token_stream *s, int32_t id) {
     if (id == NO_ID) return;
     s->truncated = s->full;
@@ -42,22 +52,29 @@ INLINE void put_id(token_stream *s, int32_t id) {
 /* For subwords, `key` has a spare byte and then the end of the current word, which starts with a space. */
 INLINE bool in_subwords(const token_stream *s) { return WIDEST_SUBWORD > 0 && !s->width; }
 
-/* Add the ids of the character n-grams that end with the key. In the vocabulary, a space precedes each. */
+/* Return the id of the subword after `mark`. In the vocabulary, a space precedes it. */
+INLINE int32_t look_up_long(unsigned char *mark, int bytes) {
+    const unsigned char replaced = *mark;
+    *mark = ' ', memset(mark + 1 + bytes, 0, 4);
+    const int32_t id = look_up(mark, 1 + bytes);
+    *mark = replaced;
+    return id;
+}
+
+/* Add the ids of the character n-grams that end with the key. */
 INLINE void put_subwords(token_stream *s) {
-    memset(s->key + s->size, 0, 4);
-    for (size_t i = 0; i < sizeof subword_widths; i++) {
+    UNROLLED for (size_t i = 0; i < sizeof subword_widths; i++) {
         int mark = s->size - 1, missing = subword_widths[i];
-        for (; missing && mark; mark--) missing -= (s->key[mark] & 0xC0) != 0x80;
+        if (missing <= 4 && !(s->recent & 0x80808080u)) mark -= missing, missing = mark < 0; /* one byte each */
+        else for (; missing && mark; mark--) missing -= (s->key[mark] & 0xC0) != 0x80;
         if (missing) continue;
-        const unsigned char replaced = s->key[mark];
-        s->key[mark] = ' ';
-        put_id(s, look_up(s->key + mark, s->size - mark));
-        s->key[mark] = replaced;
+        const int bytes = s->size - 1 - mark;
+        put_id(s, bytes <= 4 ? look_up_short(s->recent | (uint32_t)(0xFFFFFFFFull << 8 * bytes)) : look_up_long(s->key + mark, bytes));
     }
 }
 
 INLINE void append_to_subwords(token_stream *s, unsigned char byte) {
-    if (!s->size) s->key[0] = s->key[1] = ' ', s->size = 2;
+    if (!s->size) s->key[0] = s->key[1] = ' ', s->size = 2, s->recent = ' ';
     if ((byte & 0xC0) != 0x80) { /* the character before this byte is complete */
         put_subwords(s);
         if (s->size > 8 * WIDEST_SUBWORD) {
@@ -65,7 +82,7 @@ INLINE void append_to_subwords(token_stream *s, unsigned char byte) {
             s->size = 1 + 4 * WIDEST_SUBWORD;
         }
     }
-    s->key[s->size++] = byte;
+    s->key[s->size++] = byte, s->recent = s->recent << 8 | byte;
 }
 
 INLINE void end_piece(token_stream *s) {
