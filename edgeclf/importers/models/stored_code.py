@@ -1,6 +1,6 @@
-"""Lambda bytecode stored in a model file. It needs --trust-code, and is first tried in a child process."""
+"""Lambda bytecode stored in a model file. It runs only with --trust-code."""
 
-import codecs
+import base64
 import json
 import marshal
 import subprocess
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from edgeclf.importers.frameworks import keras, tf
+from edgeclf.importers.models.bytecode import may_be_for_this_python, recompiled
 from edgeclf.importers.models.description import Config, ModelDescription
 from edgeclf.importers.models.repairs import function_name
 from edgeclf.importers.models.vetting import NeedsCode
@@ -47,9 +48,16 @@ def _stored_function(layer: Config) -> Config | None:
     return dict(zip(("code", "defaults", "closure"), function, strict=True))
 
 
+def _dump(stored: Config) -> bytes:
+    """Return the marshalled code, or nothing if it is not in Base64, as in the oldest files."""
+    with suppress(ValueError):
+        return base64.b64decode(stored["code"])
+    return b""
+
+
 def _function(stored: Config, framework: Any) -> Callable[..., Any]:
     """Rebuild a stored lambda. Keras stores no globals, so supply the usual ones, such as `tf` and `np`."""
-    code = marshal.loads(codecs.decode(stored["code"].encode(), "base64"))
+    code = recompiled(_dump(stored)) or marshal.loads(_dump(stored))
     names = {"tf": tf, "tensorflow": tf, "keras": framework, "ops": keras.ops, "np": np}
     names["K"] = names["backend"] = tf.keras.backend
     closure = tuple(map(CellType, stored["closure"] or ()))
@@ -61,7 +69,7 @@ def restore_lambdas(saved: ModelDescription, framework: Any) -> dict[str, Callab
     functions: dict[str, Callable[..., Any]] = {}
     for layer in saved.layers("Lambda"):
         if stored := _stored_function(layer):
-            if not _runs_without_crash(stored):
+            if not _can_run(stored):
                 raise NeedsCode(
                     f"Layer {layer['name']!r} in {saved.path} is a Lambda whose bytecode does not run on "
                     "this Python version. Rewrite it as a function.",
@@ -73,8 +81,12 @@ def restore_lambdas(saved: ModelDescription, framework: Any) -> dict[str, Callab
     return functions
 
 
-def _runs_without_crash(stored: Config) -> bool:
-    """Return whether the bytecode runs in a child process. Another Python's bytecode can crash or hang."""
+def _can_run(stored: Config) -> bool:
+    """Return whether the bytecode runs here. In doubt, a child process tries it, as it can crash."""
+    if recompiled(_dump(stored)):
+        return True
+    if not may_be_for_this_python(_dump(stored)):
+        return False
     with suppress(subprocess.TimeoutExpired):
         command, code = module_command(__name__), json.dumps(stored).encode()
         return not subprocess.run(command, input=code, capture_output=True, timeout=_PROBE_SECONDS).returncode

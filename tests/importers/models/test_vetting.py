@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -62,6 +63,20 @@ def test_bytecode_of_another_python_is_named_with_the_way_out(tmp_path, marking)
     edit_h5(tmp_path / "model.h5", lambda found: found[2]["config"].update(function=["4wEAAAAA", None, None]))
     with pytest.raises(EdgeclfError, match="--custom-objects MODULE:total"):
         load_keras_model(tmp_path / "model.h5", trust_code=True)
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+def test_a_mean_from_another_python_runs_with_consent(tmp_path, version):
+    model = old_classifier(lambda kinds: kinds.Lambda(lambda x: tf.reduce_mean(x, axis=1)))
+    model.save(tmp_path / "model.h5")
+    stored = json.loads(Path(__file__).with_name("lambdas.json").read_text())[version]
+    function = [stored["lambda x: tf.reduce_mean(x, axis=1)"], None, None]
+    edit_h5(tmp_path / "model.h5", lambda found: found[2]["config"].update(function=function))
+    with pytest.raises(EdgeclfError, match="--trust-code"):
+        load_keras_model(tmp_path / "model.h5")
+    loaded = load_keras_model(tmp_path / "model.h5", trust_code=True)
+    assert loaded.unsupported_reason is None
+    np.testing.assert_allclose(loaded.scores(IDS), model(IDS), atol=1e-6)
 
 
 def test_a_saved_model_computes_its_lambda_from_its_graph(tmp_path, marking):
