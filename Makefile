@@ -1,8 +1,11 @@
-PYTHON ?= python3
+# TensorFlow, LiteRT and onnxruntime have no builds for a later Python than that of .python-version.
+PYTHON ?= python$(shell cat .python-version)
+# The oldest Python that edgeclf supports, which is that of Raspberry Pi OS Bookworm. uv finds or downloads it.
+OLD_PYTHON := 3.11
 BIN := .venv/bin
 # Each worker of the tests loads TensorFlow, which takes about 2 GB.
 WORKERS ?= auto --maxprocesses 4
-# tflite-runtime 2.14 needs NumPy 1, so the tests keep it in an environment of its own.
+# tflite-runtime 2.14 needs that Python and NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
 OLD_KERAS := .venv/keras-3.13
 # The tests start hundreds of processes. Python compiles only the modules that they use, and must keep the result.
@@ -13,12 +16,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip $(INSTALL) --editable ".[dev]"
-	$(PYTHON) -m venv $(OLD)
-	$(OLD)/bin/python -m pip $(INSTALL) --editable ".[tflite-runtime]" \
-		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python 3.11 at most): its tests will be skipped."
+	$(BIN)/uv venv --quiet --python $(OLD_PYTHON) $(OLD) \
+		&& $(BIN)/uv pip $(INSTALL) --python $(OLD) --editable ".[tflite-runtime]" \
+		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python $(OLD_PYTHON)): its tests will be skipped."
 	touch $@
 
 demo: install
@@ -45,12 +48,12 @@ test: lint
 test-install: install
 	$(BIN)/pytest tests/install
 
-# The tests of loading and exporting again, on the oldest Keras and TensorFlow that the export extra allows.
+# The tests of loading and exporting again, on the oldest Python, Keras and TensorFlow that the export extra allows.
 test-oldest-keras: $(OLD_KERAS)/installed
 	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/check tests/importers/models/test_keras_model.py
 
 $(OLD_KERAS)/installed: pyproject.toml | install
-	$(PYTHON) -m venv --without-pip $(OLD_KERAS)
+	$(BIN)/uv venv --quiet --clear --python $(OLD_PYTHON) $(OLD_KERAS)
 	$(BIN)/uv pip $(INSTALL) --python $(OLD_KERAS) --editable ".[demo]" pytest pytest-xdist hypothesis \
 		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
 	touch $@

@@ -1,6 +1,7 @@
 """Stores a benchmark's raw figures in a JSON file, which is saved after each row is measured."""
 
 import json
+import platform
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -42,7 +43,7 @@ def current_commit() -> str:
 
 
 def _library_versions() -> dict[str, str]:
-    versions = {}
+    versions = {"Python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)

@@ -17,7 +17,7 @@ from edgeclf.runtime.arrays import Array
 
 def _softmax(x: Array) -> Array:
     powers: Array = np.exp(x - x.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    return powers / powers.sum(axis=-1, keepdims=True)
 
 
 _erf = np.vectorize(math.erf, otypes=[np.float32])

@@ -136,7 +136,7 @@ class OnnxBackend(FileBackend):
         # A batch runs as many time steps as its longest text has, so batch texts of similar length.
         order, size = np.argsort(np.count_nonzero(rows, axis=1), kind="stable"), self._batch
         scores = np.concatenate([self.run(rows[order[at : at + size]]) for at in range(0, len(rows), size)])
-        return scores[np.argsort(order)]
+        return np.asarray(scores[np.argsort(order)])
 
 
 _OPEN_BACKENDS: "WeakSet[FileBackend]" = WeakSet()

@@ -1,7 +1,7 @@
 """The rule that turns a text's scores into its answer. It is the part of a task that runs on a device."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
@@ -13,15 +13,12 @@ from edgeclf.runtime.result import Result
 NO_LABEL = "(none)"  # how output shows that a text has no label
 
 
-class TaskName(str, Enum):
+class TaskName(StrEnum):
     """The values of `--task`."""
 
     SINGLE_LABEL = "single-label"
     MULTI_LABEL = "multi-label"
     REGRESSION = "regression"
-
-    def __str__(self) -> str:
-        return self.value
 
 
 _as_array = lru_cache(maxsize=16)(lambda thresholds: np.array(thresholds, np.float32))

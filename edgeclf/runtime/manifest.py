@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import StrEnum
 from typing import Any
 
 from edgeclf.runtime.backends import FORMATS
@@ -17,16 +17,13 @@ FORMAT_VERSION = 5
 _SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a relative path that cannot leave its folder
 
 
-class QuantizationMode(str, Enum):
+class QuantizationMode(StrEnum):
     """The values of `--quantize`, from the fewest bits to the most."""
 
     INT8_FULL = "int8-full"  # integer weights and activations
     INT8 = "int8"  # integer weights, and integer arithmetic where that is faster
     FP16 = "fp16"
     NONE = "none"
-
-    def __str__(self) -> str:
-        return self.value
 
     @property
     def label(self) -> str:

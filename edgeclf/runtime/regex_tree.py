@@ -1,14 +1,10 @@
 """Access to Python's parse tree of a regular expression, for which `re` has no public interface."""
 
 import re
-import sys
 from importlib import import_module
 from typing import Any
 
-_parser, _compiler = map(
-    import_module,
-    ("re._parser", "re._compiler") if sys.version_info >= (3, 11) else ("sre_parse", "sre_compile"),
-)
+_parser, _compiler = import_module("re._parser"), import_module("re._compiler")
 
 Item = tuple[Any, Any]  # a kind of node, and its arguments
 

@@ -1,16 +1,11 @@
 """The settings file, edgeclf.toml. It has one table per command, whose keys are that command's flags."""
 
 import os
-import sys
+import tomllib
 from pathlib import Path
 from typing import Any
 
 from edgeclf.runtime.errors import EdgeclfError
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 DEFAULT_FILE = Path("edgeclf.toml")
 # The settings whose values are always paths.

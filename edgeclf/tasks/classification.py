@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import NO_LABEL
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.tasks.task import TINY, LabelScores, Plot, Task
-
-if TYPE_CHECKING:  # bench runs on devices with Python 3.10, which lacks Self
-    from typing import Self
 
 _CURVE_POINTS = 100
 
@@ -51,7 +48,7 @@ class Classification(Task):
     def _claims(self, scores: Array, truth: Array) -> tuple[Array, Array]:
         """Return the probabilities that should be calibrated, and whether each came true."""
 
-    def _with_thresholds(self, scores: Sequence[float]) -> "Self":
+    def _with_thresholds(self, scores: Sequence[float]) -> Self:
         # The C compares in float32, so only a float32 threshold gives the same decisions everywhere.
         return replace(self, thresholds=tuple(np.clip(scores, TINY, 1).astype(np.float32).tolist()))
 

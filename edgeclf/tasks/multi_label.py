@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import TaskName
 from edgeclf.tasks.classification import Classification, closeness, just_below, log_odds
 from edgeclf.tasks.task import TIE, TINY
-
-if TYPE_CHECKING:  # bench runs on devices with Python 3.10, which lacks Self
-    from typing import Self
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -53,10 +50,10 @@ class MultiLabel(Classification):
     def _cutoffs(self) -> Array:
         return np.array(self.thresholds or DEFAULT_THRESHOLD, np.float32)
 
-    def with_threshold(self, score: float, outputs: int) -> "Self":
+    def with_threshold(self, score: float, outputs: int) -> Self:
         return self._with_thresholds([score] * outputs)
 
-    def with_best_thresholds(self, scores: Array, truth: Array) -> "Self":
+    def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         return self._with_thresholds(list(map(_best_threshold, np.nan_to_num(scores).T, truth.T)))
 
     def label_names(self, data: Data) -> list[str]:

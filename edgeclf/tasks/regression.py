@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, shortened
 from edgeclf.tasks.task import Plot, Task
-
-if TYPE_CHECKING:  # bench runs on devices with Python 3.10, which lacks Self
-    from typing import Self
 
 OUTPUT_NAME = "value"
 # As shares of the spread: two values agree within the first, and count as right within the second.
@@ -38,13 +35,13 @@ class Regression(Task):
 
     spread: float = 1  # the standard deviation of the targets, against which errors are judged
 
-    def with_threshold(self, score: float, outputs: int) -> "Self":
+    def with_threshold(self, score: float, outputs: int) -> Self:
         raise EdgeclfError(_NO_THRESHOLD)
 
-    def with_best_thresholds(self, scores: Array, truth: Array) -> "Self":
+    def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         raise EdgeclfError(_NO_THRESHOLD)
 
-    def scaled_to(self, scores: Array, truth: "Array | None") -> "Self":
+    def scaled_to(self, scores: Array, truth: "Array | None") -> Self:
         """Take the spread of the targets, or that of the predictions if they have a smaller scale."""
         values = self.decide(scores)
         spread = float(np.nanstd(values))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.tasks.classification import Classification, closeness, just_below, log_odds
 from edgeclf.tasks.task import TIE, TINY
 
-if TYPE_CHECKING:  # bench runs on devices with Python 3.10, which lacks Self
-    from typing import Self
-
 NONE = -1
 KEPT_SHARE = 0.95  # of the right answers, by --threshold auto
 
@@ -31,10 +28,10 @@ class SingleLabel(Classification):
     measures: ClassVar = {"accuracy": "accuracy", "macro-F1": "macro_f1"}
     quality_name, drop_name, answer_name = "accuracy", "accuracy drop", "labels"
 
-    def with_threshold(self, score: float, outputs: int) -> "Self":
+    def with_threshold(self, score: float, outputs: int) -> Self:
         return self._with_thresholds([score])
 
-    def with_best_thresholds(self, scores: Array, truth: Array) -> "Self":
+    def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         top = scores.max(axis=1)
         if not len(right := np.sort(top[(scores.argmax(axis=1) == truth) & (top > 0)])):
             raise EdgeclfError("--threshold auto found no right answer in the data. Pass a score instead.")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from edgeclf.metrics.intervals import Z95, Drop
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import DecisionRule, TaskName
 from edgeclf.runtime.tokenizer import TextSpec
-
-if TYPE_CHECKING:  # bench runs on devices with Python 3.10, which lacks Self
-    from typing import Self
 
 TIE = 1e-4  # scores with a smaller relative difference count as tied, to allow for float32 rounding
 TINY = 1e-7  # added to a probability before taking its logarithm
@@ -67,7 +64,7 @@ class Task(ABC):
         """The same decisions as `decide`, in the form that a device applies to one text."""
         return DecisionRule(self.name, self.thresholds)
 
-    def for_text(self, spec: TextSpec) -> "Self":
+    def for_text(self, spec: TextSpec) -> Self:
         return replace(self, reserved_ids=(0, spec.unknown_id or 0, spec.start_id or 0))
 
     def screened(self, scores: Array, ids: Array) -> Array:
@@ -77,14 +74,14 @@ class Task(ABC):
         return np.where(np.isin(ids, self.reserved_ids).all(axis=1, keepdims=True), 0, scores)
 
     @abstractmethod
-    def with_threshold(self, score: float, outputs: int) -> "Self":
+    def with_threshold(self, score: float, outputs: int) -> Self:
         """Return the task with one threshold for all labels."""
 
     @abstractmethod
-    def with_best_thresholds(self, scores: Array, truth: Array) -> "Self":
+    def with_best_thresholds(self, scores: Array, truth: Array) -> Self:
         """Return the task with the thresholds of `--threshold auto`."""
 
-    def scaled_to(self, scores: Array, truth: "Array | None") -> "Self":
+    def scaled_to(self, scores: Array, truth: "Array | None") -> Self:
         """Return the task with any scale that it needs to judge errors, from Keras's scores and the data."""
         return self
 

@@ -192,7 +192,7 @@ def test_a_host_cannot_be_an_option_of_ssh(shipped):
         ("armv7l", [3, 11], True, None),
         ("armv7l", [3, 13], True, "64-bit Raspberry Pi OS"),
         ("armv7l", [3, 11], False, "python3-numpy"),
-        ("aarch64", [3, 9], True, "Bookworm"),
+        ("aarch64", [3, 10], True, "Bookworm"),
         ("armv6l", [3, 11], True, "Zero 2 W"),
     ],
 )

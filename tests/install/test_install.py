@@ -11,6 +11,7 @@ import pytest
 
 from tests.helpers.environment import RELEASED, ROOT
 
+UV = (sys.executable, "-m", "uv")
 HEAVY = {"tensorflow", "keras", "tf-keras", "pandas", "matplotlib", "pyarrow", "h5py", "onnx"}
 # Raspberry Pi OS Bookworm has Python 3.11 and glibc 2.36, and Trixie has 3.13 and 2.41.
 BOARDS = [
@@ -76,19 +77,31 @@ def test_the_wheel_and_a_git_url_train_export_predict_and_benchmark(wheel, repos
     assert "pi-zero2" in run(edgeclf, "devices", cwd=folder)
 
 
-@pytest.mark.parametrize("extra", ["litert", "onnx"])
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
-def test_a_device_extra_is_light_and_runs_a_bundle(wheel, tmp_path, version, extra):
+def device_environment(folder, requirement, version):
+    """Return the programs of an environment with that Python. uv installs many times faster than pip."""
     found = [shutil.which(f"python{version}"), *Path.home().glob(f".pyenv/versions/{version}.*/bin/python")]
     working = [
         each for each in found if each and not subprocess.run([each, "-V"], capture_output=True).returncode
     ]
     if not working:
         pytest.skip(f"Not installed: Python {version}")
-    programs = environment(tmp_path / "venv", f"{wheel}[{extra}]", working[0])
-    assert not HEAVY & {
-        each["name"].lower() for each in json.loads(run(programs / "pip", "list", "--format=json"))
-    }
+    run(*UV, "venv", "--python", working[0], folder)
+    run(*UV, "pip", "install", "--python", folder, requirement)
+    return folder / "bin"
+
+
+def test_the_newest_python_runs_a_bundle_as_c(wheel, topics_in_c, tmp_path):
+    edgeclf, bundle = device_environment(tmp_path / "venv", wheel, "3.15") / "edgeclf", topics_in_c.out
+    assert run(edgeclf, "predict", bundle, "--backend", "c", "w4 w7", cwd=tmp_path).startswith("football")
+    assert "model.c" in run(edgeclf, "bench", bundle, "--limit", 5, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("extra", ["litert", "onnx"])
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
+def test_a_device_extra_is_light_and_runs_a_bundle(wheel, tmp_path, version, extra):
+    programs = device_environment(tmp_path / "venv", f"{wheel}[{extra}]", version)
+    installed = json.loads(run(*UV, "pip", "list", "--python", programs / "python", "--format=json"))
+    assert not HEAVY & {each["name"].lower() for each in installed}
     assert "passed" in run(programs / "edgeclf", "verify", RELEASED[0], cwd=tmp_path)
     assert run(programs / "edgeclf", "predict", RELEASED[1], "w4 w7", cwd=tmp_path).startswith("football")
     assert "On cpu, ship" in run(programs / "edgeclf", "bench", RELEASED[1], "--limit", 5, cwd=tmp_path)

@@ -6,13 +6,13 @@ import pty
 import signal
 import subprocess
 import sys
+import tomllib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-import tomllib
 
 from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, bench

@@ -17,7 +17,7 @@ from edgeclf.support.processes import module_command
 from edgeclf.support.profiles import Profile
 from edgeclf.support.progress import Progress, prefixed
 
-_OLDEST_PYTHON, _NEWEST_32_BIT_PYTHON = [3, 10], [3, 11]
+_OLDEST_PYTHON, _NEWEST_32_BIT_PYTHON = [3, 11], [3, 11]
 
 
 def unsupported_reason(facts: Mapping[str, Any]) -> str | None:
@@ -31,7 +31,7 @@ def unsupported_reason(facts: Mapping[str, Any]) -> str | None:
     if architecture not in ("aarch64", "x86_64", "armv7l") or not facts["glibc"]:
         return f"{has}. The runtimes need Linux with glibc on ARMv7 or later, such as a Pi 2 or Zero 2 W."
     if python < _OLDEST_PYTHON:
-        return f"{has}, but edgeclf needs Python 3.10 or later. {reinstall}."
+        return f"{has}, but edgeclf needs Python 3.11 or later. {reinstall}."
     if architecture == "armv7l" and python > _NEWEST_32_BIT_PYTHON:
         return f"{has}, but the 32-bit runtime needs 3.11 or older. {reinstall}, or the 32-bit Bookworm."
     if architecture == "armv7l" and not facts["has_numpy"]:

@@ -61,7 +61,7 @@ class TokenizedTexts:
                 batches.append(self.model.scores(self.ids(replace(spec, length=length), rows)))
             except EdgeclfError:  # a position embedding may limit the length, whatever the input shape
                 return None
-        return np.concatenate(batches)[np.argsort(order)]
+        return np.asarray(np.concatenate(batches)[np.argsort(order)])
 
 
 def _is_right(task: Task, scores: Array, truth: Array) -> Array:

@@ -65,4 +65,4 @@ def principal_components(all_stats: Sequence[InputStats]) -> Array:
     root, metric = vectors * roots, np.sum([stats.metric for stats in all_stats], 0)
     basis: Array = vectors / roots @ np.linalg.eigh(root.T @ metric @ root)[1][:, ::-1]
     # Fix the signs, because those of eigenvectors depend on the linear algebra library.
-    return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(len(basis))])  # type: ignore[no-any-return]
+    return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(len(basis))])
