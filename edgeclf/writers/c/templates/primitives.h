@@ -49,7 +49,7 @@ INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
 #include <immintrin.h>
 enum { LANES = 8, ACCUMULATORS = 8 };
 typedef float vec __attribute__((vector_size(32)));
-typedef __m256i ivec;
+typedef int32_t ivec __attribute__((vector_size(32))); /* with __m256i, GCC keeps the sums on the stack */
 INLINE vec splat(float x) { return _mm256_set1_ps(x); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vec minimum(vec a, vec b) { return _mm256_min_ps(a, b); }
@@ -59,23 +59,23 @@ INLINE float largest_lane(vec x) {
     __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
     return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
 }
-INLINE vec to_float(ivec x) { return _mm256_cvtepi32_ps(x); }
-INLINE vec load_int8(const int8_t *p) { return to_float(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)p))); }
+INLINE vec to_float(ivec x) { return _mm256_cvtepi32_ps((__m256i)x); }
+INLINE vec load_int8(const int8_t *p) { return to_float((ivec)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)p))); }
 #if defined(__AVXVNNI__)
 enum { CODE_OFFSET = 128 };
 INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
-    return _mm256_dpbusd_avx_epi32(sums, _mm256_set1_epi32(codes), _mm256_loadu_si256((const ivec *)weights));
+    return (ivec)_mm256_dpbusd_avx_epi32((__m256i)sums, _mm256_set1_epi32(codes), _mm256_loadu_si256((const __m256i *)weights));
 }
 #else
 enum { CODE_OFFSET = 0 };
 INLINE ivec dot4(ivec sums, int32_t codes, const int8_t *weights) {
     /* Moving the signs to the weights keeps the 16-bit sums of pairs from saturating. */
-    ivec x = _mm256_set1_epi32(codes), w = _mm256_sign_epi8(_mm256_loadu_si256((const ivec *)weights), x);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_maddubs_epi16(_mm256_abs_epi8(x), w), _mm256_set1_epi16(1)));
+    __m256i x = _mm256_set1_epi32(codes), w = _mm256_sign_epi8(_mm256_loadu_si256((const __m256i *)weights), x);
+    return sums + (ivec)_mm256_madd_epi16(_mm256_maddubs_epi16(_mm256_abs_epi8(x), w), _mm256_set1_epi16(1));
 }
 #endif
 INLINE void store_int8(int8_t *p, vec x) {
-    ivec whole = _mm256_cvtps_epi32(x);
+    __m256i whole = _mm256_cvtps_epi32(x);
     __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
     _mm_storel_epi64((__m128i *)p, _mm_xor_si128(_mm_packs_epi16(halves, halves), _mm_set1_epi8(-CODE_OFFSET)));
 }
