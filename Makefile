@@ -18,7 +18,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml .python-version
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip $(INSTALL) --editable ".[dev]"
+	$(BIN)/python -m pip $(INSTALL) uv
+	$(BIN)/uv pip $(INSTALL) --python .venv --editable ".[dev]"
 	$(BIN)/uv venv --quiet --python $(OLD_PYTHON) $(OLD) \
 		&& $(BIN)/uv pip $(INSTALL) --python $(OLD) --editable ".[tflite-runtime]" \
 		|| echo "tflite-runtime 2.14 did not install (it needs Linux and Python $(OLD_PYTHON)): its tests will be skipped."

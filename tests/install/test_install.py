@@ -52,6 +52,9 @@ def wheel(repository, tmp_path_factory):
 
 def environment(folder, requirement, python=sys.executable):
     run(python, "-m", "venv", folder)
+    # uv installs the large dependencies much faster, and pip then has to accept them.
+    run(*UV, "pip", "install", "--python", folder, requirement)
+    run(*UV, "pip", "uninstall", "--python", folder, "edgeclf")
     run(folder / "bin/pip", "install", "--no-compile", requirement)
     return folder / "bin"
 
