@@ -33,16 +33,16 @@ def may_be_for_this_python(dump: bytes) -> bool:
 def recompiled(dump: bytes) -> CodeType | None:
     """Return the code for this Python if it only makes calls, like `lambda x: K.mean(x, axis=1)`."""
     raw = _instructions(dump)
-    steps = [
-        (code, number) for code, number in zip(raw[::2], raw[1::2], strict=False) if code
-    ]  # 0 is a cache
+    # The zeros between instructions are room for the interpreter's caches.
+    steps = [(code, number) for code, number in zip(raw[::2], raw[1::2], strict=False) if code]
     tables = {
         _RESUME_3_11: _PYTHON_3_11 if _PRECALL in raw[::2] else _PYTHON_3_12,
         _RESUME_3_13: _PYTHON_3_13,
     }
     meanings = tables.get(raw[0], {}) if raw else {}
     kinds = [meanings.get(code, "") for code, _ in steps]
-    if not all(kinds) or not any(kind.startswith("call") for kind in kinds):  # only a call shows 3.11
+    # Without a call, which has PRECALL only in 3.11, the code of 3.11 and 3.12 cannot be told apart.
+    if not all(kinds) or not any(kind.startswith("call") for kind in kinds):
         return None
     # Even loading the foreign instructions could crash, so the names and constants are read without them.
     harmless = bytes([opmap["NOP"], 0]) * (len(raw) // 2)
