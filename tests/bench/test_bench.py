@@ -7,7 +7,6 @@ import pytest
 from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, agent, bench
 from edgeclf.bench.assessment import recommend
-from edgeclf.metrics.timing import Latency
 from tests.helpers.commands import edgeclf
 from tests.helpers.texts import topic_texts, write_csv
 
@@ -81,7 +80,7 @@ def test_c_is_a_variant_and_can_be_recommended(shipped_c):
     assert variants["c float32"].scores.max_difference < 1e-4
     assert variants["c int8"].size_bytes < (shipped_c.bundles[0] / "c/model.c").stat().st_size
     slowed = [
-        each if each.name == "c int8" else replace(each, text_in_us=Latency.of([1]))
+        each if each.name == "c int8" else replace(each, details=replace(each.details, costs=[1e6]))
         for each in variants.values()
     ]
     (recommended,) = recommend([replace(result.bundles[0], variants=slowed)], shipped_c)
