@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.models import BenchmarkModel, data_files, read_rows
-from edgeclf.runtime.tokenizer import Side
+from edgeclf.runtime.text_spec import Side
 
 _WORDS, _TEXTS = 8000, 2500
 _CONV: dict[str, Any] = {"activation": "relu"}

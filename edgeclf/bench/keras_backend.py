@@ -21,8 +21,11 @@ class KerasBackend(Backend):
         tf.config.experimental.enable_tensor_float_32_execution(False)
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        path, weights, _ = ExportRecord.of(bundle).keras.find(bundle.folder)
-        self._model = load_keras_model(path, trust_code, weights, custom_objects, device, bundle.rule.task)
+        source = ExportRecord.of(bundle).keras
+        path, weights, _ = source.find(bundle.folder, trust_code)
+        self._model = load_keras_model(
+            path, trust_code, weights, custom_objects, device, bundle.rule.task, source.output
+        )
         if device == "GPU":
             # cuDNN supports a mask only with post-padding.
             masked = any(getattr(layer, "mask_zero", False) for layer in self._model.all_layers)

@@ -36,7 +36,7 @@ def find_variants(bundle: Bundle, place: PlaceKind, trust_code: bool) -> tuple[l
     in_keras = Variant(KERAS, QuantizationMode.NONE)
     try:
         if place in ("local", "gpu"):  # a board has no TensorFlow
-            path, _, size = record.keras.find(bundle.folder)
+            path, _, size = record.keras.find(bundle.folder, trust_code)
             variants.append(replace(in_keras, file=str(path), size=size))
     except EdgeclfError as error:
         skipped[in_keras.name] = str(error)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from edgeclf.cli.printing import ProgressDisplay, print_lines, print_table
 from edgeclf.export import ExportOptions, ExportReport, export
 from edgeclf.optimize.slim.record import SlimRecord
+from edgeclf.reports.export_record import Preprocessing
 from edgeclf.reports.export_tables import file_row, slimming_rows, slimming_summary
 from edgeclf.reports.measures import main_measure
 from edgeclf.reports.tables import MODEL_ONLY
@@ -34,15 +35,28 @@ def print_slimming(record: SlimRecord | None, task: TaskName) -> None:
     print_lines(*slimming_summary(record, task) if record else ())
 
 
+def _preprocessing_findings(compiled: Preprocessing, task: TaskName) -> Iterator[str]:
+    name, check = compiled.function, compiled.check
+    before, after = compiled.words_before, compiled.words_after
+    yield f"With {name} compiled in, the vocabulary has {after:,} entries instead of {before:,}."
+    loss = f" The {TASKS[task].drop_name} is {check.drop}." if check.drop else ""
+    yield (
+        f"On texts that gave it no words, {percent(compiled.same_ids)} get the same ids as with {name}, "
+        f"and {percent(check.agreement)} the same answer.{loss}"
+    )
+
+
 def _findings(report: ExportReport) -> Iterator[str]:
     """Yield the sentences that summarize the check against Keras."""
     files = report.files.values()
     difference = max(file.check.max_difference for file in files if file.quantize is QuantizationMode.NONE)
     yield f"The files were compared with Keras on {'your texts' if report.real_text else 'generated ids'}."
     yield f"The float32 scores differ from Keras's by {difference:.0e} at most."
-    if report.same_ids_as_keras:
+    if compiled := report.preprocessing:
+        yield from _preprocessing_findings(compiled, report.rule.task)
+    elif report.same_ids_as_keras:
         texts = "those texts" if report.real_text else "synthetic texts"
-        yield f"On {texts}, the bundle's tokenizer gives the same ids as Keras's own."
+        yield f"On {texts}, the bundle's tokenizer gives the same ids as training's own."
     if scores := report.keras_scores:
         for name, value in main_measure(report.rule.task, scores).items():
             yield f"Keras's own {name} is {value}."

@@ -7,13 +7,13 @@ from pathlib import Path
 from edgeclf.cli.export import print_slimming
 from edgeclf.cli.printing import print_lines, print_table
 from edgeclf.export.inspection import ModelSummary, inspect_model
-from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions
+from edgeclf.importers.options import OUTPUT_HELP, WEIGHTS_HELP, CodeOptions
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.reports.export_tables import file_row
 from edgeclf.reports.units import size
 from edgeclf.runtime.bundle import MANIFEST, PENDING_FILES, Bundle
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.support.options import FlagGroup
 
 _input = FlagGroup("Input")
@@ -23,6 +23,7 @@ _input = FlagGroup("Input")
 class InspectOptions(CodeOptions):
     path: Path = _input(MISSING, "A Keras model, or a bundle folder.", positional=True)
     weights: Path | None = _input(None, WEIGHTS_HELP)
+    output: str | None = _input(None, OUTPUT_HELP)
 
 
 def run(options: InspectOptions) -> None:
@@ -32,11 +33,14 @@ def run(options: InspectOptions) -> None:
         _print_bundle(Bundle(path))
         return
     arguments = [str(path), "--weights", str(weights)] if weights else [str(path)]
+    if options.output:
+        arguments += ["--output", options.output]
     if options.trust_code:
         arguments.append("--trust-code")
     for reference in options.custom_objects:
         arguments += ["--custom-objects", reference]
-    _print_model(path, inspect_model(path, weights, options.custom_objects, options.trust_code), arguments)
+    summary = inspect_model(path, weights, options.custom_objects, options.trust_code, options.output)
+    _print_model(path, summary, arguments)
 
 
 def _print_model(path: Path, summary: ModelSummary, arguments: list[str]) -> None:
@@ -72,6 +76,12 @@ def _describe(text: TextSpec) -> str:
         steps.append(f"n-grams {list(text.ngrams)}")
     if text.subwords:
         steps.append(f"character n-grams {list(text.subwords)} within words")
+    if text.accents != "keep":
+        steps.append("accents stripped")
+    if text.longest_match:
+        steps.append("scripts without spaces split by longest match")
+    if text.rewrites:
+        steps.append(f"{len(text.rewrites):,} words replaced or dropped")
     if rules := text.cleaning:
         steps.append(f"cleaned by {len(rules.replace)} replacements and {len(rules.stop_words)} stop words")
     return "; ".join(steps)

@@ -2,8 +2,8 @@
 
 import filecmp
 import sys
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,6 +16,7 @@ from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.settings import DEFAULT_FILE, read_settings
 
+_FUNCTIONS = ("preprocess", "model", "path")  # the settings that can name a function of the user's
 _OUTPUTS = ("out", "json", "html")
 # These settings of [export] apply to any model. The others describe the tokenizer, labels or data of one.
 _FOR_ANY_MODEL = {
@@ -42,6 +43,8 @@ def apply_settings(context: click.Context, _: click.Parameter, config: Path | No
             del settings["backend"]
     if command == "export" and "cleaning" in settings:
         context.meta["cleaning"] = settings.pop("cleaning")  # the only setting without a flag
+    if "model" in settings:
+        context.meta["model"] = str(settings["model"])
     parameters = {str(parameter.name): parameter for parameter in context.command.params}
     context.default_map, context.meta["settings_file"] = {}, file
     for key, value in settings.items():
@@ -50,12 +53,20 @@ def apply_settings(context: click.Context, _: click.Parameter, config: Path | No
         values = value if isinstance(value, list) else [value]
         if any(isinstance(each, list | dict) for each in values):
             raise EdgeclfError(f"{file}: {key} in [{command}] must be a value or a plain list of values.")
-        if config is None and (destination := _outside_destination(command, key, values)):
-            context.default_map[key] = _failing_default(key, destination)
+        if config is None and key in _FUNCTIONS and _names_code(key, joined(values)):
+            context.default_map[key] = _Refused(key, f"{joined(values)}, which would run that code")
+        elif config is None and (destination := _outside_destination(command, key, values)):
+            context.default_map[key] = _Refused(key, f"{destination}, outside its own folder")
         elif parameters[key].multiple or parameters[key].nargs == -1:
             context.default_map[key] = list(map(str, values))
         else:
             context.default_map[key] = joined(values) if isinstance(value, list) else str(value)
+
+
+def _names_code(key: str, value: str) -> bool:
+    from edgeclf.importers.models.source import builder_file
+
+    return key == "preprocess" or builder_file(Path(value)) is not None
 
 
 def _outside_destination(command: str, key: str, values: list[Any]) -> str | None:
@@ -69,21 +80,28 @@ def _outside_destination(command: str, key: str, values: list[Any]) -> str | Non
     return None
 
 
-def _failing_default(key: str, destination: str) -> Callable[[], NoReturn]:
-    """Return a default that raises an error. Click calls it only if the flag is absent."""
+@dataclass(frozen=True)
+class _Refused:
+    """A default that raises an error. Click calls it only if the flag or argument is absent."""
 
-    def refuse() -> NoReturn:
+    key: str
+    value: str  # with the reason to refuse it
+
+    def __call__(self) -> NoReturn:
+        instead = "it as the argument" if self.key in ("model", "path") else f"--{self.key}"
         raise EdgeclfError(
-            f"{DEFAULT_FILE} sets {key} to {destination}, outside its own folder. "
-            f"To allow that, pass --config {DEFAULT_FILE} or --{key}."
+            f"{DEFAULT_FILE} sets {self.key} to {self.value}. "
+            f"To allow that, pass --config {DEFAULT_FILE} or {instead}."
         )
-
-    return refuse
 
 
 def _is_same_model(first: Path, second: Path) -> bool:
     with suppress(OSError):
-        return first.samefile(second) or filecmp.cmp(first, second, shallow=False)
+        return (
+            first.resolve() == second.resolve()
+            or first.samefile(second)
+            or filecmp.cmp(first, second, shallow=False)
+        )
     return False
 
 
@@ -95,17 +113,18 @@ def select_export_settings(given: dict[str, Any]) -> dict[str, Any]:
     given = given | {"cleaning": context.meta.get("cleaning")}
     settings, file = context.default_map or {}, context.meta.get("settings_file")
     in_use = [key for key in settings if context.get_parameter_source(key) is ParameterSource.DEFAULT_MAP]
-    if "model" in settings and "model" not in in_use and not _is_same_model(model, Path(settings["model"])):
+    own = context.meta.get("model")
+    if own and "model" not in in_use and not _is_same_model(model, Path(own)):
         ignored = [key for key in in_use if key not in _FOR_ANY_MODEL]
         if "cleaning" in context.meta:
             if not run_that_wrote(model):
                 raise EdgeclfError(
-                    f"The cleaning rules in {file} belong to {settings['model']}, not to {model}. To use "
+                    f"The cleaning rules in {file} belong to {own}, not to {model}. To use "
                     "them for any model, remove that file's model setting. Or run export in another folder."
                 )
             ignored.append("cleaning")
         if ignored:
-            notice = f"Ignoring {', '.join(ignored)} in {file}: they belong to {settings['model']}."
+            notice = f"Ignoring {', '.join(ignored)} in {file}: they belong to {own}."
             print(printable(notice), file=sys.stderr)
         return {key: value for key, value in given.items() if key not in ignored}
     training = read_training_run(Path(settings["tokenizer"])) if "tokenizer" in in_use else None

@@ -10,7 +10,7 @@ from typing import Any
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import Side
+from edgeclf.runtime.text_spec import Side
 
 Row = tuple[int, list[str]]  # a row's line or record number, and its cells
 

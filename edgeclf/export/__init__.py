@@ -47,6 +47,10 @@ def export(options: ExportOptions, progress: Progress = ignore_progress) -> Expo
         raise EdgeclfError(
             "--quantize int8-full needs real texts for calibration. Pass --data; labels are optional."
         )
+    if options.preprocess and not (data and data.texts):
+        raise EdgeclfError(
+            "--preprocess needs texts to take words from and to check on. Pass --data with texts."
+        )
     progress("Loading the model")
     from threadpoolctl import threadpool_limits
 

@@ -85,7 +85,9 @@ def bundle_files(
         onnx_contrib_operators=[
             name for format, content in shipped for name in format.contrib_operators(content)
         ],
-        keras=SourceModel.of(options.model, options.weights, options.out) if is_file else SourceModel(),
+        keras=SourceModel.of(options.model, options.weights, options.output, options.out)
+        if is_file
+        else SourceModel(),
         check=check,
         slim=slim,
     )

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import Any
 
 from edgeclf.data.label_values import as_number
 from edgeclf.data.options import NONE_LABEL_HELP, DataOptions
-from edgeclf.importers.options import WEIGHTS_HELP, CodeOptions, VocabularyOptions
+from edgeclf.importers.options import OUTPUT_HELP, WEIGHTS_HELP, CodeOptions, VocabularyOptions
 from edgeclf.metrics.comparison import Limits
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.backends import ALL_FORMATS
@@ -17,7 +17,7 @@ from edgeclf.runtime.c_source import C_FORMAT, C_NAME, DEFAULT_C_NAME
 from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 from edgeclf.runtime.manifest import QuantizationMode
-from edgeclf.runtime.tokenizer import MAX_LENGTH, Side
+from edgeclf.runtime.text_spec import MAX_LENGTH, Side
 from edgeclf.support.options import FlagGroup
 from edgeclf.support.profiles import find_target
 from edgeclf.writers import FORMAT_NAMES
@@ -37,9 +37,12 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
     """The flags of `edgeclf export`, under the same names. `model` may also be a Keras model in memory."""
 
     model: Path | Any = _model(
-        MISSING, "A .keras, .h5 or JSON file, or a SavedModel folder.", positional=True
+        MISSING,
+        "A .keras, .h5, JSON or pickle file, a SavedModel folder, or FILE.py:FUNCTION.",
+        positional=True,
     )
     weights: Path | None = _model(None, WEIGHTS_HELP)
+    output: str | None = _model(None, OUTPUT_HELP)
 
     out: Path = _files(Path("bundle"), "The folder to write the bundle to.", "DIR")
     quantize: QuantizationMode = _files(
@@ -75,6 +78,12 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
     bag: Counting | None = _text(None, "How a bag-of-words model counts words, as in texts_to_matrix.")
     ids_only: bool = _text(False, "Write no tokenizer. The app then passes token ids to predict_ids.")
     insist: bool = _text(False, "Export with the given settings even if the data contradicts them.")
+    preprocess: str | Callable[[str], Any] | None = _text(
+        None,
+        "Your function that training applied to each text, such as a stemmer. Needs --data.",
+        "FILE.py:NAME",
+    )
+    word_list: Path | None = _text(None, "More words to run --preprocess on, such as a dictionary.")
     cleaning: Mapping[str, Any] | None = None  # the table [export.cleaning], which has no flag
 
     max_drop: float = _limits(
@@ -108,6 +117,10 @@ class ExportOptions(DataOptions, VocabularyOptions, CodeOptions):
         for format in self.format or [""]:
             check_choice("--format", format, ALL_FORMATS)
         self._check_c_options()
+        if self.word_list and not self.preprocess:
+            raise EdgeclfError("--word-list has no effect without --preprocess.")
+        if self.preprocess and self.ids_only:
+            raise EdgeclfError("With --ids-only, your app runs its own function. Leave out --preprocess.")
         if self.threshold not in (None, AUTO):
             score = as_number(str(self.threshold))
             if score is None or not 0 < score <= 1:

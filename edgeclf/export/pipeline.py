@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeclf.data import Data
 from edgeclf.export import c_output
-from edgeclf.export.check.ambiguity import check_live_masks
+from edgeclf.export.check.ambiguity import check_live_masks, check_shared_inputs
 from edgeclf.export.check.synthetic import edge_ids
 from edgeclf.export.manifest import bundle_files
 from edgeclf.export.options import ExportOptions
@@ -45,7 +45,12 @@ _NAMED_CLASSES = 15  # the most that a note lists
 def run(options: ExportOptions, data: Data | None, progress: Progress) -> ExportReport:
     """Load the model, resolve its settings, write and check each file, and publish the bundle."""
     model = load_keras_model(
-        options.model, options.trust_code, options.weights, options.custom_objects, task=options.task
+        options.model,
+        options.trust_code,
+        options.weights,
+        options.custom_objects,
+        task=options.task,
+        output=options.output,
     )
     if model.unsupported_reason and options.quantize is QuantizationMode.INT8_FULL:
         raise full_integer_error(model.unsupported_reason)
@@ -54,6 +59,7 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
     check_live_masks(options, model)
     progress("Running the Keras model")
     notes = list(data.notes if data else ())
+    check_shared_inputs(options, model, data, notes)
     resolved = resolve_model(options, model, data, notes)
     length, reference = resolved.spec.length, resolved.reference
     if resolved.length_was_chosen:
@@ -103,6 +109,7 @@ def run(options: ExportOptions, data: Data | None, progress: Progress) -> Export
         keras_accuracy=keras_scores.accuracy,
         keras_scores=keras_scores if reference.truth is not None else None,
         coverage=resolved.coverage,
+        preprocessing=resolved.preprocessing,
         cut=resolved.truncation,
         files={name: file.report for name, file in models.items()},
     )
@@ -157,7 +164,11 @@ def _route(options: ExportOptions, resolved: ResolvedModel) -> Route:
 
 
 def _remaining_limits(limits: Limits, resolved: ResolvedModel) -> Limits:
-    """Return the limits for quantization. If export chose the length, its loss counts toward --max-drop."""
+    """Return the limits for quantization, less what --preprocess and a length that export chose have cost."""
+    if compiled := resolved.preprocessing:
+        drop, disagreement = compiled.check.drop, 100 - compiled.check.agreement
+        limits = replace(limits, min_agreement=min(limits.min_agreement + disagreement, 100))
+        limits = replace(limits, max_drop=limits.max_drop - max(drop.points if drop else 0, 0))
     if not resolved.length_was_chosen or resolved.truncation is None:
         return limits
     if (loss := resolved.truncation.points) > limits.max_drop:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edgeclf.network.bags import MIN_SQUARED_NORM
-from edgeclf.network.layers import Counting
+from edgeclf.network.bags import MIN_NORM_SUM
+from edgeclf.network.layers import Counting, Norm
 from edgeclf.runtime.arrays import Array
 
 # A bag-of-words model is trained on whole texts, so its sequence length only has to be long enough for them.
@@ -20,11 +20,13 @@ class Bag:
     mode: Counting = "count"
     first_id: int = 1  # the token id of feature 0, which is always zero if this is the padding id
     idf: list[float] | None = None  # one weight per feature
-    normalized: bool = False  # whether the weighted vector is divided by its L2 norm
+    normalized: bool = False  # whether the weighted vector is divided by its norm
+    norm: Norm = "l2"
 
     def as_json(self) -> dict[str, Any]:
-        """Return the settings, without `normalized` if it is off, since older versions do not know it."""
-        return {key: value for key, value in asdict(self).items() if value is not False}
+        """Return the settings, without the defaults of those that older versions do not know."""
+        newer = (("normalized", False), ("norm", "l2"))
+        return dict(pair for pair in asdict(self).items() if pair not in newer)
 
     def factors(self, columns: int) -> Array:
         """Return each feature's IDF weight, or ones if there are no IDF weights."""
@@ -33,7 +35,7 @@ class Bag:
 
     def norm_factors(self, columns: int) -> "Array | None":
         """Return a column with each token id's factor in the norm, or None if there is no norm."""
-        return np.pad(self.factors(columns), (self.first_id, 0))[:, None] if self.normalized else None
+        return np.pad(abs(self.factors(columns)), (self.first_id, 0))[:, None] if self.normalized else None
 
     def vectors(self, ids: Any, columns: int) -> Any:
         """Return the bag-of-words vectors for a batch of ids, as a TensorFlow tensor `[batch, columns]`."""
@@ -50,4 +52,6 @@ class Bag:
             "freq": counts / tf.maximum(tf.reduce_sum(is_token, 1, keepdims=True), 1),
         }[self.mode]
         vectors = values[:, self.first_id :] * self.factors(columns)
-        return tf.math.l2_normalize(vectors, 1, float(MIN_SQUARED_NORM)) if self.normalized else vectors
+        if self.normalized and self.norm == "l1":
+            return vectors / tf.maximum(tf.reduce_sum(tf.abs(vectors), 1, keepdims=True), MIN_NORM_SUM)
+        return tf.math.l2_normalize(vectors, 1, float(MIN_NORM_SUM)) if self.normalized else vectors

@@ -9,7 +9,8 @@ from edgeclf.support.options import FlagGroup, Options, flag_name
 
 CustomObjects = Sequence[str] | Mapping[str, Any]
 
-WEIGHTS_HELP = "The weights file, if the model is an architecture in JSON."
+WEIGHTS_HELP = "The weights file, if the model is an architecture in JSON or a function."
+OUTPUT_HELP = "The name of the output to use, if the model has several."
 
 _code = FlagGroup("Custom code", advanced=True)
 _vocabulary = FlagGroup("For a word index or word list", advanced=True)
@@ -30,13 +31,17 @@ class VocabularyOptions(Options):
     index_from: int | None = _vocabulary(None, "The offset added to its indices to get token ids.")
     start_id: int | None = _vocabulary(None, "The token id that starts each text.")
     oov_id: int | None = _vocabulary(None, "The token id of out-of-vocabulary words.")
-    split: Literal["words", "whitespace", "characters"] | None = _vocabulary(None, "How texts are tokenized.")
+    split: Literal["words", "whitespace", "characters", "longest-match"] | None = _vocabulary(
+        None,
+        "How texts are tokenized. longest-match is for scripts without spaces, and works with any tokenizer.",
+    )
     case: Literal["lower", "keep"] | None = _vocabulary(None, "Whether texts are lower-cased.")
 
     @property
     def given(self) -> list[str]:
-        """The names of the options that were set."""
-        return [each.name for each in fields(VocabularyOptions) if getattr(self, each.name) is not None]
+        """The names of the options that were set, other than one that any tokenizer allows."""
+        names = (each.name for each in fields(VocabularyOptions))
+        return [name for name in names if getattr(self, name) not in (None, "longest-match")]
 
     def refuse_for(self, owner: object) -> None:
         """Raise if any option was set, because `owner` records these settings itself."""

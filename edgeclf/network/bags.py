@@ -12,14 +12,16 @@ from edgeclf.runtime.arrays import Array
 T = TypeVar("T")
 
 _ONE = np.array(1, np.float32)
-MIN_SQUARED_NORM = np.array(1e-12, np.float32)  # keeps the vector of an empty text at zero
+MIN_NORM_SUM = np.array(1e-12, np.float32)  # keeps the vector of an empty text at zero
 # A sum reads only the shortest of these shares of the input that holds the whole text. For a short input,
 # the branches would cost more than they save.
 _PREFIX_SHARES, _SHORTEST_PREFIX = (1 / 8, 1 / 4, 1 / 2, 1), 200
 
 
-def _norm(ops: Ops[T], squares: T) -> T:
-    return ops.unary("sqrt", ops.binary("max", ops.reduce("sum", squares), MIN_SQUARED_NORM))
+def _norm(ops: Ops[T], norm: layers.Norm, terms: T) -> T:
+    """Return a vector's norm from its terms: the entries for L1, and their squares for L2."""
+    total = ops.binary("max", ops.reduce("sum", terms), MIN_NORM_SUM)
+    return total if norm == "l1" else ops.unary("sqrt", total)
 
 
 def bag_vector(ops: Ops[T], layer: layers.Bag, ids: T) -> T:
@@ -33,8 +35,11 @@ def bag_vector(ops: Ops[T], layer: layers.Bag, ids: T) -> T:
         return ops.binary("div", vector, ops.binary("max", ops.reduce("sum", histogram), _ONE))
     if layer.idf is None:
         return vector
-    squares = ops.binary("mul", ops.binary("mul", values, values), layer.idf**2)
-    return ops.binary("div", vector, _norm(ops, squares))
+    if layer.norm == "l1":
+        terms = ops.binary("mul", values, layer.idf)
+    else:
+        terms = ops.binary("mul", ops.binary("mul", values, values), layer.idf**2)
+    return ops.binary("div", vector, _norm(ops, layer.norm, terms))
 
 
 def term_weights(counting: layers.Counting, counts: Array) -> Array:
@@ -57,10 +62,10 @@ def weighted_sum(rows: layers.Embedding, length: int, ops: Ops[T], ids: T) -> T:
     total = ops.weighted_rows(rows.table, ids, shares)
     if rows.idf is None:
         return total
-    entries = ops.binary("mul", ops.lookup(rows.idf, ids), shares)
-    return ops.binary(
-        "div", total, _norm(ops, ops.binary("mul", ops.binary("mul", entries, entries), counts))
-    )
+    terms = ops.binary("mul", ops.lookup(rows.idf, ids), shares)
+    if rows.norm == "l2":
+        terms = ops.binary("mul", ops.binary("mul", terms, terms), counts)
+    return ops.binary("div", total, _norm(ops, rows.norm, terms))
 
 
 def weighted_sum_of_prefix(ops: Ops[T], rows: layers.Embedding, ids: T, length: int) -> T:

@@ -14,6 +14,7 @@ Padding = Literal["valid", "same", "causal"]
 Reduction = Literal["mean", "sum", "max"]
 # The modes of Keras's Tokenizer. A token that occurs n times counts as 1, n, 1 + ln n, or n / text length.
 Counting = Literal["binary", "count", "tfidf", "freq"]
+Norm = Literal["l1", "l2"]
 
 
 class Shape(NamedTuple):
@@ -56,6 +57,7 @@ class Embedding(Layer):
     zero_row: int | None = None  # an extra id with an all-zero row, used to pad a convolution's input
     counting: Counting = "count"  # how repeats of a token are weighted when the rows are summed
     idf: Weight | None = None  # as in a Bag; the sum of the rows is then divided by that norm
+    norm: Norm = "l2"
 
     def weights(self) -> dict[str, Weight]:
         return {"table": self.table}  # `idf` is quantized along with it
@@ -75,8 +77,9 @@ class Bag(Layer):
     id_count: int
     first_id: int
     counting: Counting
-    # A column with each id's factor in the L2 norm that the vector is divided by, or None for no norm.
+    # A column with each id's factor in the norm that the vector is divided by, or None for no norm.
     idf: "Array | None" = None
+    norm: Norm = "l2"
 
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(None, self.id_count - self.first_id)

@@ -91,7 +91,7 @@ def _sum_rows(network: Network, layer: Layer, always: bool) -> Network | None:
     mean, total = bag.counting == "freq", f"{dense.name}/sum"
     counting = "count" if mean else bag.counting
     rows = layers.Embedding(name=f"{dense.name}/rows", inputs=layer.inputs, table=table, counting=counting)
-    rows = replace(rows, idf=None if bag.idf is None else Weight(bag.idf))
+    rows = replace(rows, idf=None if bag.idf is None else Weight(bag.idf), norm=bag.norm)
     pool = layers.GlobalPool(name=total, inputs=(rows.name,), kind="mean" if mean else "sum", masked=mean)
     return network.swap(layer, rows, pool).swap(dense, replace(dense, inputs=(total,), kernel=None))
 

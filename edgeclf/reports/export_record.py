@@ -36,6 +36,17 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Preprocessing:
+    """How the bundle's tokenizer compares with the steps of training, on texts that gave it no words."""
+
+    function: str  # its name only
+    words_before: int  # the entries of training's vocabulary
+    words_after: int  # those of the bundle, with the words that it drops or rewrites
+    same_ids: float  # the percentage of texts with the same model input
+    check: Comparison  # of Keras on the bundle's ids with Keras on training's
+
+
+@dataclass(frozen=True)
 class FileReport:
     """The size and the checked accuracy of one exported model file."""
 
@@ -65,6 +76,7 @@ class CheckRecord:
     keras_accuracy: float | None = None
     keras_scores: Comparison | None = None  # all the metrics of Keras itself, if the data has labels
     coverage: Coverage | None = None
+    preprocessing: Preprocessing | None = None
     cut: Truncation | None
     files: dict[str, FileReport]  # by name in the bundle
 
@@ -93,7 +105,7 @@ class ExportRecord:
     def as_json(self) -> dict[str, Any]:
         """Return the record as JSON values.
 
-        Earlier versions expect `weights` and `slim` to be absent rather than null, so nulls are left out.
+        The optional entries are left out if null, as earlier versions expect.
         """
-        optional = (("weights", None), ("slim", None))
+        optional = (("weights", None), ("output", None), ("preprocessing", None), ("slim", None))
         return asdict(self, dict_factory=lambda pairs: dict(pair for pair in pairs if pair not in optional))

@@ -9,6 +9,12 @@ Case = Literal["none", "ascii", "unicode"]
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
+def lower_cased(case: Case, text: str) -> str:
+    if case == "none":
+        return text
+    return text.lower() if case == "unicode" or text.isascii() else text.translate(_ASCII_LOWER)
+
+
 @dataclass(frozen=True)
 class Replacement:
     """One regular expression substitution."""
@@ -39,9 +45,7 @@ class Cleaning:
         stop_words = frozenset(self.stop_words)
 
         def clean(text: str) -> str:
-            if self.lower != "none":
-                all_letters = self.lower == "unicode" or text.isascii()
-                text = text.lower() if all_letters else text.translate(_ASCII_LOWER)
+            text = lower_cased(self.lower, text)
             for substitute in substitutions:
                 text = substitute(text)
             return " ".join([word for word in text.split() if word not in stop_words]) if stop_words else text

@@ -10,10 +10,10 @@ from typing import Any
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.runtime.c_source import C_NAME
 from edgeclf.runtime.decision import DecisionRule
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 FORMAT = "edgeclf-bundle"
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _SAFE_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # a relative path that cannot leave its folder
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 
 START = "[start]"
 
@@ -11,7 +12,7 @@ class TokenMarker:
     """Lists the tokens of a text, and marks those that are unknown, dropped or truncated."""
 
     def __init__(self, spec: TextSpec, vocabulary: Mapping[str, int]) -> None:
-        self._spec, self._vocabulary, self._tokenizer = spec, vocabulary, Tokenizer(spec, {})
+        self._spec, self._vocabulary, self._tokenizer = spec, vocabulary, Tokenizer(spec, vocabulary)
         self._dropped = frozenset(spec.dropped)
 
     def tokens(self, text: str) -> list[str]:

@@ -1,23 +1,20 @@
-"""Converts text to token ids, exactly as Keras's Tokenizer and TextVectorization do."""
+"""Converts text to token ids, exactly as Keras's tokenizers and scikit-learn's vectorizers do."""
 
 import re
 import struct
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count, repeat
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.cleaning import Case, Cleaning
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.normalization import normalizing_steps
 from edgeclf.runtime.subwords import SUBWORD_MARK, SubwordTable, subwords
+from edgeclf.runtime.text_spec import MAX_NGRAM, TextSpec
 from edgeclf.runtime.word_table import WordTable
-
-Side = Literal["pre", "post"]
-Split = Literal["separator", "whitespace", "character", "none"]  # "none": the bundle accepts only token ids
 
 _ID = struct.Struct("=i")
 _INT32 = np.dtype(np.int32)
@@ -25,66 +22,9 @@ _UTF8 = ("utf-8", "surrogatepass")
 WHITESPACE = b" \t\n\v\f\r"
 _LONG_TEXT = 600  # for texts of more characters than this, the word table is faster than a dict
 _CHARACTERS_PER_TOKEN = 10  # a generous estimate, which sets how much of a long text is read at first
-MAX_LENGTH = 32_768  # tokens per text
-MAX_NGRAM = 64  # words or characters per n-gram
-# The settings that a manifest leaves out by default, each with the bundle format that introduced it.
-_SINCE_FORMAT = {"cleaning": 2, "ngrams": 2, "dropped": 2, "isolated": 5, "subwords": 5}
-
-
-@dataclass(frozen=True)
-class TextSpec:
-    """The settings that convert a text to token ids. docs/bundle.md gives the order of the steps."""
-
-    lower: Case = "none"
-    delete: str = ""  # characters that are removed
-    filters: str = ""  # characters that are replaced by the separator
-    split: Split = "separator"
-    separator: str = " "
-    unknown_id: int | None = None  # the out-of-vocabulary id; None drops unknown words
-    start_id: int | None = None
-    length: int = 0  # the sequence length; 0 until export has chosen it
-    padding: Side = "pre"
-    truncating: Side = "pre"
-    cleaning: Cleaning | None = None
-    ngrams: tuple[int, ...] = (1,)
-    dropped: tuple[str, ...] = ()  # words that are skipped, and not given the out-of-vocabulary id
-    isolated: str = ""  # characters that become words of their own
-    subwords: tuple[int, ...] = ()  # the widths of the character n-grams within words
-
-    @classmethod
-    def from_manifest(cls, record: dict[str, Any]) -> "TextSpec":
-        settings: Any = {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}
-        cleaning = record.get("cleaning") and Cleaning.from_manifest(record["cleaning"])
-        return cls(**settings | {"cleaning": cleaning})
-
-    def to_manifest(self) -> tuple[dict[str, Any], int]:
-        """Return the settings for manifest.json, and the lowest bundle format version that supports them."""
-        defaults = {key: getattr(TextSpec, key) for key in _SINCE_FORMAT}
-        record = {key: value for key, value in asdict(self).items() if (key, value) not in defaults.items()}
-        return record, max(2 if self.split == "none" else 1, *(_SINCE_FORMAT.get(key, 1) for key in record))
-
-    @property
-    def is_valid(self) -> bool:
-        """Whether all settings have valid types and values. Check this after reading them from a file."""
-        return (
-            self.lower in get_args(Case)
-            and self.split in get_args(Split)
-            and {self.padding, self.truncating} <= set(get_args(Side))
-            and all(type(each) is str for each in (self.delete, self.filters, self.isolated, self.separator))
-            and all(type(each) is str for each in self.dropped)
-            and all(type(each) is int and each > 0 for each in (self.length, *self.ngrams, *self.subwords))
-            and self.length <= MAX_LENGTH
-            and 0 < len(self.ngrams) <= MAX_NGRAM >= max(self.ngrams)
-            and max(len(self.subwords), *self.subwords, 0) <= MAX_NGRAM
-            and (not self.subwords or (self.split != "character" and self.separator == SUBWORD_MARK))
-            and bool(self.separator or self.split != "separator")
-            and (not self.cleaning or callable(self.cleaning.compiled()))
-        )
-
-    @property
-    def word_separator(self) -> str:
-        """The string that joins words of the vocabulary into a text."""
-        return "" if self.split == "character" else self.separator
+_ASCII = "".join(map(chr, range(128)))
+# Outside ASCII, a character that is no word character, or a word of its own. The class comes first for speed.
+_OUTSIDE_WORDS = r"[^\x00-\x7f](?:(?<!\w)|(?<!\w.)(?!\w))"
 
 
 def to_utf8(text: str) -> bytes:
@@ -93,9 +33,10 @@ def to_utf8(text: str) -> bytes:
 
 def character_map(spec: TextSpec) -> dict[int, str]:
     """Return one translation table that does the ASCII lower-casing, deleting, filtering and isolating."""
-    replaced = dict.fromkeys(spec.filters, spec.separator) | dict.fromkeys(spec.delete, "")
+    filters = re.findall(r"\W", _ASCII) if spec.split == "word" else spec.filters
+    replaced = dict.fromkeys(filters, spec.separator) | dict.fromkeys(spec.delete, "")
     replaced |= {each: spec.separator + each + spec.separator for each in spec.isolated}
-    if spec.lower != "none":
+    if spec.lower != "none" and not spec.normalizes:
         replaced |= {small.upper(): replaced.get(small, small) for small in "abcdefghijklmnopqrstuvwxyz"}
     return {ord(old): new for old, new in replaced.items()}
 
@@ -123,9 +64,9 @@ class Tokenizer:
 
     def __init__(self, spec: TextSpec, vocabulary: Mapping[str, int]) -> None:
         self.spec = spec
-        self._unicode_lower = spec.lower == "unicode"
+        self._unicode_lower = spec.lower == "unicode" and not spec.normalizes
         self._by_character = spec.split == "character"
-        self._separator = to_utf8(spec.separator) if spec.split == "separator" else None
+        self._separator = to_utf8(spec.separator) if spec.split in ("separator", "word") else None
         self._start = b"" if spec.start_id is None else _ID.pack(spec.start_id)
         self._unknown = repeat(b"" if spec.unknown_id is None else _ID.pack(spec.unknown_id))
         words = vocabulary if self._by_character else map(str.encode, vocabulary, *map(repeat, _UTF8))
@@ -138,9 +79,20 @@ class Tokenizer:
             self._subwords = SubwordTable(spec.subwords, vocabulary, spec.unknown_id, longest)
         self._ids[b""] = b""  # the empty pieces between two separators
         self._ids |= dict.fromkeys(spec.dropped if self._by_character else map(to_utf8, spec.dropped), b"")
-        self._clean = _no_tokenizer if spec.split == "none" else spec.cleaning and spec.cleaning.compiled()
+        self._steps: list[Callable[[str], str]] = (
+            [_no_tokenizer] if spec.split == "none" else normalizing_steps(spec, vocabulary)
+        )
         self._ngrams = None if spec.ngrams == (1,) else spec.ngrams
-        self._long_text = sys.maxsize if self._ngrams or spec.dropped or spec.subwords else _LONG_TEXT
+        self._long_text = sys.maxsize if self._ngrams or spec.subwords else _LONG_TEXT
+
+        too_short = dict.fromkeys(re.findall(r"\w", _ASCII), "") if spec.split == "word" else {}
+        rewrites = too_short | dict(spec.rewrites)
+        self._rewrites = {to_utf8(word): to_utf8(replacement) for word, replacement in rewrites.items()}
+        if not self._ngrams:  # a word then leads straight to the ids of its replacement
+            self._ids |= {
+                word: b"".join(map(self._ids.get, replacement.split(b" "), self._unknown))
+                for word, replacement in self._rewrites.items()
+            }
 
         self._long_texts_seen = count()  # the word table is built for the second one, to start fast
         self._word_table: WordTable | None = None  # not a cached_property, whose lock is not fork-safe
@@ -149,7 +101,8 @@ class Tokenizer:
         self._nothing_known = self._start + next(self._unknown) * spec.length
         self._all_unknown = self._nothing_known[len(self._start) :]
         # Cleaning rules and multi-character separators can span any split point, so they need the whole text.
-        can_read_part = not self._clean and len(spec.separator) == 1
+        # And the part of a word at that point could be rewritten to any number of ids.
+        can_read_part = not self._steps and len(spec.separator) == 1 and not spec.rewrites
         if spec.subwords and spec.truncating == "pre":
             can_read_part = False  # the subwords come last
         self._first_read = _CHARACTERS_PER_TOKEN * spec.length + _LONG_TEXT if can_read_part else sys.maxsize
@@ -184,20 +137,25 @@ class Tokenizer:
             for word, packed in self._ids.items()
             if isinstance(word, bytes)
         }
-        ids = {word: _ID.unpack(packed)[0] for word, packed in words.items() if word and 0 not in word}
+        ids = {word: packed for word, packed in words.items() if word and 0 not in word}
         return WordTable(ids, self.spec.unknown_id)
 
     def _prepare(self, text: str) -> str:
-        """Apply the cleaning rules, and the lower-casing and filtering of non-ASCII characters."""
+        """Apply the normalizing steps, and the lower-casing and filtering of non-ASCII characters."""
         if not isinstance(text, str):
             raise not_a_text(text)
-        if self._clean:
-            text = self._clean(text)
+        for step in self._steps:
+            text = step(text)
         if text.isascii():
             return text
         if self._unicode_lower:
             text = text.lower()
+        if self.spec.split == "word":
+            return re.sub(_OUTSIDE_WORDS, self._space_unless_rewritten, text)
         return self._filter_non_ascii(text) if self._non_ascii else text
+
+    def _space_unless_rewritten(self, found: re.Match[str]) -> str:
+        return found[0] if found[0].isalnum() and to_utf8(found[0]) in self._rewrites else " "
 
     def _filter_non_ascii(self, text: str) -> str:
         """Filter the characters that the byte table cannot. A regex is much faster than str.translate."""
@@ -216,6 +174,12 @@ class Tokenizer:
         prepared = prepared.translate(self._characters)
         return prepared if self._by_character else to_utf8(prepared).split(self._separator)
 
+    def _tokens(self, words: Sequence[Any], ngrams: tuple[int, ...] | None) -> Sequence[Any]:
+        """Rewrite the words, and form their n-grams. Some of the results may be empty."""
+        if self._rewrites:
+            words = b" ".join(map(self._rewrites.get, words, words)).split(b" ")
+        return _ngrams(words, ngrams) if ngrams else words
+
     def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None, is_whole: bool = True) -> bytes:
         text = self._prepare(text)
         if len(text) > self._long_text and self._bytewise and next(self._long_texts_seen):
@@ -224,7 +188,7 @@ class Tokenizer:
             if packed is not None:
                 return self._start + packed
         words = self._split(text)
-        packed = b"".join(map(self._ids.get, _ngrams(words, ngrams) if ngrams else words, self._unknown))
+        packed = b"".join(map(self._ids.get, self._tokens(words, ngrams) if ngrams else words, self._unknown))
         if self._subwords and is_whole:
             packed += self._subwords.packed_ids(words)
         return self._start + packed
@@ -262,7 +226,7 @@ class Tokenizer:
     def words(self, text: str) -> list[str]:
         """Return the tokens that are looked up in the vocabulary: words, characters or n-grams."""
         words = self._split(self._prepare(text))
-        pieces = filter(None, _ngrams(words, self._ngrams) if self._ngrams else words)
+        pieces = filter(None, self._tokens(words, self._ngrams))
         tokens = list(pieces) if self._by_character else [each.decode(*_UTF8) for each in pieces]
         for word in words if self._subwords else ():
             tokens += map(SUBWORD_MARK.__add__, subwords(word, self.spec.subwords))

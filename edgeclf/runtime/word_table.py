@@ -16,7 +16,8 @@ _BOTH_HALVES = np.array(0x0101, _UINT16)  # two True bytes: both 8-byte halves o
 _END = bytes(_KEY_BYTES + 1)
 _AMBIGUOUS_ID = b"\xff" * 4  # -1, the id of a key that may be only the prefix of a longer word
 _HASH_FACTORS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D], _UINT64)
-_MAX_ROUNDS = 100
+_NO_ID = np.array(-2, np.int32)
+_MAX_ROUNDS, _MAX_IDS = 100, 4
 
 
 def _keys(words: list[bytes]) -> Array:
@@ -32,18 +33,33 @@ class WordTable:
     In the text, zero bytes separate the words, so a word cannot contain one.
     """
 
-    def __init__(self, ids: Mapping[bytes, int], unknown_id: int | None) -> None:
-        by_key = {word[:_KEY_BYTES]: index if len(word) < _KEY_BYTES else -1 for word, index in ids.items()}
+    def __init__(self, packed_ids: Mapping[bytes, bytes], unknown_id: int | None) -> None:
+        """Build the table from each word's token ids as packed int32. A word may have none, or several."""
+        by_key = {
+            word[:_KEY_BYTES]: ids if len(word) < _KEY_BYTES and len(ids) <= 4 * _MAX_IDS else _AMBIGUOUS_ID
+            for word, ids in packed_ids.items()
+            if ids or unknown_id is not None
+        }
         keys, bits = _keys(list(by_key)), len(by_key).bit_length() + 1
         self._unknown_id = None if unknown_id is None else np.array(unknown_id, np.int32)
-        self._has_long_words = -1 in by_key.values()
+        self._has_long_words = _AMBIGUOUS_ID in by_key.values()
         self._shift = np.array(64 - bits, _UINT64)
         self._factors = np.ones(2**bits, _UINT64)
         self._complete = self._find_perfect_hash(keys @ _HASH_FACTORS)
         slots = self._slots(keys @ _HASH_FACTORS)
-        self._keys, self._ids = np.zeros((2**bits, 2), _UINT64), np.zeros(2**bits, np.int32)
+        self._keys = np.zeros((2**bits, 2), _UINT64)
         self._keys[slots] = keys
-        self._ids[slots] = np.array(list(by_key.values())) - (unknown_id or 0)
+        sizes = set(map(len, by_key.values()))
+        self._has_one_id_each = sizes <= {4}
+        if self._has_one_id_each:
+            self._ids = np.zeros(2**bits, np.int32)
+            self._ids[slots] = np.frombuffer(b"".join(by_key.values()), np.int32) - (unknown_id or 0)
+        else:  # each slot has a row of ids, and a last row is for unknown words
+            width = max(*sizes, 4) // 4
+            filled = b"".join([(ids + _NO_ID.tobytes() * width)[: 4 * width] for ids in by_key.values()])
+            self._ids = np.full((2**bits + 1, width), _NO_ID)
+            self._ids[slots] = np.frombuffer(filled, np.int32).reshape(-1, width)
+            self._ids[-1, 0] = _NO_ID if unknown_id is None else unknown_id
 
     def _groups(self, hashes: Array) -> Array:
         # take() refuses int64 on a 32-bit system.
@@ -71,7 +87,7 @@ class WordTable:
     def packed_ids(self, text: bytes) -> bytes | None:
         """Return the words' token ids as packed int32, or None if the caller must use a dict instead.
 
-        That happens for a known word of 16 bytes or more, and if no perfect hash was found.
+        That happens for a known word of over 15 bytes or four ids, and if no perfect hash was found.
         """
         padded = b"\0" + text + _END
         inside = np.frombuffer(padded, _UINT8).astype(bool)
@@ -81,8 +97,11 @@ class WordTable:
         keys &= _MASKS.take(edges[1::2] - starts, 0, None, "clip")
         slots = self._slots(keys @ _HASH_FACTORS)
         known = (self._keys.take(slots, 0) == keys).ravel().view(_UINT16) == _BOTH_HALVES
-        if self._unknown_id is None:
-            packed: bytes = self._ids.take(slots).compress(known).tobytes()
+        if not self._has_one_id_each:
+            ids = self._ids.take(np.where(known, slots, -1), 0).ravel()
+            packed: bytes = ids.compress(ids != _NO_ID).tobytes()
+        elif self._unknown_id is None:
+            packed = self._ids.take(slots).compress(known).tobytes()
         else:
             packed = (self._ids.take(slots) * known + self._unknown_id).tobytes()
         unsure = not self._complete or (self._has_long_words and _AMBIGUOUS_ID in packed)

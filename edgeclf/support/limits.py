@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import MAX_LENGTH as MAX_LENGTH
+from edgeclf.runtime.text_spec import MAX_LENGTH as MAX_LENGTH
 
 MAX_DENSE_LABELS = 200  # beyond this, a whole confusion matrix is too large to store or draw
 MAX_LINE = 100_000_000  # characters per line of predict --input

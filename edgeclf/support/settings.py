@@ -10,7 +10,7 @@ from edgeclf.runtime.errors import EdgeclfError
 DEFAULT_FILE = Path("edgeclf.toml")
 # The settings whose values are always paths.
 _MODEL_KEYS = {"model", "path", "weights", "tokenizer", "bundle", "bundles"}
-_PATH_KEYS = _MODEL_KEYS | {"data", "test", "input", "out", "json", "html"}
+_PATH_KEYS = _MODEL_KEYS | {"data", "word_list", "test", "input", "out", "json", "html"}
 
 
 def read_toml(file: Path) -> dict[str, Any]:
@@ -52,6 +52,8 @@ def read_settings(file: Path, command: str) -> dict[str, Any]:
     if references := settings.get("custom_objects"):
         found = [str(located(each)) if ".py:" in str(each) else each for each in _as_list(references)]
         settings["custom_objects"] = found
+    if ".py:" in str(settings.get("preprocess")):
+        settings["preprocess"] = located(settings["preprocess"])
     return settings
 
 

@@ -12,7 +12,7 @@ from edgeclf.metrics.comparison import Comparison
 from edgeclf.metrics.intervals import Z95, Drop
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import DecisionRule, TaskName
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 TIE = 1e-4  # scores with a smaller relative difference count as tied, to allow for float32 rounding
 TINY = 1e-7  # added to a probability before taking its logarithm

@@ -11,7 +11,8 @@ from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.subwords import SUBWORD_MARK
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.support.limits import MAX_LENGTH, check_words
 from edgeclf.tasks import Task
 from edgeclf.training.model_config import ModelConfig

@@ -17,7 +17,8 @@ from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.importers.tokenizers.text_file import text_file_content
 from edgeclf.importers.tokenizers.training_run import TEXT_FILE, TRAINING_FILE
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.support.folder_updates import finish_killed_update, updating
 from edgeclf.support.processes import uninterrupted
 from edgeclf.support.settings import DEFAULT_FILE

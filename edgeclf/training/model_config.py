@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from edgeclf.runtime.tokenizer import Side
+from edgeclf.runtime.text_spec import Side
 
 Tokenizing = Literal[
     "words", "subwords", "characters", "keras-tokenizer", "keras-datasets", "text-vectorization"

@@ -10,7 +10,7 @@ from typing import Literal
 from edgeclf.data import DataOptions
 from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError, check_choice
-from edgeclf.runtime.tokenizer import Side
+from edgeclf.runtime.text_spec import Side
 from edgeclf.support.limits import MAX_LENGTH, MAX_UNITS, MAX_WORDS
 from edgeclf.support.options import FlagGroup, flag_name
 from edgeclf.training.model_config import ARCHITECTURES, BagKind, ModelConfig, Tokenizing, settings_of

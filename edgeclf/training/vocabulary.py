@@ -13,7 +13,8 @@ from edgeclf.data import Data
 from edgeclf.importers.tokenizers.tokenizer_files import TOKENIZER_FILTERS
 from edgeclf.importers.tokenizers.vectorizers import from_settings
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.support.writing_systems import WITHOUT_SPACES
 from edgeclf.training.model_config import ModelConfig, Tokenizing
 

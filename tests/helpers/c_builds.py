@@ -11,7 +11,7 @@ from edgeclf.network import Network
 from edgeclf.network.layers import IDS, Embedding, GlobalPool
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.c_source import CSource
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.writers.c.format import c_format
 from edgeclf.writers.c.source import TextInterface
 from tests.helpers.environment import ROOT, lacking

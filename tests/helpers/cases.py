@@ -35,7 +35,8 @@ def build_case(name):
     length, random = model.length or 40, np.random.default_rng(0)
     if model.bag:
         idf = random.random(model.width).tolist()
-        model = replace(model, bag=Bag(name.split(",")[0], idf=idf, normalized="unit norm" in name))
+        bag = Bag(name.split(",")[0], idf=idf, normalized="unit norm" in name)
+        model = replace(model, bag=replace(bag, norm="l1") if "L1" in name else bag)
     rows = [np.pad(random.integers(1, WORDS, size), (0, length - size)) for size in range(length + 1)]
     rows = rows[:: length // 50 + 1]
     ids = np.array([*edge_ids(length, WORDS), *rows, *(row[::-1] for row in rows)], np.int32)

@@ -48,6 +48,8 @@ PATTERNS = {
     "tfidf, unit norm": lambda: bag(layers.LayerNormalization()),
     "tfidf, unit norm, as rows": lambda: bag(),
     "count, unit norm, as rows": lambda: bag(Dense(9, "relu")),
+    "count, unit norm in L1": lambda: bag(layers.LayerNormalization()),
+    "tfidf, unit norm in L1, as rows": lambda: bag(),
     "freq, as rows": lambda: bag(Dense(9, "relu")),
     "lstm, activations that ONNX lacks": lambda: classifier(Both(LSTM(6, "gelu"))),
     "masked, activations that ONNX lacks": lambda: classifier(

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.runtime.token_marks import TokenMarker
-from edgeclf.runtime.tokenizer import TextSpec
 from tests.helpers.commands import edgeclf
 
 SPEC = TextSpec("unicode", filters="!", length=3)

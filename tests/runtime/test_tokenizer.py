@@ -17,7 +17,8 @@ from edgeclf.importers.options import VocabularyOptions
 from edgeclf.importers.tokenizers.tokenizer_files import read_tokenizer
 from edgeclf.importers.tokenizers.vectorizers import from_vectorizer
 from edgeclf.runtime import tokenizer as module
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from tests.helpers.models import tokenizer
 from tests.helpers.texts import CORPUS, PIECES
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from edgeclf import EdgeclfError
 from edgeclf.data import Data
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.training import TrainOptions
 from edgeclf.training.encoding import EncodedSplit
 from edgeclf.training.splits import split

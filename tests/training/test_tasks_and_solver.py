@@ -10,7 +10,7 @@ from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, bench
 from edgeclf.export import ExportOptions, export
 from edgeclf.importers.bag import Bag
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.training import TrainOptions, train
 from edgeclf.training.encoding import EncodedSplit
 from edgeclf.training.linear import bag_matrix

@@ -38,7 +38,9 @@ class WordCounts:
         self._has_single_words = 1 in spec.ngrams and spec.split != "character"
         self._counts: Counter[str] = Counter()
         self._text_counts: Counter[str] = Counter()  # the number of texts that have each word
-        for found in map(Tokenizer(replace(spec, ngrams=(min(spec.ngrams),)), {}).words, texts):
+        for found in map(
+            Tokenizer(replace(spec, ngrams=(min(spec.ngrams),)), imported.vocabulary).words, texts
+        ):
             self._counts.update(found)
             self._text_counts.update(set(found))
         self._empty = rows_without_known_word(sequences, imported)

@@ -25,10 +25,11 @@ def check_same_ids(texts: Sequence[str], source: str, model: KerasModel, importe
         return False
     tokenizer = Tokenizer(imported.spec, imported.vocabulary)
     kept = slice(model.length if model.vectorizer is not None else None)  # TextVectorization truncates
+    in_order = np.sort if imported.scikit_learn_settings else np.asarray  # a vector of counts has no order
     differing = [
         (text, theirs, ours)
         for text, theirs in zip(texts, expected, strict=True)
-        if not np.array_equal(theirs, ours := tokenizer.all_ids(text)[kept])
+        if not np.array_equal(theirs, ours := in_order(tokenizer.all_ids(text)[kept]))
     ]
     if not differing:
         return True

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 
 _ID_EXAMPLES = 7
 

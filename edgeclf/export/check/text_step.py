@@ -50,7 +50,7 @@ def check_coverage(
     if counts.coverage.texts_without_known_word == 100:  # no --insist here: only padding would be checked
         raise EdgeclfError(
             f"The tokenizer {options.tokenizer or 'in the model'} knows no word of {data.path}. Check both "
-            "files and --text-column, and whether training split its texts into words in another way."
+            f"files and --text-column. {_advice(options)}"
         )
     if model.lacks_standardize:
         notes.append(
@@ -63,10 +63,18 @@ def check_coverage(
         problem = f"Training seems to have preprocessed its texts in a way the bundle does not. {evidence}"
         if not options.insist:
             raise EdgeclfError(
-                f"{problem}\nIf training changed or removed characters, declare that under "
-                "[export.cleaning] in edgeclf.toml. If it used a stemmer, a lemmatizer or a word segmenter, "
-                "your app must run that too: pass --data with texts that went through it, or --ids-only. "
+                f"{problem}\n{_advice(options)} "
                 f"If {data.path} simply differs from the training texts, pass --insist."
             )
         notes.append(problem)
     return counts.coverage
+
+
+def _advice(options: ExportOptions) -> str:
+    if options.preprocess:
+        return "Check that --preprocess has every step that training applied before the tokenizer."
+    return (
+        "If training changed or removed characters, declare that under [export.cleaning] in edgeclf.toml. "
+        "If it used a stemmer, a lemmatizer or a word segmenter, pass that with --preprocess "
+        "FILE.py:FUNCTION. For a script without spaces, --split longest-match needs no function."
+    )

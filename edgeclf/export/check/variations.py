@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 
 # With fewer texts than the first number, variations are added up to the second.
 MIN_TEXTS_FOR_AGREEMENT, TEXTS_WITH_VARIATIONS = 1000, 2000

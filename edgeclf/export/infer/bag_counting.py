@@ -12,7 +12,7 @@ from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.network.layers import Counting
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec
+from edgeclf.runtime.text_spec import MAX_LENGTH, TextSpec
 
 
 def choose_bag_counting(
@@ -25,7 +25,7 @@ def choose_bag_counting(
     """Return the counting mode from the tokenizer, from --bag, or else the clearly most accurate one."""
     if imported.bag:
         if options.bag:
-            raise EdgeclfError("The TextVectorization layer records how it counts words. Leave out --bag.")
+            raise EdgeclfError("The tokenizer records how it counts words. Leave out --bag.")
         return imported.bag
     bags = {
         mode: Bag(mode, imported.first_id, imported.idf if mode == "tfidf" else None)
@@ -34,7 +34,10 @@ def choose_bag_counting(
     }
     if options.bag:
         if options.bag not in bags:
-            raise EdgeclfError("--bag tfidf needs document counts. Pass a Keras Tokenizer as --tokenizer.")
+            raise EdgeclfError(
+                "--bag tfidf needs document counts, which a bare vocabulary lacks. "
+                "Pass the pickled Tokenizer or TfidfVectorizer itself as --tokenizer."
+            )
         return bags[options.bag]
     if texts is not None and texts.truth is not None:
         length = int(np.clip(texts.lengths.max(), 1, MAX_LENGTH))

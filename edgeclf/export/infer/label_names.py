@@ -46,7 +46,7 @@ def initial_label_names(
     options: ExportOptions, data: Data | None, task: Task, outputs: int, notes: list[str]
 ) -> LabelNames:
     """Return the names from --labels, or else those in the data, or else the output indices."""
-    given = read_names(options.labels) if isinstance(options.labels, Path) else options.labels
+    given = read_names(options.labels, outputs) if isinstance(options.labels, Path) else options.labels
     if task.name is TaskName.REGRESSION:
         if given and len(given) > 1:
             raise EdgeclfError("A regression model has no classes. Leave out --labels.")

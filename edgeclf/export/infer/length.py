@@ -9,15 +9,21 @@ from edgeclf.importers.bag import MIN_BAG_LENGTH
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.reports.export_record import Truncation
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec
+from edgeclf.runtime.text_spec import MAX_LENGTH, TextSpec
 
 # A longer sequence length costs little, because padding is skipped, so the search starts high.
 _LENGTH_PERCENTILES = (95, 99, 100)
+_ROOM_FOR_LONGER_TEXTS = 2
 _DEFAULT_BAG_LENGTH = 1024  # used when there is no data to choose from
 
 
-def candidate_lengths(requested: int | None, model: KerasModel, texts: TokenizedTexts | None) -> list[int]:
-    """Return the sequence lengths to try, shortest first. A fixed or requested length is the only one."""
+def candidate_lengths(
+    requested: int | None, model: KerasModel, texts: TokenizedTexts | None, whole: bool = False
+) -> list[int]:
+    """Return the sequence lengths to try, shortest first. A fixed or requested length is the only one.
+
+    With `whole`, the only one has room for every text, and for longer ones than the data has.
+    """
     shortest = model.min_length
     if model.length and requested not in (None, model.length):
         raise EdgeclfError(f"{model.name} was built for {model.length} tokens per text. Leave out --length.")
@@ -29,6 +35,8 @@ def candidate_lengths(requested: int | None, model: KerasModel, texts: Tokenized
         if model.bag:
             return [_DEFAULT_BAG_LENGTH]
         raise EdgeclfError(f"{model.name} accepts any length. Pass --length, or --data to choose one from.")
+    if whole:
+        return [int(np.clip(_ROOM_FOR_LONGER_TEXTS * texts.lengths.max(), MIN_BAG_LENGTH, MAX_LENGTH))]
     lengths = np.ceil(np.percentile(texts.lengths, _LENGTH_PERCENTILES[1 if model.bag else 0 :]))
     lengths = np.clip(lengths, MIN_BAG_LENGTH if model.bag else shortest, MAX_LENGTH)
     return sorted(set(lengths.astype(int).tolist()))

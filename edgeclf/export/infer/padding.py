@@ -14,7 +14,7 @@ from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.self_check import score_scale
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 Setting = Literal["padding", "truncating"]
 

@@ -13,7 +13,8 @@ from edgeclf.metrics.intervals import paired_drop
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import TaskName
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import MAX_LENGTH, TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import MAX_LENGTH, TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from edgeclf.tasks import Task
 from edgeclf.tasks.single_label import NONE
 

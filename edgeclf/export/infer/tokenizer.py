@@ -5,20 +5,21 @@ from dataclasses import replace
 from edgeclf.data import Data
 from edgeclf.export.check.pairing import check_training_run, check_unused_rows
 from edgeclf.export.options import ExportOptions
+from edgeclf.export.preprocess.function import UNREPEATABLE_HASH
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
-from edgeclf.importers.tokenizers.tokenizer_files import check_fit, read_tokenizer
+from edgeclf.importers.tokenizers.tokenizer_files import check_fit, read_tokenizer, splitting
 from edgeclf.importers.tokenizers.vectorizers import from_vectorizer
 from edgeclf.runtime.cleaning import Cleaning
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 
 def load_tokenizer(
     options: ExportOptions, model: KerasModel, data: Data | None, notes: list[str]
 ) -> ImportedTokenizer:
-    """Return the tokenizer with the declared cleaning rules, after checking that it fits the model."""
+    """Return the tokenizer that training used, after checking that it fits the model."""
     is_bag = model.bag is not None
     rows = (model.width or 0) if is_bag else model.id_count
     if options.bag and not is_bag:
@@ -36,21 +37,44 @@ def load_tokenizer(
                 f"{imported.singleton_words:,} words of {options.tokenizer} occur in only one training "
                 "text, and are numbered in order of appearance. Anyone who has the bundle can read them."
             )
+    elif options.preprocess:
+        imported = ImportedTokenizer(splitting(model.name, [], options), {})
     elif options.ids_only or (data and data.ids):
         imported = ImportedTokenizer(TextSpec(split="none"), {})
     else:
         raise EdgeclfError(
             f"{model.name} has no TextVectorization layer. Pass --tokenizer with its Tokenizer or "
-            "vocabulary, or --ids-only if your app computes the token ids."
+            "vocabulary, or --ids-only if your app computes the token ids.\n"
+            f"If training hashed its words, pass that function with --preprocess. But {UNREPEATABLE_HASH}"
         )
     if options.ids_only:
         spec = TextSpec(split="none", padding=imported.spec.padding, truncating=imported.spec.truncating)
         return replace(imported, spec=spec, vocabulary={})
+    # The rules of a custom standardize function are part of the tokenizer, and not a step before it.
+    return _with_cleaning(options, imported) if model.standardize else imported
+
+
+def with_declared_steps(options: ExportOptions, imported: ImportedTokenizer) -> ImportedTokenizer:
+    """Return the tokenizer with the cleaning rules and the longest-match split that the options ask for."""
+    if options.ids_only:
+        return imported
+    imported = _with_cleaning(options, imported)
+    if options.split != "longest-match":
+        return imported
+    if not imported.spec.has_spaced_words:
+        raise EdgeclfError(
+            "--split longest-match needs a tokenizer that splits words at spaces. Leave it out."
+        )
+    return replace(imported, spec=replace(imported.spec, longest_match=True))
+
+
+def _with_cleaning(options: ExportOptions, imported: ImportedTokenizer) -> ImportedTokenizer:
     if options.cleaning is None:
         return imported
     cleaning = read_cleaning(options.cleaning)
-    spec = replace(imported.spec, cleaning=None if cleaning == Cleaning() else cleaning)
-    return replace(imported, spec=spec)
+    return replace(
+        imported, spec=replace(imported.spec, cleaning=None if cleaning == Cleaning() else cleaning)
+    )
 
 
 def _built_in_tokenizer(options: ExportOptions, model: KerasModel) -> ImportedTokenizer:

@@ -32,7 +32,11 @@ class ModelSummary:
 
 
 def inspect_model(
-    path: Path, weights: Path | None = None, custom_objects: CustomObjects = (), trust_code: bool = False
+    path: Path,
+    weights: Path | None = None,
+    custom_objects: CustomObjects = (),
+    trust_code: bool = False,
+    output: str | None = None,
 ) -> ModelSummary:
     """Return a summary of a saved model, with the flags that exporting it needs."""
     require("export", "tensorflow", "keras", "h5py")
@@ -44,7 +48,7 @@ def inspect_model(
         return replace(summary, missing={"--weights FILE": "The file holds only the architecture."})
     from edgeclf.export.inspection.loaded import describe  # imported late: TensorFlow is slow to load
 
-    return describe(summary, path, weights, custom_objects, trust_code)
+    return describe(summary, path, weights, custom_objects, trust_code, output)
 
 
 def _listed_layers(saved: ModelDescription) -> list[LayerSummary]:

@@ -8,6 +8,7 @@ from typing import Any
 from edgeclf.export.infer.padding import padding_matters
 from edgeclf.export.infer.task import task_of
 from edgeclf.export.inspection import LayerSummary, ModelSummary
+from edgeclf.importers.models.endpoints import NeedsOutput
 from edgeclf.importers.models.keras_model import KerasModel, load_keras_model
 from edgeclf.importers.models.vetting import NeedsCode
 from edgeclf.importers.options import CustomObjects
@@ -16,19 +17,29 @@ _TRIAL_LENGTH = 20  # for testing whether padding matters, if the model has no f
 
 
 def describe(
-    summary: ModelSummary, path: Path, weights: Path | None, custom_objects: CustomObjects, trust_code: bool
+    summary: ModelSummary,
+    path: Path,
+    weights: Path | None,
+    custom_objects: CustomObjects,
+    trust_code: bool,
+    output: str | None,
 ) -> ModelSummary:
     """Load the model, and return `summary` completed with its layers, route and missing flags."""
     try:
-        model = load_keras_model(path, trust_code, weights, custom_objects)
+        model = load_keras_model(path, trust_code, weights, custom_objects, output=output)
     except NeedsCode as need:
         return replace(summary, missing={need.flag: str(need)})
+    except NeedsOutput as need:
+        return replace(summary, missing={"--output NAME": str(need)})
+    layers = getattr(model.model, "layers", ())
+    if model.shared_inputs and layers:  # the model is wrapped in one that has a single input
+        layers = layers[-1].layers
     inputs = f"a bag of {model.width:,} words" if model.bag else f"{model.length or 'any number of'} ids"
     returned = "one value" if model.outputs == 1 else f"{model.outputs} scores"
     source = "its own TextVectorization" if model.vectorizer is not None else "a separate tokenizer"
     return replace(
         summary,
-        layers=[_layer(layer) for layer in getattr(model.model, "layers", ())] or summary.layers,
+        layers=[_layer(layer) for layer in layers] or summary.layers,
         missing=_missing(model),
         parameters=_parameters(model.model),
         interface=f"The model accepts {inputs} from {source}, and returns {returned}.",
@@ -61,7 +72,7 @@ def _missing(model: KerasModel) -> dict[str, str]:
     if not model.length and not model.bag:
         missing["--length N"] = "The sequence length used in training. Default: chosen from --data."
     if model.vectorizer is None and model.bag:
-        missing["--bag MODE"] = "How training counted words: binary, count, tfidf or freq."
+        missing["--bag MODE"] = "How training counted words, unless a scikit-learn vectorizer records it."
     elif model.vectorizer is None:
         if padding_matters(model, model.length or max(model.min_length, _TRIAL_LENGTH)):
             missing["--padding SIDE"] = "pre or post, as in training. Labelled --data often shows which."

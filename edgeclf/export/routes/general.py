@@ -9,7 +9,7 @@ from edgeclf.export.routes.route import ModelFile, Route
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.models.head import to_probabilities
 from edgeclf.importers.models.keras_model import KerasModel
-from edgeclf.importers.models.tf_graph import freeze
+from edgeclf.importers.models.tf_graph import freeze, ids_of_shape
 from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.writers.format import Format
 from edgeclf.writers.stock.converter import convert
@@ -42,7 +42,7 @@ class GeneralRoute(Route):
         """Return the float32 file and the quantized file, which come from one cached run of the converter."""
         if mode not in self._converted.get(format.name, ()):
             input_shape = [None if format.takes_batches else 1, self.reference.ids.shape[1]]
-            frozen = freeze(self._probabilities, input_shape)
+            frozen = freeze(self._probabilities, ids_of_shape(input_shape))
             self._converted[format.name] = convert(frozen, format, mode, self.model.name)
         return self._converted[format.name]
 

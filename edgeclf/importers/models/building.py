@@ -1,6 +1,5 @@
 """Building of a live model from its files, in the major version of Keras that saved it."""
 
-import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -8,21 +7,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edgeclf.importers.frameworks import as_keras, is_a, keras, keras2, layers_of, tf
-from edgeclf.importers.models.custom_objects import resolve
+from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, keras2, layers_of, tf
+from edgeclf.importers.models.builder import call_builder, check_all_weights_used
+from edgeclf.importers.models.custom_objects import drop_unaccepted_settings, resolve
 from edgeclf.importers.models.description import MODEL_CLASSES, ModelDescription
 from edgeclf.importers.models.masks import masks_as_in
 from edgeclf.importers.models.repairs import repair, repair_vectorizer
 from edgeclf.importers.models.saved_model import ServingGraph, restore_weights
+from edgeclf.importers.models.source import builder_file, checkpoint_prefix
 from edgeclf.importers.models.stored_code import replace_lambdas, restore_lambdas
 from edgeclf.importers.models.vetting import NeedsCode, vet
 from edgeclf.importers.models.weight_files import loadable_copy, saved_by_theano
 from edgeclf.importers.options import CustomObjects
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.importers.user_code import explained_failure
+from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.support.errors import reported_as
 from edgeclf.support.processes import silenced
 
 _ATTENTION_MASKS = (2, 10)  # from this version on, MultiHeadAttention uses the mask of its inputs
 _TF_ACTIVATIONS = ("leaky_relu", "relu6", "silu")
+_SAME_LAYERS = "Make that function build the same layers as training did."
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ def build(
     framework = keras if saved.version >= (3,) else keras2()
     try:
         with tf.device(device) if tf else nullcontext(), as_keras(framework), silenced():
+            if builder_file(saved.path):
+                return _from_builder(saved)
             if saved.path.is_dir():
                 return _from_folder(saved, framework, trust_code, custom_objects)
             return _from_layers(saved, framework, trust_code, custom_objects)
@@ -50,10 +56,18 @@ def build(
         raise
     except Exception as error:
         files = saved.path if saved.weights == saved.path else f"{saved.path} with {saved.weights}"
-        cause = root_cause(error)
-        if re.search(r"__init__\(\) got an unexpected keyword argument '(name|trainable|dtype)'", cause):
-            cause += ". Add **kwargs to that __init__, and pass them to super().__init__."
-        raise EdgeclfError(f"Keras cannot load {files}: {cause}") from None
+        raise explained_failure(f"Keras cannot load {files}", error) from None
+
+
+def _from_builder(saved: ModelDescription) -> Built:
+    """Build the model with the user's function, which may choose tf-keras itself."""
+    model = call_builder(saved.path)
+    assert saved.weights
+    with reported_as(f"{saved.weights} does not fit the model of {saved.path}", _SAME_LAYERS):
+        _load_weights(model, saved)
+    if not checkpoint_prefix(saved.weights):
+        check_all_weights_used(saved.path, model, saved.weights)
+    return Built(model, framework_of(model))
 
 
 def _from_folder(saved: ModelDescription, framework: Any, trust_code: bool, objects: CustomObjects) -> Built:
@@ -73,6 +87,7 @@ def _from_layers(saved: ModelDescription, framework: Any, trust_code: bool, obje
     repair(saved)
     replace_lambdas(saved, custom)
     vet(saved, framework, custom, trust_code)
+    drop_unaccepted_settings(saved, custom)
     custom |= restore_lambdas(saved, framework)
     if framework is keras:
         with masks_as_in(saved.version):
@@ -84,19 +99,24 @@ def _from_layers(saved: ModelDescription, framework: Any, trust_code: bool, obje
         model._maybe_rebuild()  # an .h5 file has no build_config
     if not model.built:
         raise ValueError("the model was saved before it was built. Train it, and save it again.")
+    _load_weights(model, saved)
+    if standardize:
+        _restore_standardize(model, standardize, custom)
+    return Built(model, framework, standardize)
+
+
+def _load_weights(model: Any, saved: ModelDescription) -> None:
+    """Load the weights, and make the layers use them as the saving version did."""
     assert saved.weights
-    if saved.weights.is_dir():
+    if saved.weights.is_dir() or checkpoint_prefix(saved.weights):
         restore_weights(model, saved.weights)
     else:
         with tempfile.TemporaryDirectory() as folder:
             model.load_weights(str(loadable_copy(saved.weights, Path(folder))))
-        if framework is not keras and saved_by_theano(saved.weights):
+        if framework_of(model) is not keras and saved_by_theano(saved.weights):
             _flip_kernels(model)
-    if saved.version < _ATTENTION_MASKS:
+    if saved.version < _ATTENTION_MASKS and (saved.config or len(saved.version) > 1):
         _unmask_attention(model)
-    if standardize:
-        _restore_standardize(model, standardize, custom)
-    return Built(model, framework, standardize)
 
 
 def _restore_standardize(model: Any, name: str, custom: Mapping[str, Any]) -> None:

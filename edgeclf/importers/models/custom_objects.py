@@ -1,16 +1,14 @@
 """The user's own layers and functions, named as MODULE:NAME."""
 
-import importlib
-import runpy
-import sys
+import inspect
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
+from edgeclf.importers.models.description import ModelDescription
 from edgeclf.importers.options import CustomObjects
-from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.support.attributes import replaced_attribute
-from edgeclf.support.errors import reported_as
+from edgeclf.importers.user_code import import_object
+
+_SAVED_FOR_EVERY_LAYER = {"name", "trainable", "dtype"}
 
 
 def resolve(custom: CustomObjects, framework: Any) -> dict[str, Any]:
@@ -20,22 +18,20 @@ def resolve(custom: CustomObjects, framework: Any) -> dict[str, Any]:
         found |= custom
     else:
         for reference in custom:
-            found |= _imported(reference)
+            value = import_object(reference, "--custom-objects")
+            found |= dict(value) if isinstance(value, Mapping) else {reference.rpartition(":")[2]: value}
     registered = framework.utils.get_custom_objects()
     by_short_name = {name.rpartition(">")[2]: value for name, value in registered.items()}
     return {**by_short_name, **registered, **found}
 
 
-def _imported(reference: str) -> dict[str, Any]:
-    """Import MODULE:NAME or FILE.py:NAME, where NAME is one object or a dict of them."""
-    source, _, name = reference.rpartition(":")
-    if not source or not name:
-        raise EdgeclfError(f"--custom-objects needs MODULE:NAME or FILE.py:NAME, not {reference!r}.")
-    is_file = source.endswith(".py")
-    import_path = [*sys.path, str(Path(source).parent if is_file else Path.cwd())]
-    problem, fix = f"--custom-objects cannot import {source}", "Check that it runs in this Python."
-    with reported_as(problem, fix), replaced_attribute(sys, "path", import_path):
-        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    if name not in names:
-        raise EdgeclfError(f"{source} does not define {name!r}. Correct the name in --custom-objects.")
-    return dict(names[name]) if isinstance(names[name], Mapping) else {name: names[name]}
+def drop_unaccepted_settings(saved: ModelDescription, custom: Mapping[str, Any]) -> None:
+    """Remove what Keras saves for every layer from those whose `__init__` lacks `**kwargs` to accept it."""
+    for entry in saved.objects():
+        kind, settings = custom.get(str(entry["class_name"])), entry.get("config")
+        if isinstance(kind, type) and isinstance(settings, dict):
+            accepted = inspect.getfullargspec(inspect.unwrap(kind.__init__))  # type: ignore[misc]
+            for name in (
+                () if accepted.varkw else _SAVED_FOR_EVERY_LAYER - {*accepted.args, *accepted.kwonlyargs}
+            ):
+                settings.pop(name, None)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,11 @@ class Loss:
 
     name: str = ""  # in lower case without underscores, or empty if unknown
     from_logits: bool = False
+    by_output: tuple[tuple[str, "Loss"], ...] = ()  # if each output has its own: by its name, or its index
+
+    def of_output(self, keys: Collection[str]) -> "Loss":
+        """Return the loss of the output that has one of these keys."""
+        return next((loss for key, loss in self.by_output if key in keys), self)
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class ModelDescription:
     """The architecture and metadata in a model's files."""
 
     path: Path
-    config: Config  # empty for a SavedModel that holds only a graph
+    config: Config  # empty for a function, and for a SavedModel that holds only a graph
     saved_by: str  # the version of Keras
     weights: Path | None  # None for a JSON architecture without --weights
     loss: Loss = Loss()
@@ -73,10 +78,11 @@ def parse_config(text: str | bytes) -> Config:
 
 def parse_loss(loss: Any) -> Loss:
     """Return the loss that a Keras config entry, name, function or loss object stands for."""
-    if isinstance(loss, dict) and "class_name" not in loss:  # the losses are keyed by output name
-        loss = list(loss.values())
     if isinstance(loss, list | tuple):
-        return parse_loss(loss[0]) if len(loss) == 1 else Loss()
+        loss = dict(enumerate(loss))
+    if isinstance(loss, dict) and "class_name" not in loss:
+        each = tuple((str(output), parse_loss(part)) for output, part in loss.items())
+        return each[0][1] if len(each) == 1 else Loss(by_output=each)
     if isinstance(loss, dict):
         settings = loss.get("config")
         from_logits = isinstance(settings, dict) and settings.get("from_logits")
@@ -91,4 +97,4 @@ def recorded_loss(config: Config) -> Loss:
     """Return the loss of the model, or else of the nested model that produces its output."""
     loss = parse_loss((config.get("compile_config") or {}).get("loss"))
     layers = config["config"].get("layers") if isinstance(config.get("config"), dict) else None
-    return recorded_loss(layers[-1]) if not loss.name and layers and isinstance(layers[-1], dict) else loss
+    return recorded_loss(layers[-1]) if loss == Loss() and layers and isinstance(layers[-1], dict) else loss

@@ -8,7 +8,6 @@ from edgeclf.importers.frameworks import framework_of, is_a, keras, tf
 from edgeclf.importers.models.keras_layers import Call, Unsupported, convert
 from edgeclf.network import layers
 from edgeclf.network.layers import IDS, Embedding, Layer
-from edgeclf.runtime.errors import EdgeclfError
 
 _BAG_INPUT_LAYERS = ("Dense", "BatchNormalization", "LayerNormalization")
 _MASK_OPERATIONS = ("Any", "LogicalOr", "Concatenate", "ConvertToTensor", "Cast", "Identity")
@@ -31,34 +30,29 @@ class Graph:
         self._names: set[str] = set()
 
     def walk(self, model: Any, source: _Value) -> _Value:
-        """Convert `model`, whose input is `source`, and return its output."""
+        """Convert `model`, whose inputs are all `source`, and return its output."""
         if not is_a(model, "Model"):
             raise Unsupported("The SavedModel does not record its layers, or they need code to build.")
-        if not _has_graph(model) or len(model.inputs) != 1 or len(model.outputs) != 1:
+        if not has_graph(model) or len(model.outputs) != 1 or (len(model.inputs) > 1 and source.name != IDS):
             raise Unsupported(f"Model {model.name!r} is subclassed or has several inputs or outputs.")
-        values = {id(model.inputs[0]): source}
+        values = {id(each): source for each in model.inputs}
         # Where masked and unmasked sequences meet, Keras 2 keeps the mask and Keras 3 drops it.
         keeps_mask = all if framework_of(model) is keras else any
 
         def visit(tensor: Any) -> _Value:
             if id(tensor) not in values:
                 operation, node_index, output_index = tensor._keras_history
-                positional, named = _arguments(operation._inbound_nodes[node_index])
+                positional, named = arguments_of(operation._inbound_nodes[node_index])
                 given = {key: value for key, value in named.items() if not key.endswith("mask")}
-                tensors = [each for each in tf.nest.flatten([positional, given]) if _is_tensor(each)]
+                tensors = [each for each in tf.nest.flatten([positional, given]) if is_tensor(each)]
                 inputs = [visit(each) for each in tensors]
-                masked = keeps_mask(each.masked for each in inputs) or _is_tensor(named.get("mask"))
+                masked = keeps_mask(each.masked for each in inputs) or is_tensor(named.get("mask"))
                 names, shapes = tuple(each.name for each in inputs), tuple(map(self._shape, tensors))
                 partly_masked = any(each.masked for each in inputs)
                 call = Call(operation, self._unique(operation.name), names, shapes, masked, partly_masked)
-                if given.get("training"):
-                    raise EdgeclfError(
-                        f"Layer {operation.name!r} is called with training=True, so its scores vary. "
-                        "Remove that argument, and save the model again."
-                    )
                 if output_index:
                     raise call.unsupported("is used for its state")
-                if _is_tensor(mask := named.get("mask")) and not _is_padding_mask(mask):
+                if is_tensor(mask := named.get("mask")) and not _is_padding_mask(mask):
                     raise call.unsupported("is given a custom mask")
                 values[id(tensor)] = self._add(call, self._shape(tensor))
             return values[id(tensor)]
@@ -88,6 +82,7 @@ class Graph:
                     inputs=(IDS,),
                     counting=bag.mode,
                     idf=bag.norm_factors(columns),
+                    norm=bag.norm,
                     **ids,
                 ),
                 layers.Scale(name=_FEATURES, inputs=(_COUNTS,), factor=factors, shift=0 * factors),
@@ -97,6 +92,8 @@ class Graph:
     def _add(self, call: Call, output_shape: tuple[int | None, ...]) -> _Value:
         layer = call.layer
         if is_a(layer, "Model"):
+            if len(set(call.inputs)) > 1:
+                raise call.unsupported("has several inputs")
             return self.walk(layer, _Value(call.inputs[0], call.masked))
         if is_a(layer, "TextVectorization") and IDS in call.inputs:
             return _Value(IDS)
@@ -113,17 +110,17 @@ class Graph:
         return _Value(added[-1].name if added else call.inputs[0], masked)
 
 
-def _has_graph(model: Any) -> bool:
+def has_graph(model: Any) -> bool:
     return is_a(model, "Sequential", "Functional") and bool(getattr(model, "inputs", None))
 
 
-def _arguments(node: Any) -> tuple[Any, dict[str, Any]]:
+def arguments_of(node: Any) -> tuple[Any, dict[str, Any]]:
     if hasattr(node, "arguments"):
         return node.arguments.args, node.arguments.kwargs
     return node.call_args, node.call_kwargs  # Keras 2
 
 
-def _is_tensor(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
     return hasattr(value, "_keras_history")
 
 
@@ -132,7 +129,7 @@ def _is_padding_mask(mask: Any) -> bool:
     operation, node_index, _ = mask._keras_history
     if not hasattr(operation, "_inbound_nodes") or is_a(operation, "Model"):
         return True  # the mask that a nested model computes for its output
-    inputs = tf.nest.flatten(_arguments(operation._inbound_nodes[node_index]))
+    inputs = tf.nest.flatten(arguments_of(operation._inbound_nodes[node_index]))
     if type(operation).__name__ == "NotEqual":
         return isinstance(inputs[1], int) and inputs[1] == 0
     return not is_a(operation, "Layer") and type(operation).__name__ in _MASK_OPERATIONS

@@ -14,12 +14,15 @@ from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, la
 from edgeclf.importers.models import tf_graph
 from edgeclf.importers.models.building import Built, build
 from edgeclf.importers.models.description import Loss, parse_loss
+from edgeclf.importers.models.endpoints import output_index, output_names, with_one_input, with_one_output
 from edgeclf.importers.models.head import Head, missing_head, takes_logits, to_probabilities, with_head
-from edgeclf.importers.models.keras_graph import Graph, read_graph
+from edgeclf.importers.models.keras_graph import Graph, has_graph, read_graph
 from edgeclf.importers.models.keras_layers import Unsupported
 from edgeclf.importers.models.model_files import read_model
+from edgeclf.importers.models.refusals import TracingError, check_layers, refusing_training
 from edgeclf.importers.models.repairs import custom_standardize
 from edgeclf.importers.options import CustomObjects
+from edgeclf.importers.user_code import explained_failure
 from edgeclf.network.layers import Activation, Dense, Embedding, Layer, shortest_length
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import TaskName
@@ -32,10 +35,6 @@ _IDS_PER_BATCH = 150_000
 _VALUES_PER_BATCH = 30_000_000  # bounds memory for bags of words, and attention (length squared)
 
 
-class _TracingError(BaseException):
-    """An error for the user from inside a traced function. TensorFlow adds a traceback to any Exception."""
-
-
 @dataclass(frozen=True)
 class KerasModel:
     """A loaded Keras classifier, with what export needs to know about its input and output."""
@@ -44,13 +43,15 @@ class KerasModel:
     model: Any
     framework: Any
     loss: Loss
-    vectorizer: Any  # its TextVectorization layer, or None
-    standardize: str | None  # the name of that layer's custom function
-    width: int | None  # the sequence length, or the number of bag-of-words features; None if not fixed
+    vectorizer: Any = None  # its TextVectorization layer, or None
+    standardize: str | None = None  # the name of that layer's custom function
+    width: int | None = None  # the sequence length or the number of bag-of-words features, if it is fixed
     bag: Bag | None = None  # None if the model reads a sequence of token ids
     device: str = "CPU"  # checks use the CPU, since a GPU may compute at lower precision
     cudnn: bool = False
     task: TaskName | None = None  # None if only the model itself has to show it
+    output: str | None = None  # which one to use, if the model has several and no graph to cut them from
+    shared_inputs: tuple[str, ...] = ()  # the names of the inputs, if several get the same ids
 
     @property
     def all_layers(self) -> list[Any]:
@@ -101,14 +102,14 @@ class KerasModel:
     @cached_property
     def frozen(self) -> Any:
         """The model as one TensorFlow graph on token ids, with its weights as constants."""
-        with self.running():
-            return tf_graph.freeze(self.on_ids, [None, self.length])
+        with self.running(), refusing_training(self.name, self.model):
+            return tf_graph.freeze(self.on_ids, tf_graph.ids_of_shape([None, self.length]))
 
     @cached_property
     def table_rows(self) -> int | None:
         """The number of rows in the smallest embedding table, or None for a bag-of-words model."""
         if not isinstance(self._graph, Graph):
-            return tf_graph.table_rows(self.frozen)
+            return tf_graph.table_rows(self.frozen.inputs[0])
         tables = [layer.table for layer in self._graph.layers if isinstance(layer, Embedding)]
         return None if self._graph.takes_bag else min(table.shape[0] for table in tables)
 
@@ -178,10 +179,14 @@ class KerasModel:
     def running(self) -> Iterator[None]:
         """Run the block on the model's device, and report any failure as an EdgeclfError."""
         try:
-            with reported_as(f"Keras cannot run {self.name}"), tf.device(self.device):
+            with tf.device(self.device):
                 yield
-        except _TracingError as error:
-            raise EdgeclfError(str(error)) from None
+        except TracingError as error:
+            raise error.args[0] from None
+        except EdgeclfError:
+            raise
+        except Exception as error:
+            raise explained_failure(f"Keras cannot run {self.name}", error) from None
 
     def on_ids(self, ids: Any) -> Any:
         """Call the model on token ids, which replace the output of its TextVectorization if it has one."""
@@ -190,11 +195,11 @@ class KerasModel:
             if self.vectorizer is not None:
                 changes.enter_context(replaced_attribute(self.vectorizer, "call", lambda _, given=x: given))
                 x = tf.fill(self.text_shape(tf.shape(ids)[0]), "")
-            output, *others = tf.nest.flatten(self.model(x, training=False))
-        if others:
-            raise _TracingError(
-                f"{self.name} has {len(others) + 1} outputs. Save a model with only one of them."
-            )
+            outputs = self.model(x, training=False)
+        try:
+            output = tf.nest.flatten(outputs)[output_index(self.name, output_names(outputs), self.output)]
+        except EdgeclfError as error:
+            raise TracingError(error) from None
         return output[:, None] if len(output.shape) == 1 else output
 
     @cached_property
@@ -236,6 +241,7 @@ def load_keras_model(
     custom_objects: CustomObjects = (),
     device: str = "CPU",
     task: TaskName | None = None,
+    output: str | None = None,
 ) -> KerasModel:
     """Load a classifier from a path or a live model.
 
@@ -244,33 +250,41 @@ def load_keras_model(
     if keras.backend.backend() != "tensorflow":
         raise EdgeclfError("Keras is already imported with another backend. Set KERAS_BACKEND=tensorflow.")
     if isinstance(source, Path):
-        saved = read_model(source, weights)
-        return _examined(
-            str(source), build(saved, trust_code, custom_objects, device), saved.loss, device, task
-        )
-    if not is_a(source, "Model") or not source.built:
+        saved, name = read_model(source, weights), str(source)
+        built = build(saved, trust_code, custom_objects, device)
+        loss = saved.loss if saved.config or saved.path.is_dir() else _live_loss(built.model)
+    elif is_a(source, "Model") and source.built:
+        name, built, loss = f"Model {source.name!r}", Built(source, framework_of(source)), _live_loss(source)
+    else:
         raise EdgeclfError(f"The model must be a path or a built Keras model, not {source!r}.")
-    return _examined(
-        f"Model {source.name!r}", Built(source, framework_of(source)), _live_loss(source), device, task
-    )
+    model, keys = built.model, [output or ""]
+    check_layers(name, model)
+    if len(layers_of(model, "TextVectorization")) > 1:
+        raise EdgeclfError(
+            f"{name} has several TextVectorization layers, but a bundle has one. Retrain it with one."
+        )
+    with reported_as(f"Keras cannot run {name}"), tf.device(device):
+        if has_graph(model):
+            model, keys, output = *with_one_output(name, model, output), None
+        inputs = tuple(each.name for each in getattr(model, "inputs", None) or ())
+        model = with_one_input(name, model) if len(inputs) > 1 else model
+    loaded = KerasModel(name, model, built.framework, loss.of_output(keys), device=device, task=task)
+    shared = inputs if len(inputs) > 1 else ()
+    return _examined(replace(loaded, standardize=built.standardize, output=output, shared_inputs=shared))
 
 
 def _live_loss(model: Any) -> Loss:
     """Return the loss of the model, or else of the nested model that produces its output."""
     last = model.layers[-1] if model.layers else None
     loss = parse_loss(getattr(model, "loss", None))
-    return _live_loss(last) if not loss.name and is_a(last, "Model") else loss
+    return _live_loss(last) if loss == Loss() and is_a(last, "Model") else loss
 
 
-def _examined(name: str, built: Built, loss: Loss, device: str, task: TaskName | None) -> KerasModel:
+def _examined(loaded: KerasModel) -> KerasModel:
     """Work out the model's input, and raise if it is not a classifier that can be exported."""
-    model, standardize = built.model, built.standardize
+    name, model, standardize = loaded.name, loaded.model, loaded.standardize
     inputs = getattr(model, "inputs", None) or []
-    vectorizer, *more = layers_of(model, "TextVectorization") or [None]
-    if len(inputs) > 1 or more:
-        raise EdgeclfError(f"{name} has several inputs or tokenizers. Export a model with one text input.")
-    _check_layers(name, model)
-
+    (vectorizer,) = layers_of(model, "TextVectorization") or [None]
     shape, bag = _input_shape(model), None
     if vectorizer is not None:
         standardize = standardize or custom_standardize(vectorizer._standardize)
@@ -289,9 +303,7 @@ def _examined(name: str, built: Built, loss: Loss, device: str, task: TaskName |
             "Export a model that includes its Embedding layer."
         )
 
-    loaded = KerasModel(
-        name, model, built.framework, loss, vectorizer, standardize, shape[1], bag, device, task=task
-    )
+    loaded = replace(loaded, vectorizer=vectorizer, standardize=standardize, width=shape[1], bag=bag)
     if not bag and loaded.table_rows is None:
         if shape[1] is None:
             raise EdgeclfError(f"{name} has no Embedding layer or fixed input size. Give its Input a shape.")
@@ -303,28 +315,7 @@ def _examined(name: str, built: Built, loss: Loss, device: str, task: TaskName |
     if loaded.unsupported_reason and (operator := tf_graph.random_operator(loaded.frozen)):
         raise EdgeclfError(
             f"{name} draws random numbers in {operator!r}, so its scores vary. "
-            "Remove that step, or any training=True argument."
+            "Make that step depend on the training argument, or remove it."
         )
     _ = loaded.head  # raises if the output cannot serve the task
     return loaded
-
-
-def _check_layers(name: str, model: Any) -> None:
-    """Raise for ragged inputs, stateful layers, and weights that are not finite."""
-    layers = layers_of(model, "Layer")
-    if any(getattr(layer, "ragged", False) or getattr(layer, "_ragged", False) for layer in layers):
-        raise EdgeclfError(
-            f"{name} uses ragged ids, so padding to a fixed length would change its scores. "
-            "Retrain it with ragged=False."
-        )
-    if stateful := [layer.name for layer in layers_of(model, "RNN") if layer.stateful]:
-        raise EdgeclfError(
-            f"Layer {stateful[0]!r} in {name} is stateful, but each text must be classified independently. "
-            "Retrain it with stateful=False."
-        )
-    weights = (weight for weight in model.weights if "float" in str(getattr(weight, "dtype", "")))
-    if not all(np.isfinite(weight.numpy()).all() for weight in weights):
-        raise EdgeclfError(
-            f"{name} has NaN or infinite weights, so its training diverged. "
-            "Retrain it with a lower learning rate."
-        )

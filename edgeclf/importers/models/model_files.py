@@ -1,14 +1,17 @@
 """Readers for each model file format. The format is detected from the content, and no stored code runs."""
 
+import shlex
 import zipfile
 import zlib
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import h5py
 
 from edgeclf.importers.models.description import ModelDescription, parse_config, parse_loss, recorded_loss
-from edgeclf.importers.models.weight_files import attribute, find_idf, open_weights
+from edgeclf.importers.models.source import builder_file, checkpoint_prefix, files_of
+from edgeclf.importers.models.weight_files import attribute, find_idf, open_archive, open_weights
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.errors import COPY_AGAIN, MALFORMED_CONTENT, explained
 from edgeclf.support.limits import MAX_MODEL_BYTES, check_unpacked_size
@@ -19,6 +22,8 @@ _READ_ERRORS = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError,
 
 def read_model(path: Path, weights: Path | None = None) -> ModelDescription:
     """Return the description of the model at `path`, with `weights` as its weights file if given."""
+    if builder_file(path):
+        return _from_builder(path, weights)
     try:
         saved = _read(path)
     except _READ_ERRORS as error:
@@ -28,9 +33,25 @@ def read_model(path: Path, weights: Path | None = None) -> ModelDescription:
     if saved.version < (2,):
         raise EdgeclfError(f"{path} was saved by Keras {saved.saved_by}. Save it with Keras 2.0 or later.")
     if weights:
-        with open_weights(weights):  # a bad file is refused before TensorFlow loads
-            return replace(saved, weights=weights)
-    return saved
+        _version_of_weights(weights)  # a bad file is refused before TensorFlow loads
+    return replace(saved, weights=weights or saved.weights)
+
+
+def _version_of_weights(weights: Path) -> str:
+    """Return the version of Keras that saved the weights, or nothing if they do not show it."""
+    if checkpoint_prefix(weights):
+        check_unpacked_size(weights, sum(each.stat().st_size for each in files_of(weights)), MAX_MODEL_BYTES)
+        return "2"
+    with open_weights(weights) as file:
+        return attribute(file, "keras_version")
+
+
+def _from_builder(path: Path, weights: Path | None) -> ModelDescription:
+    if not (source := files_of(path)[0]).is_file():
+        raise EdgeclfError(f"Cannot read {source}: there is no such file.")
+    if weights is None:
+        raise EdgeclfError(f"{path} builds only the architecture. Pass its weights with --weights FILE.")
+    return ModelDescription(path, {}, _version_of_weights(weights) or version("keras"), weights)
 
 
 def _read(path: Path) -> ModelDescription:
@@ -41,11 +62,13 @@ def _read(path: Path) -> ModelDescription:
         from edgeclf.importers.models.saved_model import read_saved_model  # imports TensorFlow
 
         return read_saved_model(folder)
+    if checkpoint_prefix(path):
+        raise _only_weights(path)
     with path.open("rb") as file:
         start = file.read(64)
     check_unpacked_size(path, path.stat().st_size, MAX_MODEL_BYTES)
-    if start.startswith(b"PK"):
-        return _from_archive(path)
+    if archive := open_archive(path):
+        return _from_archive(path, archive)
     if h5py.is_hdf5(path):
         return _from_hdf5(path)
     if start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
@@ -55,8 +78,15 @@ def _read(path: Path) -> ModelDescription:
     raise EdgeclfError(f"{path} is {'not a Keras model' if start else 'empty'}. {_PASS_A_MODEL}")
 
 
-def _from_archive(path: Path) -> ModelDescription:
-    with zipfile.ZipFile(path) as file:
+def _only_weights(path: Path) -> EdgeclfError:
+    return EdgeclfError(
+        f"{path} holds only weights. As the model, pass the function that builds it or its JSON, "
+        f"as in: edgeclf export build.py:build --weights {shlex.quote(str(path))}"
+    )
+
+
+def _from_archive(path: Path, archive: zipfile.ZipFile) -> ModelDescription:
+    with archive as file:
         check_unpacked_size(path, sum(member.file_size for member in file.infolist()), MAX_MODEL_BYTES)
         if not {"metadata.json", "config.json"} <= set(file.namelist()):
             raise EdgeclfError(f"{path} is a zip file, but not a Keras model. {_PASS_A_MODEL}")
@@ -75,10 +105,7 @@ def _from_hdf5(path: Path) -> ModelDescription:
     with open_weights(path) as file:
         config, training = attribute(file, "model_config"), attribute(file, "training_config")
         if not config:
-            raise EdgeclfError(
-                f"{path} holds only weights, not the architecture. Pass the model's JSON file with "
-                "--weights, or build the model in its own code and save all of it with model.save()."
-            )
+            raise _only_weights(path)
         loss = parse_loss(parse_config(training or "{}").get("loss"))
         return ModelDescription(path, parse_config(config), attribute(file, "keras_version"), path, loss)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from edgeclf.importers.frameworks import is_a, keras2, layers_of, tf
 from edgeclf.importers.models.description import Config, ModelDescription, parse_config, parse_loss
+from edgeclf.importers.models.source import checkpoint_prefix
 from edgeclf.importers.models.vetting import NeedsCode, has_side_effects
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
@@ -24,12 +25,14 @@ def _meta_graph(folder: Path) -> Any:
 
 
 class _Checkpoint:
-    """A SavedModel's variables, arranged as a tree of numbered nodes."""
+    """The variables of a SavedModel or a checkpoint, arranged as a tree of numbered nodes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, path: Path) -> None:
         from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 
-        self.reader = tf.train.load_checkpoint(str(folder / "variables" / "variables"))
+        self.reader = tf.train.load_checkpoint(
+            checkpoint_prefix(path) or str(path / "variables" / "variables")
+        )
         serialized = self.reader.get_tensor("_CHECKPOINTABLE_OBJECT_GRAPH")
         self._nodes = TrackableObjectGraph.FromString(serialized).nodes
 
@@ -118,10 +121,10 @@ def _vocabulary(graph: Any, checkpoint: _Checkpoint) -> list[str] | None:
     return None
 
 
-def restore_weights(model: Any, folder: Path) -> None:
-    """Load a SavedModel's variables into `model`. Raise ValueError if any weight is missing."""
+def restore_weights(model: Any, path: Path) -> None:
+    """Load the variables of a SavedModel or a checkpoint. Raise ValueError if any weight is missing."""
     done: set[int] = set()
-    _Checkpoint(folder).restore(model, 0, done)
+    _Checkpoint(path).restore(model, 0, done)
     done |= {id(weight) for layer in layers_of(model, "TextVectorization") for weight in layer.weights}
     if missing := [weight.name for weight in model.weights if id(weight) not in done]:
         raise ValueError(f"its variables lack {missing[0]}")
@@ -141,7 +144,9 @@ class ServingGraph:
         self.inputs, self.weights = list(self._specs.values()), list(self._function.variables)
 
     def __call__(self, x: Any, training: bool) -> Any:
-        return self._function(**{name: tf.cast(x, spec.dtype) for name, spec in self._specs.items()})
+        """Run the graph on a list with a tensor for each input, or on one tensor for all of them."""
+        given = zip(self._specs.items(), x if isinstance(x, list) else [x] * len(self._specs), strict=True)
+        return self._function(**{name: tf.cast(each, spec.dtype) for (name, spec), each in given})
 
 
 def _operators(folder: Path) -> Iterator[str]:

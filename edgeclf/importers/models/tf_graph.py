@@ -21,18 +21,22 @@ _ACTIVATIONS = {"Softmax": "softmax", "Sigmoid": "sigmoid"}
 _LOGITS = {"BiasAdd", "Add", "AddV2", "MatMul", "BatchMatMulV2", "Einsum", "LogSoftmax", "Mean", "Sum", "Max"}
 
 
-def freeze(function: Callable[[Any], Any], shape: list[int | None]) -> Any:
-    """Trace a function of int32 token ids into one flat graph, with its weights as constants."""
+def ids_of_shape(shape: list[int | None]) -> Any:
+    return tf.TensorSpec(shape, tf.int32, "ids")
+
+
+def freeze(function: Callable[..., Any], *inputs: Any) -> Any:
+    """Trace a function of these TensorSpecs into one flat graph, with its weights as constants."""
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     with tf.device("CPU"), silenced():
-        concrete = tf.function(function).get_concrete_function(tf.TensorSpec(shape, tf.int32, "ids"))
+        concrete = tf.function(function).get_concrete_function(*inputs)
         return convert_variables_to_constants_v2(concrete, lower_control_flow=False, aggressive_inlining=True)
 
 
-def table_rows(frozen: Any) -> int | None:
-    """Return the number of rows in the smallest table that the token ids are looked up in, or None."""
-    pending, seen, rows = [frozen.inputs[0]], set(), []
+def table_rows(ids: Any) -> int | None:
+    """Return the number of rows in the smallest table that a graph's input is looked up in, or None."""
+    pending, seen, rows = [ids], set(), []
     while pending:
         tensor = pending.pop()
         for consumer in tensor.consumers():

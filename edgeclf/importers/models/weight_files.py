@@ -12,8 +12,11 @@ from typing import Any
 
 import h5py
 
+from edgeclf.importers.containers.compression import decompressed, is_compressed
+from edgeclf.importers.containers.pickles import pickled_model
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.support.errors import COPY_AGAIN, explained
+from edgeclf.support.files import read_bytes
 from edgeclf.support.limits import MAX_MODEL_BYTES, check_unpacked_size
 
 _LAYERS_IN_2_13 = "_layer_checkpoint_dependencies"
@@ -31,15 +34,24 @@ def _members(file: Any) -> dict[str, Any]:
     return members
 
 
+def open_archive(path: Path) -> zipfile.ZipFile | None:
+    """Open the .keras archive that the file is or that its pickled model wraps, or else return None."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start.startswith(b"PK"):
+        return zipfile.ZipFile(path)
+    if start.startswith(b"\x80") or is_compressed(start):
+        return zipfile.ZipFile(io.BytesIO(pickled_model(path, decompressed(path, read_bytes(path)))))
+    return None
+
+
 @contextmanager
 def open_weights(path: Path) -> Iterator[Any]:
     """Yield the open HDF5 file. Raise if it is damaged, too large, or refers to other files."""
     try:
         source: Path | io.BytesIO = path
-        with path.open("rb") as start:
-            zipped = start.read(2) == b"PK"
-        if zipped:
-            with zipfile.ZipFile(path) as archive:
+        if archive := open_archive(path):
+            with archive:
                 check_unpacked_size(path, archive.getinfo("model.weights.h5").file_size, MAX_MODEL_BYTES)
                 source = io.BytesIO(archive.read("model.weights.h5"))
         file = h5py.File(source, "r", locking=False)
@@ -62,6 +74,13 @@ def find_idf(path: Path) -> list[float] | None:
     with open_weights(path) as file:
         found = [array for name, array in _members(file).items() if name.endswith("idf_weights")]
         return found[0][()].tolist() if found else None
+
+
+def count_stored_values(path: Path) -> int:
+    """Return the number of values in the file's weights, without those of the optimizer and the metrics."""
+    with open_weights(path) as file:
+        arrays = {name: each for name, each in _members(file).items() if isinstance(each, h5py.Dataset)}
+        return sum(each.size for name, each in arrays.items() if not re.search("optimizer|metric", name))
 
 
 def loadable_copy(path: Path, folder: Path) -> Path:

@@ -5,7 +5,7 @@ from typing import Any
 
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.tokenizers.training_run import TrainingRun
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class ImportedTokenizer:
     training_run: TrainingRun | None = None  # set if the source is the text.json of `edgeclf train`
     seen_words: frozenset[str] = frozenset()  # every word of a Keras Tokenizer, even beyond num_words
     singleton_words: int = 0  # how many vocabulary words occur in just one training text, if recorded
-    # The settings to rebuild Keras's own Tokenizer or TextVectorization, if the file holds one.
+    # The settings to rebuild training's own Tokenizer, TextVectorization or CountVectorizer, if there is one.
     tokenizer_settings: dict[str, Any] | None = None
     vectorizer_settings: dict[str, Any] | None = None
+    scikit_learn_settings: dict[str, Any] | None = None

@@ -1,6 +1,9 @@
-"""Tokenization with Keras's own code, which gives the reference token ids for the export check."""
+"""Tokenization with Keras's or scikit-learn's own code, which gives the export check its reference ids."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from edgeclf.importers.frameworks import keras, tf
 from edgeclf.importers.models.keras_model import KerasModel
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.runtime.arrays import Array
+from edgeclf.runtime.normalization import normalizing_steps
 from edgeclf.support.attributes import replaced_attribute
 
 _TEXTS_PER_BATCH = 250
@@ -24,6 +28,11 @@ def keras_ids(texts: Sequence[str], model: KerasModel, words: ImportedTokenizer)
         return None
     if words.spec.cleaning and not model.standardize:  # training cleaned its texts before tokenizing
         texts = list(map(words.spec.cleaning.compiled(), texts))
+    if words.spec.longest_match:  # in place of the segmenter that training used
+        steps = normalizing_steps(replace(words.spec, cleaning=None), words.vocabulary)
+        texts = [reduce(lambda text, step: step(text), steps, text) for text in texts]
+    if words.scikit_learn_settings is not None:
+        return _counted_by_scikit_learn(texts, words.scikit_learn_settings)
     batches = [texts[at : at + _TEXTS_PER_BATCH] for at in range(0, len(texts), _TEXTS_PER_BATCH)]
     with model.running():
         if model.vectorizer is not None:
@@ -37,6 +46,15 @@ def keras_ids(texts: Sequence[str], model: KerasModel, words: ImportedTokenizer)
             layer = keras.layers.TextVectorization(**words.vectorizer_settings, vocabulary=vocabulary)
             return [ids for batch in batches for ids in _unpadded(layer(tf.constant(batch)))]
     return None
+
+
+def _counted_by_scikit_learn(texts: Sequence[str], settings: dict[str, Any]) -> list[Array]:
+    """Return the ids of each text's features in ascending order, each as often as the text has it."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    with warnings.catch_warnings(action="ignore"):  # about settings that the user's training had as well
+        counts = CountVectorizer(**settings).transform(texts)
+    return [np.repeat(row.indices + 1, row.data).astype(np.int32) for row in counts]
 
 
 def _unpadded(batch: Any) -> list[Array]:

@@ -10,7 +10,7 @@ from edgeclf.importers.models.source import checksum_and_size
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.importers.tokenizers.training_run import TEXT_FORMAT, TrainingRun
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 
 _VERSION = 2
 

@@ -1,4 +1,4 @@
-"""Tokenizer files: a Keras Tokenizer, a TextVectorization layer, or a plain vocabulary."""
+"""Tokenizer files: a Keras Tokenizer, a TextVectorization layer, a vectorizer, or a plain vocabulary."""
 
 import json
 import math
@@ -8,15 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from edgeclf.importers.containers.stubs import StoredTokenizer, as_text, nested, plain
 from edgeclf.importers.options import VocabularyOptions
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
-from edgeclf.importers.tokenizers.pickles import StoredTokenizer, as_text, plain
+from edgeclf.importers.tokenizers.scikit_learn import from_steps, steps_among
 from edgeclf.importers.tokenizers.text_file import from_text_file
 from edgeclf.importers.tokenizers.training_run import is_text_file
 from edgeclf.importers.tokenizers.vectorizers import BUILT_IN_STANDARDIZE, from_settings, from_vocabulary
-from edgeclf.importers.tokenizers.word_files import as_index, read_word_file
+from edgeclf.importers.tokenizers.word_files import as_index, read_word_file, refuse_sets
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.support.errors import MALFORMED_CONTENT, reported_as
 from edgeclf.support.limits import check_words
 
@@ -53,8 +54,16 @@ def check_fit(source: str, words: ImportedTokenizer, rows: int, is_bag: bool) ->
         raise EdgeclfError(f"{source} outputs word counts, but the model needs token ids. Check --tokenizer.")
 
 
+def _is_model(path: Path) -> bool:
+    """Return whether the path is a SavedModel folder or a .keras archive, and so no .npz file."""
+    if not zipfile.is_zipfile(path):
+        return path.is_dir()
+    with zipfile.ZipFile(path) as file:
+        return file.infolist()[0].header_offset == 0 and not file.namelist()[0].endswith(".npy")
+
+
 def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> ImportedTokenizer:
-    if path.is_dir() or zipfile.is_zipfile(path):
+    if _is_model(path):
         from edgeclf.importers.models.model_files import read_model
 
         saved = read_model(path)
@@ -66,20 +75,21 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Im
         options.refuse_for(path)
         return from_text_file(path, content)
     # The tokenizer may be stored in a dict or tuple with other things, such as the labels and the length.
-    parts = content if isinstance(content, tuple) else ()
-    if isinstance(content, dict):
-        parts = tuple(content.values())
-    tokenizer = next((each for each in (content, *parts) if isinstance(each, StoredTokenizer)), None)
+    parts = tuple(nested(content))
+    if steps := steps_among(parts):
+        options.refuse_for(path)
+        return from_steps(path, steps, rows if is_bag else None)
+    tokenizer = next((each for each in parts if isinstance(each, StoredTokenizer)), None)
     config: Any = content.get("config") if isinstance(content, dict) else None
     if tokenizer or isinstance(config, dict):
         options.refuse_for(path)
         if tokenizer:
             return _from_tokenizer(tokenizer.fields)
         if content.get("class_name") == "Tokenizer":
-            nested = config.keys() & {"word_index", "index_docs"}  # these values are JSON strings
-            return _from_tokenizer(config | {key: json.loads(config[key]) for key in nested})
+            encoded = config.keys() & {"word_index", "index_docs"}  # these values are JSON strings
+            return _from_tokenizer(config | {key: json.loads(config[key]) for key in encoded})
         return _from_pickled_vectorizer(path, content)
-    index = as_index(content) or _largest_index(parts)
+    index = as_index(content) or _largest_index(path, parts)
     # Recognize a TextVectorization's get_vocabulary(). Its first entry is empty, which a file may have lost.
     first = list(index)[:2]
     lacks_padding = first[0] == "[UNK]" and (is_bag or len(index) == rows - 1)
@@ -88,10 +98,12 @@ def _read(path: Path, options: VocabularyOptions, rows: int, is_bag: bool) -> Im
     return _from_index(path, index, options, rows, is_bag)
 
 
-def _largest_index(parts: tuple[Any, ...]) -> dict[str, int]:
+def _largest_index(path: Path, parts: tuple[Any, ...]) -> dict[str, int]:
     """Return the largest word index among `parts`. Ties go to a dict, and then to the later part."""
     ranked = sorted(parts, key=lambda part: (len(as_index(part) or ()), isinstance(part, dict)))
-    return (as_index(ranked[-1]) if ranked else None) or _fail("it has no words with integer ids")
+    if not as_index(ranked[-1]):
+        refuse_sets(path, parts)
+    return as_index(ranked[-1]) or _fail("it has no words with integer ids")
 
 
 def _fail(cause: str) -> Any:
@@ -189,7 +201,7 @@ def _from_index(
     # Id 0 is padding, so if a bag of words uses feature 0, all its token ids are shifted by 1.
     shift = int(is_bag and 0 in (*ids.values(), unknown_id, options.start_id))
     spec = replace(
-        _splitting(path, [word for word in ids if not _SPECIAL.fullmatch(word)], options),
+        splitting(path, [word for word in ids if not _SPECIAL.fullmatch(word)], options),
         unknown_id=None if unknown_id is None else unknown_id + shift,
         start_id=None if options.start_id is None else options.start_id + shift,
     )
@@ -197,9 +209,9 @@ def _from_index(
     return ImportedTokenizer(spec, vocabulary, first_id=shift)
 
 
-def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> TextSpec:
+def splitting(path: object, words: list[str], options: VocabularyOptions) -> TextSpec:
     """Return how to split and lower-case texts, from the options or else from the vocabulary's entries."""
-    split = options.split or ("characters" if all(len(word) == 1 for word in words) else "words")
+    split = options.split or ("characters" if words and all(len(word) == 1 for word in words) else "words")
     if split != "characters" and 2 * sum(len(word.split()) > 1 for word in words) > len(words):
         raise EdgeclfError(f"{path} has entries such as {words[-1][:40]!r}. Keep only one word per entry.")
     capitalized = [word for word in words if word != word.lower()]
@@ -210,6 +222,6 @@ def _splitting(path: Path, words: list[str], options: VocabularyOptions) -> Text
             "Pass --case lower if training lower-cased its texts, or --case keep if not."
         )
     spec = TextSpec("unicode" if case == "lower" else "none")
-    if split == "words":
+    if split in ("words", "longest-match"):
         return replace(spec, filters=TOKENIZER_FILTERS)
     return replace(spec, split="character" if split == "characters" else "whitespace")

@@ -8,7 +8,7 @@ from typing import Any
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.runtime.errors import EdgeclfError
-from edgeclf.runtime.tokenizer import MAX_NGRAM, TextSpec
+from edgeclf.runtime.text_spec import MAX_NGRAM, TextSpec
 
 _PUNCTUATION = "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~'"
 BUILT_IN_STANDARDIZE = (None, "lower_and_strip_punctuation", "lower", "strip_punctuation")

@@ -25,11 +25,11 @@ def _hash(key: bytes) -> int:
     return value
 
 
-def word_table(vocabulary: Mapping[str, int], id_count: int) -> Tables:
+def word_table(vocabulary: Mapping[str, int], highest_id: int) -> Tables:
     """Return the buckets of records that `look_up` in the C searches."""
     ids = {to_utf8(word): number for word, number in vocabulary.items()}
     size_bytes, id_bytes = (
-        (max(largest, 1).bit_length() + 7) // 8 for largest in (max(map(len, ids), default=0), id_count)
+        (max(largest, 1).bit_length() + 7) // 8 for largest in (max(map(len, ids), default=0), highest_id)
     )
     buckets = [b""] * (len(ids) * 3 // 2 + 1)
     for key in sorted(ids, key=ids.__getitem__):  # frequent words have low ids, and so come first in a bucket

@@ -13,7 +13,8 @@ from edgeclf.network.layers import Embedding
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.decision import DecisionRule, TaskName
 from edgeclf.runtime.self_check import FLOAT_TOLERANCE, INT8_TOLERANCE, score_scale
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer, to_utf8
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer, to_utf8
 from edgeclf.writers.c.aggregation import StreamingLowering
 from edgeclf.writers.c.hash_tables import Tables
 from edgeclf.writers.c.ops import COps
@@ -28,7 +29,7 @@ from edgeclf.writers.c.program import (
 from edgeclf.writers.c.templates import template
 from edgeclf.writers.c.tensors import address_of, in_memory
 from edgeclf.writers.c.text_stages import text_stages
-from edgeclf.writers.c.tokenizer_tables import key_bytes, needs_final_sigma, tokenizer_tables
+from edgeclf.writers.c.tokenizer_tables import key_bytes, tokenizer_tables
 
 _PUBLIC_NAME = re.compile(r"\b(model(?=[_.][a-z])|MODEL(?=_))")
 _NO_ID = -1
@@ -61,7 +62,7 @@ def write_c(network: Network, text: TextInterface) -> bytes:
     macros, arrays = (
         tokenizer_tables(text.spec, text.vocabulary, text.id_count) if has_tokenizer else ({}, {})
     )
-    stages = text_stages(text.spec.cleaning, needs_final_sigma(text.spec, text.vocabulary))
+    stages = text_stages(text.spec, text.vocabulary)
     sizes = {"ints": program.peak["ints"], "floats": program.peak["floats"] + MAX_LANES}  # with room to align
     sizes["key_bytes"] = padded(key_bytes(macros), 4) if has_tokenizer else 4
     workspace = 4 * (network.length + sizes["ints"] + sizes["floats"]) + sizes["key_bytes"]

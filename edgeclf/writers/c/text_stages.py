@@ -1,19 +1,31 @@
-"""The stages that a text passes before it is split: cleaning rules, and lower-casing in context."""
+"""The stages that a text passes before it is split: the steps of `runtime.normalization`, in C."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from itertools import accumulate
+from unicodedata import combining, decomposition
 
 import numpy as np
 
 from edgeclf.runtime.arrays import Array
-from edgeclf.runtime.cleaning import Cleaning, Replacement
+from edgeclf.runtime.cleaning import Case, Replacement
 from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.normalization import RUN_OF_SPACES, strip_accents
+from edgeclf.runtime.segmenter import UNSPACED, dictionary_of
+from edgeclf.runtime.text_spec import Accents, TextSpec
 from edgeclf.writers.c.automaton import build_automaton
-from edgeclf.writers.c.character_classes import case_table, class_table, matched_by, small_letters
+from edgeclf.writers.c.character_classes import (
+    all_characters,
+    case_table,
+    class_table,
+    matched_by,
+    small_letters,
+)
 from edgeclf.writers.c.program import declaration, smallest_unsigned
 from edgeclf.writers.c.templates import template
+from edgeclf.writers.c.tokenizer_tables import needs_final_sigma
 
 _QUEUE = 8  # the characters that a rule with unbounded lookahead keeps; it reads any others twice
 # The stack grows with the rules. And in the worst case, each rule that reads twice doubles the time.
@@ -28,23 +40,34 @@ def _code_points(characters: Iterable[str]) -> Array:
     return np.array(list(map(ord, characters)), np.uint32)
 
 
-@lru_cache(maxsize=1)
-def text_stages(cleaning: Cleaning | None, lower_with_context: bool) -> str:
+def text_stages(spec: TextSpec, vocabulary: Mapping[str, int]) -> str:
     """Return the C of the stages, or nothing if none is needed. Raise EdgeclfError for an unfit rule."""
+    lowers_first = spec.normalizes or needs_final_sigma(spec, vocabulary)
+    dictionary = tuple(dictionary_of(spec, vocabulary)) if spec.longest_match else ()
+    return _stages(spec, spec.lower if lowers_first else "none", dictionary)
+
+
+@lru_cache(maxsize=1)
+def _stages(spec: TextSpec, lower: Case, dictionary: tuple[str, ...]) -> str:
     chain = _Chain()
-    if cleaning:
+    if cleaning := spec.cleaning:
         if len(cleaning.replace) > MAX_RULES:
             raise _refusal(f"apply more than {MAX_RULES} cleaning rules")
-        if cleaning.lower == "unicode":
-            chain.add_unicode_lower()
-        elif cleaning.lower == "ascii":
-            chain.add("ascii_lower")
+        chain.add_lower(cleaning.lower)
         for rule in cleaning.replace:
             chain.add_rule(rule)
         if cleaning.stop_words:
-            chain.add_stop_words(cleaning.stop_words)
-    if lower_with_context:
-        chain.add_unicode_lower()
+            whitespace = class_table(matched_by(re.compile(r"\s")))
+            chain.add("stop_words", whitespace=whitespace, **_trie(cleaning.stop_words))
+    chain.add_lower(lower)
+    if spec.accents != "keep":
+        chain.add("accents", ascii_only=int(spec.accents == "ascii"), **_decompositions(spec.accents))
+    if spec.collapse_spaces:
+        chain.add_rule(Replacement(RUN_OF_SPACES, "", " "))
+    if spec.longest_match:
+        chain.add(
+            "longest_match", unspaced=class_table(matched_by(re.compile(UNSPACED))), **_trie(dictionary)
+        )
     macros = f"#define LAST_STAGE {chain.last}\n#define NEXT_CLEANED next_of_{chain.last}\n"
     return "\n".join([*chain.parts, macros]) if chain.parts else ""
 
@@ -68,14 +91,13 @@ class _Chain:
         self.parts.append(template(f"{kind}.c", stage=stage, source=self.last, **filled))
         self.last = stage
 
-    def add_unicode_lower(self) -> None:
-        capitals, small = (
-            np.array(list(small_letters()), np.uint32),
-            (each[0] for each in small_letters().values()),
-        )
-        self.add(
-            "unicode_lower", case_classes=case_table(), capitals=capitals, small_letters=_code_points(small)
-        )
+    def add_lower(self, case: Case) -> None:
+        if case == "ascii":
+            self.add("ascii_lower")
+        elif case == "unicode":
+            capitals = np.array(list(small_letters()), np.uint32)
+            small = _code_points(each[0] for each in small_letters().values())
+            self.add("unicode_lower", case_classes=case_table(), capitals=capitals, small_letters=small)
 
     def add_rule(self, rule: Replacement) -> None:
         pieces = rule.replacement.split("\\\\")
@@ -105,20 +127,30 @@ class _Chain:
             replacement_size=len(replacement),
         )
 
-    def add_stop_words(self, words: Iterable[str]) -> None:
-        # In this order, the children of each node are consecutive and sorted.
-        words = set(words)
-        nodes = sorted(
-            {word[:size] for word in words for size in range(len(word) + 1)},
-            key=lambda each: (len(each), each),
-        )
-        children = dict.fromkeys(nodes, 0)
-        for node in nodes[1:]:
-            children[node[:-1]] += 1
-        self.add(
-            "stop_words",
-            whitespace=class_table(matched_by(re.compile(r"\s"))),
-            edges=_code_points(node[-1] for node in nodes[1:]),
-            first_edges=smallest_unsigned(list(accumulate(children.values(), initial=0))),
-            is_word=np.array([node in words for node in nodes], np.uint8),
-        )
+
+def _trie(words: Iterable[str]) -> dict[str, Array]:
+    """Return the tables that `child_in` in the C walks."""
+    words = set(words)
+    prefixes = {word[:size] for word in words for size in range(1, len(word) + 1)}
+    # In this order, the children of each node are consecutive and sorted.
+    nodes = ["", *sorted(prefixes, key=lambda each: (len(each), each))]
+    children = Counter(node[:-1] for node in prefixes)
+    return {
+        "edges": _code_points(node[-1] for node in nodes[1:]),
+        "first_edges": smallest_unsigned(list(accumulate((children[node] for node in nodes), initial=0))),
+        "is_word": np.array([node in words for node in nodes], np.uint8),
+    }
+
+
+@cache
+def _decompositions(accents: Accents) -> dict[str, Array]:
+    """Return the tables of `templates/accents.c`, which needs none for Hangul or to keep ASCII."""
+    changed = (each for each in all_characters() if decomposition(each) or combining(each))
+    changed = (each for each in changed if not "\uac00" <= each <= "\ud7a3")
+    stripped = {each: strip_accents(accents, each) for each in changed}
+    stripped = {each: result for each, result in stripped.items() if result or accents == "unicode"}
+    return {
+        "composed": _code_points(stripped),
+        "starts": smallest_unsigned(list(accumulate(map(len, stripped.values()), initial=0))),
+        "decomposed": smallest_unsigned(list(map(ord, "".join(stripped.values())))),
+    }

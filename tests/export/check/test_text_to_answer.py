@@ -15,7 +15,8 @@ from edgeclf.export.check.coverage import WordCounts
 from edgeclf.importers.frameworks import keras, keras2, tf
 from edgeclf.importers.tokenizers.imported import ImportedTokenizer
 from edgeclf.importers.tokenizers.tokenizer_files import TOKENIZER_FILTERS
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer
+from edgeclf.runtime.text_spec import TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer
 from tests.helpers import models
 from tests.helpers.commands import edgeclf
 from tests.helpers.models import layers

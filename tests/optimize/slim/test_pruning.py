@@ -19,7 +19,7 @@ from edgeclf.optimize.slim.gradients import margin_gradients
 from edgeclf.optimize.slim.pruning import Pruner
 from edgeclf.optimize.slim.refit import refit
 from edgeclf.runtime.backends import FORMATS
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.writers import load_format
 from tests.helpers.cases import each_pattern
 from tests.helpers.models import classifier, layers

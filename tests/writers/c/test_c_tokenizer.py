@@ -14,8 +14,10 @@ from edgeclf import EdgeclfError
 from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
 from edgeclf.runtime.c_backend import CBackend
 from edgeclf.runtime.c_compiler import load_uncached
-from edgeclf.runtime.tokenizer import TextSpec, Tokenizer, to_utf8
-from edgeclf.writers.c.character_classes import small_letters
+from edgeclf.runtime.normalization import strip_accents
+from edgeclf.runtime.text_spec import MAX_LENGTH, TextSpec
+from edgeclf.runtime.tokenizer import Tokenizer, to_utf8
+from edgeclf.writers.c.character_classes import all_characters, small_letters
 from edgeclf.writers.c.text_stages import text_stages
 from tests.helpers import c_builds
 from tests.helpers.texts import PIECES
@@ -109,6 +111,44 @@ def test_subwords_give_the_ids_of_python(split, truncating):
     assert_same_ids(spec, vocabulary_of(spec, texts[:400:2]), [*texts, "aé" * 5000])
 
 
+NEWER_PIECES = [*"猫犬鳥ก한가각™ℌ´¨ﬁ①_", "e\u0301", "猫犬", "犬猫鳥", "a猫", "ab", "b "]
+REWRITES = (
+    ("the", ""),
+    ("a", "ab zz the"),
+    ("zz", "a"),
+    ("é", "猫"),
+    ("犬猫", "b unheard-of"),
+    ("ab", "a a a a a"),
+)
+NEWER_SETTINGS = {
+    "word": {"split": "word"},
+    "word pairs": {"split": "word", "ngrams": (1, 2), "rewrites": REWRITES},
+    "word, rewritten": {"split": "word", "rewrites": REWRITES, "accents": "unicode"},
+    "characters": {"split": "character", "ngrams": (1, 3), "accents": "ascii", "collapse_spaces": True},
+    "rewritten": {"filters": ".,", "rewrites": REWRITES, "dropped": ("b",)},
+    "longest match": {"filters": ".,", "longest_match": True, "rewrites": REWRITES, "lower": "ascii"},
+    "longest match, triples": {"split": "whitespace", "delete": "'", "longest_match": True, "ngrams": (3, 1)},
+}
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(NEWER_SETTINGS)))
+def test_word_patterns_rewrites_and_longest_match_give_the_ids_of_python(seed, name):
+    spec = TextSpec("unicode", length=200, unknown_id=[None, 1][seed % 2], truncating="post")
+    spec, choose = replace(spec, **NEWER_SETTINGS[name]), random.Random(seed)
+    pieces = PIECES + MORE_PIECES + 2 * NEWER_PIECES + [" "] * 20
+    texts = [text for longest in (3, 8, 600) for text in random_texts(choose, pieces, 400, longest)]
+    known = [text for text in texts[:800:2] if not set(text) & set("Σσς")]
+    assert_same_ids(spec, vocabulary_of(replace(spec, longest_match=False), known), texts)
+
+
+@pytest.mark.parametrize("accents", ["unicode", "ascii"])
+def test_every_character_loses_its_accents_as_in_python(accents):
+    spec = TextSpec(split="character", length=MAX_LENGTH, unknown_id=1, accents=accents)
+    texts = [all_characters()[at : at + 2048] for at in range(0, 0x30000, 2048)]
+    decomposed = {each for text in texts for each in strip_accents("unicode", text)}
+    assert_same_ids(spec, {each: 2 + ord(each) % 251 for each in sorted(decomposed)[:20_000]}, texts)
+
+
 def random_pattern(choose, depth=2):
     """Return a pattern that matches at least one character."""
     if not depth or choose.random() < 0.2:
@@ -150,7 +190,7 @@ def test_invalid_utf8_is_read_as_python_replaces_it():
 # A backtracking matcher takes hours on each of these. So does a chain of rules that each read ahead afresh.
 HARD = r"""
 from edgeclf.importers.tokenizers.cleaning_rules import read_cleaning
-from edgeclf.runtime.tokenizer import TextSpec
+from edgeclf.runtime.text_spec import TextSpec
 from edgeclf.writers.c.format import compiled
 from tests.helpers.c_builds import tokenizer_in_c
 
@@ -179,7 +219,7 @@ def test_rules_take_linear_time_on_any_text():
 )
 def test_a_rule_that_c_cannot_apply_is_named(rules, message):
     with pytest.raises(EdgeclfError, match=re.escape(message)):
-        text_stages(read_cleaning({"replace": rules}), False)
+        text_stages(TextSpec(cleaning=read_cleaning({"replace": rules})), {})
 
 
 def test_labels_and_words_stay_data(tmp_path):
@@ -202,8 +242,10 @@ def test_labels_and_words_stay_data(tmp_path):
         TextSpec("unicode", split="character", length=9, ngrams=(2, 1), truncating="post", padding="post"),
         TextSpec(split="whitespace", length=5, cleaning=read_cleaning(USUAL_RULES), dropped=("z",)),
         TextSpec("unicode", filters=".,", length=30, unknown_id=1, isolated="!🙂", subwords=(1, 3)),
+        TextSpec("unicode", split="word", length=9, ngrams=(1, 2), accents="unicode", rewrites=REWRITES),
+        TextSpec(length=9, unknown_id=1, longest_match=True, collapse_spaces=True, rewrites=REWRITES),
     ],
-    ids=["separator", "characters", "cleaning", "subwords"],
+    ids=["separator", "characters", "cleaning", "subwords", "word pairs", "longest match"],
 )
 def test_the_fuzzer_finds_no_fault(spec, tmp_path):
     c_builds.require_programs("clang")

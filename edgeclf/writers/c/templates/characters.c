@@ -37,6 +37,12 @@ INLINE int rank_in(const uint32_t *table, int count, uint32_t value) {
     return low;
 }
 
+/* Return the node of a trie that `code` leads to by one of the edges from `first` up to `end`, or 0. */
+INLINE int child_in(const uint32_t *edges, int first, int end, int32_t code) {
+    const int node = first + rank_in(edges + first, end - first, (uint32_t)code);
+    return node > first && edges[node - 1] == (uint32_t)code ? node : 0;
+}
+
 /* Return a character's class. `table` has the class of each ASCII character. Then, for each run of other
  * characters in one class, it has the first code point, shifted left by 8 bits, with the class in those bits. */
 INLINE int class_in(const uint32_t *table, int count, int32_t code) {

@@ -12,11 +12,8 @@ INLINE bool ends_word_in_${stage}(int32_t code) { return code == END || CLASS_OF
 static bool skip_in_${stage}(${stage} *s, int32_t code) {
     ${source} ahead = s->source;
     int node = 0;
-    for (; !ends_word_in_${stage}(code); code = next_of_${source}(&ahead)) {
-        const int first = (int)${first_edges}[node];
-        node = first + rank_in(${edges} + first, (int)${first_edges}[node + 1] - first, (uint32_t)code);
-        if (node == first || ${edges}[node - 1] != (uint32_t)code) return false;
-    }
+    for (; !ends_word_in_${stage}(code); code = next_of_${source}(&ahead))
+        if (!(node = child_in(${edges}, (int)${first_edges}[node], (int)${first_edges}[node + 1], code))) return false;
     if (${is_word}[node]) s->source = ahead;
     return ${is_word}[node];
 }

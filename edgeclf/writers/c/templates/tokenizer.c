@@ -85,18 +85,13 @@ INLINE void append_to_subwords(token_stream *s, unsigned char byte) {
     s->key[s->size++] = byte, s->recent = s->recent << 8 | byte;
 }
 
-INLINE void end_piece(token_stream *s) {
-    if (s->size == s->start) return;
-    if (in_subwords(s)) {
-        append_to_subwords(s, ' '), put_subwords(s);
-        s->size = 0;
-        return;
-    }
-    if (WIDEST_NGRAM > 1) s->piece_sizes[s->pieces++] = s->size - s->start;
-    if (WIDEST_NGRAM == 1 || s->pieces == s->width) {
+/* Look up the n-gram that the last piece of `key` completes, if any, and start the next piece. */
+INLINE void end_piece_of_ngram(token_stream *s) {
+    s->piece_sizes[s->pieces++] = s->size - s->start;
+    if (s->pieces == s->width) {
         memset(s->key + s->size, 0, 4);
         put_id(s, look_up(s->key, s->size));
-        if (WIDEST_NGRAM == 1 || s->width == 1) {
+        if (s->width == 1) {
             s->size = s->pieces = 0;
             return;
         }
@@ -106,6 +101,42 @@ INLINE void end_piece(token_stream *s) {
     }
     s->key[s->size++] = ' ';
     s->start = s->size;
+}
+
+/* Put a replacement in the place of the last piece. Without n-grams, it consists of ids. With them, it is the
+ * bytes of its words, with a space after each. */
+INLINE void put_replacement(token_stream *s, int number) {
+    s->size = s->start;
+    for (size_t i = replacement_starts[number]; i < replacement_starts[number + 1]; i++) {
+        if (WIDEST_NGRAM == 1) put_id(s, (int32_t)replacements[i]);
+        else if (replacements[i] == ' ') end_piece_of_ngram(s);
+        else s->key[s->size++] = (unsigned char)replacements[i];
+    }
+}
+
+INLINE bool is_one_character(const token_stream *s) {
+    const unsigned char first = s->key[s->start];
+    return s->size - s->start == (first < 0x80 ? 1 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4);
+}
+
+INLINE void end_piece(token_stream *s) {
+    if (s->size == s->start) return;
+    if (in_subwords(s)) {
+        append_to_subwords(s, ' '), put_subwords(s);
+        s->size = 0;
+        return;
+    }
+    /* A word that is rewritten has an id above ID_COUNT. With n-grams, a space after it sets its entry apart. */
+    int32_t id = NO_ID;
+    if (WIDEST_NGRAM == 1 || HAS_REWRITES) {
+        if (WIDEST_NGRAM > 1) s->key[s->size] = ' ';
+        memset(s->key + s->size + (WIDEST_NGRAM > 1), 0, 4);
+        id = WIDEST_NGRAM == 1 ? look_up(s->key, s->size) : look_up(s->key + s->start, s->size - s->start + 1);
+    }
+    if (HAS_REWRITES && id > ID_COUNT) put_replacement(s, id - ID_COUNT - 1);
+    else if (SPLIT_WORDS && is_one_character(s)) s->size = s->start;
+    else if (WIDEST_NGRAM == 1) put_id(s, id), s->size = 0;
+    else end_piece_of_ngram(s);
 }
 
 /* A piece keeps at most PIECE_BYTES, which is already longer than any word of the vocabulary. */
@@ -140,6 +171,8 @@ static void put_character(token_stream *s, uint32_t code) {
     if (rank && changed_characters[rank - 1] == code) {
         bytes = changes + change_starts[rank - 1];
         count = (int)(change_starts[rank] - change_starts[rank - 1]);
+    } else if (SPLIT_WORDS && !CLASS_OF(word_characters, (int32_t)code)) {
+        encoded[0] = ' ', count = 1;
     } else {
         for (int i = count - 1; i; i--, code >>= 6) encoded[i] = (unsigned char)(0x80 | (code & 0x3F));
         encoded[0] = (unsigned char)(count == 1 ? code : 0xF00u >> count | code);
