@@ -24,6 +24,7 @@ _LIBRARIES = (
     "ai-edge-litert",
     "onnxruntime",
     "tflite-micro",
+    "scikit-learn",
     "jax",
     "openvino",
     "emx-onnx-cgen",

@@ -137,7 +137,7 @@ class Differences:
         if self._spec.longest_match:
             return f"Longest match splits those texts in another way than {name}. More --data may help."
         return (
-            "Words that the bundle lacks can come from more --data, or from --word-list. But if the result for "
+            "Words that the bundle lacks can come from more --data or from --word-list. If the result for "
             f"a word depends on what is around it, declare that part of {name} under [export.cleaning]."
         )
 
