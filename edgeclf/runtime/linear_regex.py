@@ -77,6 +77,11 @@ class LinearSubstitution:
         self._unsafe_runs = [compiled(item, flags, self._safe_length) for item, flags in repeats]
         self._always_safe = bool(self._safe_length) and not repeats
         self._required = [compiled(item, tree.state.flags) for item in tree if str(item[0]) in CHARACTERS]
+        # A rule such as [^a-z] matches at every word, and on ASCII, translating is tens of times as fast.
+        self._ascii_table: dict[int, str | None] | None = None
+        if len(tree) == len(self._required) == 1 and len(replacement) <= 1:
+            replaced = (self._pattern.sub(replacement, chr(code)) for code in range(128))
+            self._ascii_table = {code: each or None for code, each in enumerate(replaced)}
 
     def _is_safe(self, text: str) -> bool:
         if len(text) < self._safe_length or self._always_safe:
@@ -84,6 +89,8 @@ class LinearSubstitution:
         return bool(self._safe_length) and not any(run.search(text) for run in self._unsafe_runs)
 
     def __call__(self, text: str) -> str:
+        if self._ascii_table and text.isascii():
+            return text.translate(self._ascii_table)
         if self._required and not self._required[-1].search(text):
             return text
         if self._is_safe(text):

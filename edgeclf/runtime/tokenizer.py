@@ -3,12 +3,13 @@
 import re
 import struct
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 
+from edgeclf.runtime import ngrams
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.normalization import normalizing_steps
@@ -39,16 +40,6 @@ def character_map(spec: TextSpec) -> dict[int, str]:
     if spec.lower != "none" and not spec.normalizes:
         replaced |= {small.upper(): replaced.get(small, small) for small in "abcdefghijklmnopqrstuvwxyz"}
     return {ord(old): new for old, new in replaced.items()}
-
-
-def _ngrams(pieces: Sequence[Any], widths: tuple[int, ...]) -> list[Any]:
-    """Return all n-grams of the first width, then all those of the next width, and so on."""
-    words = list(filter(None, pieces))
-    join: Any = " ".join if isinstance(pieces, str) else b" ".join
-    grams: list[Any] = []
-    for width in widths:
-        grams += words if width == 1 else map(join, zip(*(words[at:] for at in range(width)), strict=False))
-    return grams
 
 
 def not_a_text(value: object) -> EdgeclfError:
@@ -88,6 +79,13 @@ class Tokenizer:
         too_short = dict.fromkeys(re.findall(r"\w", _ASCII), "") if spec.split == "word" else {}
         rewrites = too_short | dict(spec.rewrites)
         self._rewrites = {to_utf8(word): to_utf8(replacement) for word, replacement in rewrites.items()}
+        self._expands = any(" " in replacement for replacement in rewrites.values())
+        self._form_ngrams: Callable[[Sequence[Any], Sequence[int]], Iterable[Any]] = ngrams.joined
+        if self._ngrams and (self._by_character or self._separator in (None, b" ")):
+            self._ids, self._form_ngrams = (
+                ngrams.keyed_by_tuples(self._ids, self._by_character),
+                ngrams.as_tuples,
+            )
         if not self._ngrams:  # a word then leads straight to the ids of its replacement
             self._ids |= {
                 word: b"".join(map(self._ids.get, replacement.split(b" "), self._unknown))
@@ -174,13 +172,14 @@ class Tokenizer:
         prepared = prepared.translate(self._characters)
         return prepared if self._by_character else to_utf8(prepared).split(self._separator)
 
-    def _tokens(self, words: Sequence[Any], ngrams: tuple[int, ...] | None) -> Sequence[Any]:
-        """Rewrite the words, and form their n-grams. Some of the results may be empty."""
-        if self._rewrites:
-            words = b" ".join(map(self._rewrites.get, words, words)).split(b" ")
-        return _ngrams(words, ngrams) if ngrams else words
+    def _rewritten(self, words: Sequence[Any]) -> Sequence[Any]:
+        """Return the words after any rewriting, without the empty ones."""
+        if self._by_character:
+            return words
+        found: Any = map(self._rewrites.get, words, words) if self._rewrites else words
+        return list(filter(None, b" ".join(found).split(b" ") if self._expands else found))
 
-    def _packed_ids(self, text: str, ngrams: tuple[int, ...] | None, is_whole: bool = True) -> bytes:
+    def _packed_ids(self, text: str, widths: tuple[int, ...] | None, is_whole: bool = True) -> bytes:
         text = self._prepare(text)
         if len(text) > self._long_text and self._bytewise and next(self._long_texts_seen):
             table = self._word_table = self._word_table or self._new_word_table()
@@ -188,7 +187,8 @@ class Tokenizer:
             if packed is not None:
                 return self._start + packed
         words = self._split(text)
-        packed = b"".join(map(self._ids.get, self._tokens(words, ngrams) if ngrams else words, self._unknown))
+        tokens = self._form_ngrams(self._rewritten(words), widths) if widths else words
+        packed = b"".join(map(self._ids.get, tokens, self._unknown))
         if self._subwords and is_whole:
             packed += self._subwords.packed_ids(words)
         return self._start + packed
@@ -199,13 +199,13 @@ class Tokenizer:
         If the text needs truncating, the result is still longer than the sequence length.
         """
         size, at_end = self._first_read, self.spec.truncating == "pre"
-        ngrams = self._ngrams and (self._ngrams[-1 if at_end else 0],)
+        widths = self._ngrams and (self._ngrams[-1 if at_end else 0],)
         while 2 * size < len(text):
             part = text[-size:] if at_end else text[:size]
             if self._unicode_lower and "Σ" in part:  # its lower case depends on letters outside the part
                 text = text.lower()
                 continue
-            packed = self._packed_ids(part, ngrams, is_whole=False)
+            packed = self._packed_ids(part, widths, is_whole=False)
             if len(packed) >= self._size + 2 * _ID.size:  # one id may come from a partial word
                 return packed
             size *= 4
@@ -226,8 +226,8 @@ class Tokenizer:
     def words(self, text: str) -> list[str]:
         """Return the tokens that are looked up in the vocabulary: words, characters or n-grams."""
         words = self._split(self._prepare(text))
-        pieces = filter(None, self._tokens(words, self._ngrams))
-        tokens = list(pieces) if self._by_character else [each.decode(*_UTF8) for each in pieces]
+        pieces = ngrams.joined(self._rewritten(words), self.spec.ngrams)
+        tokens = pieces if self._by_character else [each.decode(*_UTF8) for each in pieces]
         for word in words if self._subwords else ():
             tokens += map(SUBWORD_MARK.__add__, subwords(word, self.spec.subwords))
         return tokens

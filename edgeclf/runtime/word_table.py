@@ -14,7 +14,7 @@ _KEY = np.dtype(np.complex128)  # any type of that size that NumPy copies quickl
 _INT64, _UINT64, _UINT16, _UINT8 = map(np.dtype, ("int64", "uint64", "uint16", "uint8"))
 _BOTH_HALVES = np.array(0x0101, _UINT16)  # two True bytes: both 8-byte halves of a key match
 _END = bytes(_KEY_BYTES + 1)
-_AMBIGUOUS_ID = b"\xff" * 4  # -1, the id of a key that may be only the prefix of a longer word
+_AMBIGUOUS_ID = b"\xff" * 4  # -1, for a key that may be only the start of a word, or that has many ids
 _HASH_FACTORS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D], _UINT64)
 _NO_ID = np.array(-2, np.int32)
 _MAX_ROUNDS, _MAX_IDS = 100, 4
@@ -42,13 +42,18 @@ class WordTable:
         }
         keys, bits = _keys(list(by_key)), len(by_key).bit_length() + 1
         self._unknown_id = None if unknown_id is None else np.array(unknown_id, np.int32)
-        self._has_long_words = _AMBIGUOUS_ID in by_key.values()
+        self._ambiguous = {
+            word: ids for word, ids in packed_ids.items() if by_key.get(word[:_KEY_BYTES]) == _AMBIGUOUS_ID
+        }
+        self._unknown = b"" if self._unknown_id is None else self._unknown_id.tobytes()
         self._shift = np.array(64 - bits, _UINT64)
         self._factors = np.ones(2**bits, _UINT64)
         self._complete = self._find_perfect_hash(keys @ _HASH_FACTORS)
         slots = self._slots(keys @ _HASH_FACTORS)
         self._keys = np.zeros((2**bits, 2), _UINT64)
         self._keys[slots] = keys
+        self._is_ambiguous = np.zeros(2**bits, bool)
+        self._is_ambiguous[slots] = [ids == _AMBIGUOUS_ID for ids in by_key.values()]
         sizes = set(map(len, by_key.values()))
         self._has_one_id_each = sizes <= {4}
         if self._has_one_id_each:
@@ -85,10 +90,9 @@ class WordTable:
         return False
 
     def packed_ids(self, text: bytes) -> bytes | None:
-        """Return the words' token ids as packed int32, or None if the caller must use a dict instead.
-
-        That happens for a known word of over 15 bytes or four ids, and if no perfect hash was found.
-        """
+        """Return the words' token ids as packed int32, or None if no perfect hash was found."""
+        if not self._complete:
+            return None
         padded = b"\0" + text + _END
         inside = np.frombuffer(padded, _UINT8).astype(bool)
         edges = (inside[1:] != inside[:-1]).nonzero()[0]
@@ -104,5 +108,8 @@ class WordTable:
             packed = self._ids.take(slots).compress(known).tobytes()
         else:
             packed = (self._ids.take(slots) * known + self._unknown_id).tobytes()
-        unsure = not self._complete or (self._has_long_words and _AMBIGUOUS_ID in packed)
-        return None if unsure else packed
+        if not self._ambiguous or _AMBIGUOUS_ID not in packed:
+            return packed
+        spans = edges.reshape(-1, 2)[known & self._is_ambiguous.take(slots)].tolist()
+        found = [self._ambiguous.get(text[start:end], self._unknown) for start, end in spans]
+        return b"".join(map(bytes.__add__, packed.split(_AMBIGUOUS_ID), [*found, b""]))

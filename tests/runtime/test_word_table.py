@@ -24,7 +24,7 @@ def test_every_word_has_its_own_slot(size):
 def test_a_long_word_is_never_taken_for_one_with_the_same_start():
     table = table_of({b"a" * 15: 5, b"b" * 16: 6, b"c" * 20: 7}, unknown_id=None)
     assert ids(table, b"a" * 15, b"a" * 16, b"a" * 17, b"b" * 15) == [5]
-    assert ids(table, b"b" * 17) is ids(table, b"c" * 16) is None
+    assert ids(table, b"b" * 17, b"c" * 20, b"a" * 15, b"c" * 16, b"b" * 16) == [7, 5, 6]
     assert ids(table) == []
 
 
@@ -37,4 +37,4 @@ def test_words_with_the_same_hash_are_left_to_the_dictionary():
 def test_a_word_may_have_no_id_or_several(unknown_id):
     table = table_of({b"the": [], b"won't": [5, 6], b"it": 0, b"five": [2] * 5}, unknown_id)
     assert ids(table, b"it", b"the", b"won't", b"other") == [0, 5, 6, *filter(None, [unknown_id])]
-    assert ids(table, b"it", b"five") is None
+    assert ids(table, b"it", b"five", b"it") == [0, 2, 2, 2, 2, 2, 0]

@@ -120,11 +120,16 @@ class TFLiteOps(Ops[Tensor]):
         return self.graph.reshape(self.graph.gather(self._counts(ids, id_count), ids), *ids.shape, 1)
 
     def weighted_rows(self, table: Weight, ids: Tensor, weights: Tensor) -> Tensor:
-        """Apply each row's scale to its weight, which saves a product over the whole row."""
+        """Use one matrix product, with each row's scale applied to its weight."""
         if table.scale is not None and table.scale.size == table.shape[0]:
             weights = self.binary("mul", weights, self.gather(table.scale, ids))
             table = Weight(table.stored, np.ones((1, 1), np.float32))
-        return super().weighted_rows(table, ids, weights)
+        graph, columns = self.graph, table.shape[1]
+        factors = [graph.reshape(weights, 1, 1, ids.shape[1]), self.lookup(table, ids)]
+        product = graph.add(
+            "BATCH_MATMUL", factors, [graph.tensor((1, 1, columns))], schema.BatchMatMulOptionsT()
+        )
+        return graph.reshape(product, 1, columns)
 
     def lookup(self, table: Weight, ids: Tensor) -> Tensor:
         return weights.lookup(self, self.graph, table, ids)
