@@ -1,5 +1,6 @@
 """Chooses the words that may enter the bundle. None of them can reveal what only one text has."""
 
+import re
 import string
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +10,7 @@ from edgeclf.export.preprocess.endings import Endings
 from edgeclf.export.preprocess.trained import UNKNOWN, TrainedPipeline
 
 _MIN_TEXTS = 2
+_STOP_WORD_SHARE = 0.01  # of the texts that have the most frequent word
 _MAX_GUESSES = 400_000  # bounds the calls of the user's function
 _SHORTEST_STEM = 2
 
@@ -17,7 +19,33 @@ def public_words() -> list[str]:
     """Return words that a function is likely to drop or to spell out, whatever the data has."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    return [*sorted(ENGLISH_STOP_WORDS), *string.ascii_lowercase, *string.digits]
+    verbs = [
+        "is",
+        "are",
+        "was",
+        "were",
+        "do",
+        "does",
+        "did",
+        "have",
+        "has",
+        "had",
+        "would",
+        "could",
+        "should",
+        "must",
+        "might",
+        "need",
+        "ca",
+        "wo",
+        "sha",
+        "ai",
+    ]
+    negations = [verb + ending for verb in verbs for ending in ("", "n", "nt", "n't")]
+    subjects = ["i", "you", "he", "she", "it", "we", "they", "that", "there", "who", "what", "let"]
+    contracted = [word + ending for word in subjects for ending in ("'m", "'re", "'s", "'ve", "'ll", "'d")]
+    others = ["ll", "ve", "just", "doing", "having", "theirs"]
+    return [*ENGLISH_STOP_WORDS, *negations, *contracted, *others, *string.ascii_lowercase, *string.digits]
 
 
 class Candidates:
@@ -28,7 +56,15 @@ class Candidates:
     ) -> None:
         """`text_counts` has the number of different texts with each word."""
         self._trained = trained
-        certain = {*listed, *(word for word, count in text_counts.items() if count >= _MIN_TEXTS)}
+        frequent = max(_MIN_TEXTS + 1, _STOP_WORD_SHARE * max(text_counts.values(), default=0))
+        # What the function removes may be private, such as a phone number. A stop word is frequent.
+        shared = (
+            word
+            for word, count in text_counts.items()
+            if count >= _MIN_TEXTS
+            and (trained.effect(word) or (count >= frequent and not re.search(r"\d", word)))
+        )
+        certain = {*listed, *shared}
         # A function that returns ids has no stems to show, so the shortest word of each id stands in.
         by_length = sorted(certain if trained.gives_ids else (), key=lambda word: (-len(word), word))
         self._stems = {trained.effect(word)[0]: word for word in by_length if len(trained.effect(word)) == 1}

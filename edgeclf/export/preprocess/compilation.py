@@ -1,34 +1,29 @@
 """Compiles the user's function into the bundle's tokenizer, and judges that by cross-validation."""
 
-import zlib
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeclf.export.infer.texts import TokenizedTexts
 from edgeclf.export.options import ExportOptions
-from edgeclf.export.preprocess.candidates import Candidates, public_words
 from edgeclf.export.preprocess.differences import Differences
-from edgeclf.export.preprocess.entries import compiled_tokenizer
-from edgeclf.export.preprocess.splitting import choose_splitting, single_words
+from edgeclf.export.preprocess.folds import Folds
+from edgeclf.export.preprocess.splitting import choose_splitting
 from edgeclf.export.preprocess.trained import TrainedPipeline
 from edgeclf.importers.tokenizers.word_files import read_word_list
 from edgeclf.metrics.comparison import Comparison
 from edgeclf.metrics.intervals import wilson_upper_bound
 from edgeclf.reports.export_record import Preprocessing
-from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.errors import EdgeclfError, LimitError
 from edgeclf.runtime.text_spec import TextSpec
-from edgeclf.runtime.tokenizer import Tokenizer, to_utf8
 
-_FOLDS = 5
 _FIRST_GUESSES = 1000
 # Guessed forms cost little up to this many entries, and then up to this many for each of the model's words.
-# Beyond that, they are added only while a limit is missed.
-_SMALL_VOCABULARY, _GROWTH = 12_000, 3
+# Beyond that, they are added only while a limit is missed, and doubling them leaves at most this share of
+# the differing texts.
+_SMALL_VOCABULARY, _GROWTH, _MIN_PROGRESS = 12_000, 3, 0.97
 _WRONG_WORD_SHARE = 0.01  # a missing cleaning rule that changes this share of all words stops the export
 
 
@@ -44,46 +39,15 @@ class Compiled(NamedTuple):
 @dataclass(frozen=True)
 class _Trial:
     guesses: int
-    sequences: list[Array]
+    spec: TextSpec
+    vocabulary: dict[str, int]
+    texts: TokenizedTexts
     differing: list[int]  # the rows whose model input is not that of training
     comparison: Comparison
 
-
-class _CrossValidation:
-    """Tokenizes each checked text with a vocabulary to which the texts of its fold gave no words."""
-
-    def __init__(
-        self, spec: TextSpec, trained: TrainedPipeline, listed: Sequence[str], sources: Sequence[str]
-    ) -> None:
-        self._spec, self._trained = spec, trained
-        self._split = Tokenizer(single_words(spec), trained.index).words
-        counts = [Counter[str]() for _ in range(_FOLDS)]
-        # Copies of a text count once, also if they differ in case or punctuation.
-        for words in {self._words_of(text).lower(): self._words_of(text) for text in sources}.values():
-            counts[self._fold(words)].update(set(words.split(" ")) - {""})
-        own = [*trained.index, *spec.dropped, *dict(spec.rewrites), *public_words()]
-        own += [word.title() for word in own if spec.lower == "none"]
-        is_word = Tokenizer(replace(single_words(spec), cleaning=None, longest_match=False), {}).words
-        certain = {
-            word
-            for word in own
-            if is_word(word) == [word] or (spec.split == "word" and word.isalnum() and len(word) == 1)
-        }
-        certain.update(word for line in listed for word in self._split(line))
-        total = sum(counts, Counter())
-        self._folds = [Candidates(trained, certain, total - each) for each in counts]
-        self.all = Candidates(trained, certain, total)
-
-    def _words_of(self, text: str) -> str:
-        return " ".join(self._split(text))
-
-    def _fold(self, words: str) -> int:
-        return zlib.crc32(to_utf8(words.lower())) % _FOLDS
-
-    def sequences(self, texts: Sequence[str], guesses: int) -> list[Array]:
-        words = (each.words(guesses) for each in self._folds)
-        tokenizers = [Tokenizer(*compiled_tokenizer(self._spec, self._trained, each)) for each in words]
-        return [tokenizers[self._fold(self._words_of(text))].all_ids(text) for text in texts]
+    @property
+    def entries(self) -> int:
+        return len(self.vocabulary) + len(self.spec.dropped) + len(self.spec.rewrites)
 
 
 def compile_function(
@@ -98,53 +62,47 @@ def compile_function(
 
     `checked` has the texts to judge on, with their ids from training. Words come from the `sources`.
     """
-    (texts, as_trained), word_list = checked, options.word_list
+    (texts, as_trained), model = checked, checked[1].model
     true_ids, true_scores = as_trained.ids(spec), as_trained.scores(spec)
-    spec = choose_splitting(spec, trained, texts)
-    validation = _CrossValidation(spec, trained, read_word_list(word_list) if word_list else (), sources)
+    splitting = choose_splitting(spec, trained, texts)
+    folds = Folds(splitting, trained, read_word_list(options.word_list) if options.word_list else (), sources)
+    in_order = np.sort if model.bag else np.asarray
 
     def trial(guesses: int) -> _Trial:
-        sequences = validation.sequences(texts, guesses)
-        ids, scores = replace(as_trained, sequences=sequences).ids(spec), true_scores.copy()
-        in_order = np.sort if as_trained.model.bag else np.asarray
+        read = TokenizedTexts(model, folds.sequences(texts, guesses), as_trained.truth, as_trained.task)
+        ids, scores = read.ids(spec), true_scores.copy()
         if len(differing := np.flatnonzero((in_order(ids) != in_order(true_ids)).any(axis=1))):
-            scores[differing] = as_trained.model.scores(ids[differing])
-        comparison = as_trained.task.compare(true_scores, np.nan_to_num(scores), as_trained.truth)
-        return _Trial(guesses, sequences, differing.tolist(), comparison)
+            scores[differing] = np.nan_to_num(model.scores(ids[differing]))
+        comparison = read.task.compare(true_scores, scores, read.truth)
+        return _Trial(guesses, *folds.final(guesses), read, differing.tolist(), comparison)
 
-    def size(guesses: int) -> int:
-        final, vocabulary = compiled_tokenizer(spec, trained, validation.all.words(guesses))
-        return len(vocabulary) + len(final.dropped) + len(final.rewrites)
+    def explained(result: _Trial) -> Differences:
+        words = folds.words_by_fold(result.guesses)
+        return Differences(
+            splitting, trained, {texts[row]: words[folds.fold_of(texts[row])] for row in result.differing}
+        )
 
     best = latest = trial(0)
-    room = max(_SMALL_VOCABULARY, _GROWTH * len(trained.tokenizer.vocabulary)) - size(0)
-    while guesses := _next_guesses(options, latest, size(latest.guesses), room):
-        if len(validation.all.words(guesses)) == len(validation.all.words(latest.guesses)):
-            break
-        latest = trial(guesses)
+    word_count = sum(map(len, map(trained.indices, texts)))
+    lacks_rules = best.differing and (first := explained(best)).words_fixed >= _WRONG_WORD_SHARE * word_count
+    if lacks_rules and not options.insist:
+        raise EdgeclfError(_described(options, best, first, trained))
+    room = max(_SMALL_VOCABULARY, _GROWTH * len(trained.tokenizer.vocabulary)) - best.entries
+    room //= len(splitting.spellings(["word"])) - len(splitting.spellings([]))
+    while guesses := _next_guesses(options, latest, room):
+        previous, latest = latest, trial(guesses)
         best = latest if len(latest.differing) < len(best.differing) else best
-
-    words = validation.all.words(best.guesses)
-    final, vocabulary = compiled_tokenizer(spec, trained, words)
-    if best.differing:
-        differences = Differences(spec, trained, set(words), [texts[row] for row in best.differing])
-        _judge(
-            options,
-            best,
-            differences,
-            trained.function.name,
-            sum(map(len, map(trained.indices, texts))),
-            notes,
-        )
-    same_ids = 100 - 100 * len(best.differing) / len(texts)
-    sizes = len(trained.tokenizer.vocabulary), size(best.guesses)
-    record = Preprocessing(trained.function.name, *sizes, same_ids, best.comparison)
-    return Compiled(
-        final,
-        vocabulary,
-        TokenizedTexts(as_trained.model, best.sequences, as_trained.truth, as_trained.task),
-        record,
-    )
+        has_stalled = guesses > room and len(latest.differing) > _MIN_PROGRESS * len(previous.differing)
+        if has_stalled or latest.entries == previous.entries:
+            break
+    if _misses_limits(options, best.comparison):
+        problem = _described(options, best, explained(best), trained)
+        raise LimitError(f"{problem}\nNothing was written. To accept this, widen those limits.")
+    if best.differing and first.words_fixed:
+        notes += _described(options, best, first, trained).splitlines()
+    same_ids, before = 100 - 100 * len(best.differing) / len(texts), len(trained.tokenizer.vocabulary)
+    record = Preprocessing(trained.function.name, before, best.entries, same_ids, best.comparison)
+    return Compiled(best.spec, best.vocabulary, best.texts, record)
 
 
 def _misses_limits(options: ExportOptions, result: Comparison) -> bool:
@@ -153,7 +111,7 @@ def _misses_limits(options: ExportOptions, result: Comparison) -> bool:
     )
 
 
-def _next_guesses(options: ExportOptions, latest: _Trial, size: int, room: int) -> int:
+def _next_guesses(options: ExportOptions, latest: _Trial, room: int) -> int:
     """Return how many guessed forms to try next, or 0 if agreement needs no more."""
     result, more = latest.comparison, max(2 * latest.guesses, _FIRST_GUESSES)
     if _misses_limits(options, result):
@@ -161,30 +119,23 @@ def _next_guesses(options: ExportOptions, latest: _Trial, size: int, room: int) 
     # Half of the allowed disagreement is left for quantization.
     disagreement = wilson_upper_bound(result.rows * (1 - result.agreement / 100), result.rows)
     is_certain = 100 * disagreement <= (100 - options.min_agreement) / 2
-    if not latest.differing or latest.guesses >= room or (is_certain and size >= _SMALL_VOCABULARY):
+    if not latest.differing or latest.guesses >= room or (is_certain and latest.entries >= _SMALL_VOCABULARY):
         return 0
     return min(more, room)
 
 
-def _judge(
-    options: ExportOptions, best: _Trial, differences: Differences, name: str, words: int, notes: list[str]
-) -> None:
-    """Raise an error if the differing ids matter, and otherwise note any rule that would remove some."""
-    result = best.comparison
-    problem = f"The bundle and {name} give different ids for {len(best.differing):,} of {result.rows:,} texts"
-    if misses := _misses_limits(options, result):
-        loss = (
-            f", and a drop of {result.drop.points:.2f} (--max-drop {options.max_drop:g})"
-            if result.drop
-            else ""
-        )
+def _described(
+    options: ExportOptions, trial: _Trial, differences: Differences, trained: TrainedPipeline
+) -> str:
+    """Return how many texts get other ids than in training, a few of them, and what to change."""
+    result, name = trial.comparison, trained.function.name
+    problem = (
+        f"The bundle and {name} give different ids for {len(trial.differing):,} of {result.rows:,} texts"
+    )
+    if result.agreement < options.min_agreement:
         problem += (
-            f", with {result.agreement:.2f}% agreement (--min-agreement {options.min_agreement:g}){loss}"
+            f", and the same answer for {result.agreement:.2f}% (--min-agreement {options.min_agreement:g})"
         )
-    lines = [f"{problem}:", *differences.examples(), differences.advice()]
-    if differences.words_fixed >= _WRONG_WORD_SHARE * words and not options.insist:
-        raise EdgeclfError("\n".join(lines))
-    if misses:
-        raise LimitError("\n".join([*lines, "Nothing was written."]))
-    if differences.missing_rules:
-        notes += "\n".join(lines).splitlines()
+    elif result.drop and result.drop.points > options.max_drop:
+        problem += f", which costs {result.drop.points:.2f} points (--max-drop {options.max_drop:g})"
+    return "\n".join([f"{problem}:", *differences.examples(), differences.advice()])

@@ -1,20 +1,18 @@
 """Explains why the bundle's ids differ from those of training: a missing cleaning rule, or missing words."""
 
 import json
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from os.path import commonprefix
 
-from edgeclf.export.preprocess.splitting import single_words
+from edgeclf.export.preprocess.splitting import Splitting, count_mismatches, word_splitter
 from edgeclf.export.preprocess.trained import UNKNOWN, TrainedPipeline
 from edgeclf.runtime.cleaning import Cleaning, Replacement
 from edgeclf.runtime.errors import shortened
-from edgeclf.runtime.text_spec import TextSpec
-from edgeclf.runtime.tokenizer import Tokenizer
 
-_TRIED_TEXTS, _SHOWN_TEXTS, _SHOWN_WORDS = 150, 3, 4
+_TRIED_TEXTS, _SHOWN_TEXTS, _SHOWN_WORDS = 100, 3, 4
 _MIN_GAIN = 0.05  # a rule is suggested if it removes this share of the differences
 
 
@@ -38,7 +36,7 @@ _KINDS = (
     _Kind("digits", (r"\d+", r"\w*\d\w*"), "12345", is_markup=False),
     _Kind("punctuation", (r"[^\w\s]", "[!-/:-@\\x5b-`{-~]", r"\x27"), is_markup=False),
     _Kind(
-        "other characters",
+        "characters other than letters",
         (r"[^A-Za-z0-9\s]", r"[^A-Za-z\s]", r"[^A-Za-z\x27\s]", r"[^\x00-\x7f]"),
         is_markup=False,
     ),
@@ -49,22 +47,23 @@ class Differences:
     """Compares training's steps on whole texts with their effect on each of the bundle's words."""
 
     def __init__(
-        self, spec: TextSpec, trained: TrainedPipeline, known: Collection[str], texts: Sequence[str]
+        self, splitting: Splitting, trained: TrainedPipeline, known: Mapping[str, Collection[str]]
     ) -> None:
-        """`known` has the bundle's words, and `texts` are those on which its ids differ."""
-        self._spec, self._trained, self._known = single_words(spec), trained, known
-        self._texts = texts[:_TRIED_TEXTS]
-        self._keeps_unknown = spec.unknown_id is not None or spec.ngrams != (1,)
-        self.missing_rules: dict[str, Replacement] = {}
-        self._cleaning = spec.cleaning or Cleaning()
-        at_first = left = self._mismatches(self._cleaning)
-        for kind in _KINDS if at_first else ():
-            trials = {rule: self._mismatches(self._with(rule, kind)) for rule in self._rules(kind)}
-            if left - trials[best := min(trials, key=trials.__getitem__)] > _MIN_GAIN * at_first:
-                self.missing_rules[kind.name], left = best, trials[best]
-                self._cleaning = self._with(best, kind)
+        """`known` has each text whose ids differ, with the words that the bundle had for reading it."""
+        self._splitting, self._trained, self._known = splitting, trained, known
+        self._spec, self._texts = splitting.plain, list(known)[:_TRIED_TEXTS]
+        self._keeps_unknown = self._spec.unknown_id is not None or self._spec.ngrams != (1,)
+        self._found: dict[_Kind, Replacement] = {}
+        at_first = left = self._mismatches(self._found)
+        while left and len(self._found) < len(_KINDS):
+            rules = [(kind, rule) for kind in _KINDS if kind not in self._found for rule in self._rules(kind)]
+            trials = {(kind, rule): self._mismatches(self._found | {kind: rule}) for kind, rule in rules}
+            (kind, rule), fewest = min(trials.items(), key=lambda each: each[1])
+            if left - fewest <= _MIN_GAIN * at_first:
+                break
+            self._found[kind], left = rule, fewest
         # An estimate of the wrong or missing words in all the texts that those rules would put right.
-        self.words_fixed = (at_first - left) * len(texts) / max(len(self._texts), 1)
+        self.words_fixed = (at_first - left) * len(known) / len(self._texts)
 
     def _rules(self, kind: _Kind) -> list[Replacement]:
         stand_ins = [
@@ -73,63 +72,73 @@ class Differences:
         replacements = [" ", "", *(f" {word} " for word in stand_ins[:1] if kind.example and word.isalnum())]
         return [Replacement(pattern, "", each) for pattern in kind.patterns for each in replacements]
 
-    def _with(self, rule: Replacement, kind: _Kind) -> Cleaning:
-        rules = list(self._cleaning.replace)
-        markup = sum(each.is_markup and each.name in self.missing_rules and each != kind for each in _KINDS)
-        rules.insert(markup if kind.is_markup else len(rules), rule)
-        return replace(self._cleaning, replace=tuple(rules))
+    def _cleaning(self, found: Mapping[_Kind, Replacement]) -> Cleaning:
+        """Return the declared rules, with the found ones for markup before them and the others after."""
+        declared = self._spec.cleaning or Cleaning()
+        before, after = (
+            [found[kind] for kind in _KINDS if kind in found and kind.is_markup == each]
+            for each in (True, False)
+        )
+        return replace(declared, replace=(*before, *declared.replace, *after))
+
+    def _splitter(self, found: Mapping[_Kind, Replacement]) -> Callable[[str], list[str]]:
+        plain = replace(self._spec, cleaning=self._cleaning(found))
+        return word_splitter(replace(self._splitting, plain=plain).spec, self._trained.index)
 
     def _kept(self, indices: Sequence[int]) -> list[int]:
         return [each for each in indices if self._keeps_unknown or each != UNKNOWN]
 
-    def _effect(self, word: str, with_more_words: bool) -> list[int]:
-        """Return the indices that the bundle gives a word, or would give it if it knew every plain word."""
+    def _effect(self, word: str, is_known: bool) -> list[int]:
         if not self._spec.has_spaced_words:
             return self._kept([self._trained.index.get(word, UNKNOWN)])
-        is_known = word in self._known or (with_more_words and word.isascii() and word.isalpha())
         return self._kept(self._trained.effect(word) if is_known else [UNKNOWN])
 
-    def _tokenizer(self, cleaning: Cleaning | None) -> Tokenizer:
-        dictionary = dict.fromkeys(self._known if self._spec.longest_match else (), 0)
-        return Tokenizer(replace(self._spec, cleaning=cleaning), dictionary)
-
-    def _mismatches(self, cleaning: Cleaning) -> int:
-        """Return how many words differ under these rules, apart from those that more data could add."""
-        split, total = self._tokenizer(cleaning).words, 0
+    def _mismatches(self, found: Mapping[_Kind, Replacement]) -> int:
+        """Return how many words differ with these rules, apart from plain ones that more data could add."""
+        split, total = self._splitter(found), 0
         for text in self._texts:
-            ours = Counter(index for word in split(text) for index in self._effect(word, True))
-            theirs = Counter(self._kept(self._trained.indices(text)))
-            total += max((ours - theirs).total(), (theirs - ours).total())
+            effects = (
+                self._effect(word, word in self._known[text] or _is_plain(word)) for word in split(text)
+            )
+            total += count_mismatches(chain(*effects), self._kept(self._trained.indices(text)))
         return total
 
     def examples(self) -> list[str]:
-        """Return a line for each of a few texts, with the first words at which the two differ."""
-        split = self._tokenizer(self._spec.cleaning).words
-        cleaned = self._tokenizer(self._cleaning).words
-        # Where a rule is missing, show the texts that it would change.
-        texts = sorted(self._texts, key=lambda text: split(text) == cleaned(text))
-        return [self._example(text, split(text)) for text in texts[:_SHOWN_TEXTS]]
+        """Return a line for each of a few texts, starting with those that a missing rule would change."""
+        split, cleaned = self._splitter({}), self._splitter(self._found)
+        texts = sorted(self._texts, key=lambda text: (split(text) == cleaned(text), len(text)))
+        return list(islice(filter(None, (self._example(text, split(text)) for text in texts)), _SHOWN_TEXTS))
 
-    def _example(self, text: str, words: list[str]) -> str:
-        theirs = zip(self._trained.words(text), self._trained.indices(text), strict=True)
-        their_words = [(word, index) for word, index in theirs if self._kept([index])]
-        ours = [(at, index) for at, word in enumerate(words) for index in self._effect(word, False)]
-        same = len(commonprefix([[index for _, index in each] for each in (their_words, ours)]))  # noqa: RUF071
-        first = ours[same - 1][0] + 1 if same else 0
-        shown = [shortened(word, 40) for word in words[first : first + _SHOWN_WORDS]]
-        expected = [shortened(word, 40) for word, _ in their_words[same : same + _SHOWN_WORDS]]
-        return (
-            f"  {shortened(text)!r}: from word {first + 1} on, the bundle reads {shown} "
-            f"and training had {expected}"
+    def _example(self, text: str, words: list[str]) -> str | None:
+        """Return a line with the words at which the ids start to differ, and what each side makes of them."""
+        theirs, known = self._kept(self._trained.indices(text)), self._known[text]
+        ours = [(at, index) for at, word in enumerate(words) for index in self._effect(word, word in known)]
+        same = len(commonprefix([theirs, [index for _, index in ours]]))  # noqa: RUF071 - these are no paths
+        if same == len(theirs) == len(ours):
+            return None
+        # Skip the words that rightly give no id.
+        start, end = (
+            ours[same - 1][0] + 1 if same else 0,
+            ours[same][0] if same < len(ours) else len(words) - 1,
         )
+        first = next((at for at in range(start, end) if self._effect(words[at], True)), max(end, 0))
+        spelling = {at: word for word, at in self._trained.index.items()} | {UNKNOWN: "[UNK]"}
+        shown = [
+            [spelling.get(index, index) for index in indices[same : same + _SHOWN_WORDS]]
+            for indices in ([index for _, index in ours], theirs)
+        ]
+        place = shortened(self._spec.word_separator.join(words[first : first + _SHOWN_WORDS]), 50)
+        sides = f"the bundle gives {shown[0]} and training gave {shown[1]}"
+        return f"  {shortened(text, 60)!r}: at {place!r}, {sides}"
 
     def advice(self) -> str:
         """Return what to change."""
         name = self._trained.function.name
-        if self.missing_rules:
-            pairs = ", ".join(map(_as_toml, self._cleaning.replace))
+        if self._found:
+            pairs = ", ".join(map(_as_toml, self._cleaning(self._found).replace))
+            kinds = ", ".join(kind.name for kind in _KINDS if kind in self._found)
             return (
-                f"A cleaning rule is missing for what {name} does to {' and '.join(self.missing_rules)}. "
+                f"Cleaning rules are missing for what {name} does to these: {kinds}. "
                 f"Under [export.cleaning] in edgeclf.toml, try:\n  replace = [{pairs}]"
             )
         if not self._spec.has_spaced_words:
@@ -140,6 +149,10 @@ class Differences:
             "Words that the bundle lacks can come from more --data or from --word-list. If the result for "
             f"a word depends on what is around it, declare that part of {name} under [export.cleaning]."
         )
+
+
+def _is_plain(word: str) -> bool:
+    return word.isascii() and word.rstrip(",").isalpha()
 
 
 def _as_toml(rule: Replacement) -> str:

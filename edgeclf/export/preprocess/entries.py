@@ -19,6 +19,8 @@ def compiled_tokenizer(
     if not spec.has_spaced_words:
         return spec, trained.tokenizer.vocabulary
     effects = {word: trained.effect(word) for word in sorted(words)}
+    if spec.longest_match:  # a segmenter may split a word on its own that it left whole in the training texts
+        effects |= {word: (at,) for word, at in trained.index.items() if len(effects.get(word, ())) > 1}
     if spec.ngrams == (1,):
         return _with_ids_of_stems(spec, trained, effects)
     return _with_rewrites(spec, trained, effects), trained.tokenizer.vocabulary
