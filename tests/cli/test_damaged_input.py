@@ -107,22 +107,24 @@ class Twice(keras.Layer):
 
 
 @pytest.mark.slow
-def test_inspect_names_a_custom_layer_that_keras_cannot_rebuild(tmp_path):
+def test_inspect_names_a_custom_layer_and_loads_it_without_kwargs(tmp_path):
     (tmp_path / "mine.py").write_text(WITHOUT_KWARGS)
     exec(WITHOUT_KWARGS, names := {"__name__": "mine"})
     model = models.save(models.classifier(names["Twice"](2), models.layers.Flatten()), tmp_path)
     assert "--custom-objects MODULE:Twice" in edgeclf("inspect", model).stdout
-    assert_refused(edgeclf("inspect", model, "--custom-objects", f"{tmp_path}/mine.py:Twice"), "**kwargs")
+    assert (
+        "Route: general" in edgeclf("inspect", model, "--custom-objects", f"{tmp_path}/mine.py:Twice").stdout
+    )
 
 
 @pytest.mark.slow
 def test_a_model_with_two_outputs_gets_one_line(tmp_path):
     ids = models.keras.Input((5,))
     x = models.layers.Flatten()(models.layers.Embedding(9, 2)(ids))
-    model = models.keras.Model(ids, [models.layers.Dense(2, "softmax")(x) for _ in range(2)])
+    model = models.keras.Model(ids, [models.layers.Dense(2, "softmax", name=name)(x) for name in "ab"])
     result = edgeclf("export", models.save(model, tmp_path), "--ids-only", cwd=tmp_path)
     assert (
         result.stderr.splitlines()[-1]
-        == f"edgeclf: {tmp_path}/model.keras has 2 outputs. Save a model with only one of them."
+        == f"edgeclf: {tmp_path}/model.keras has 2 outputs. Pass --output with one of: a, b."
     )
     assert_refused(result, "2 outputs")

@@ -30,6 +30,8 @@ REFUSED = (
     "tfidf, unit norm",
     "tfidf, unit norm, as rows",
     "count, unit norm, as rows",
+    "count, unit norm in L1",
+    "tfidf, unit norm in L1, as rows",
     "layer normalization",
     "lstm, other activations",
     "rnn",

@@ -63,4 +63,8 @@ def example_texts(spec: TextSpec, vocabulary: Mapping[str, int]) -> list[str]:
     ]
     if spec.cleaning:
         texts.append(f"<br />{' '.join(spec.cleaning.stop_words[:3])} 42 {words(2)} #{words(1)}")
+    if spec.longest_match:
+        texts.append(words(12, ""))
+    if spec.rewrites:
+        texts.append(" ".join(f"{word} {words(1)}" for word, _ in spec.rewrites[:6]))
     return texts

@@ -112,7 +112,11 @@ class Differences:
     def _example(self, text: str, words: list[str]) -> str | None:
         """Return a line with the words at which the ids start to differ, and what each side makes of them."""
         theirs, known = self._kept(self._trained.indices(text)), self._known[text]
-        ours = [(at, index) for at, word in enumerate(words) for index in self._effect(word, word in known)]
+        # If a rule is missing, show its effect, and not that of a word which more data could add.
+        effects = [
+            self._effect(word, word in known or bool(self._found and _is_plain(word))) for word in words
+        ]
+        ours = [(at, index) for at, effect in enumerate(effects) for index in effect]
         same = len(commonprefix([theirs, [index for _, index in ours]]))  # noqa: RUF071 - these are no paths
         if same == len(theirs) == len(ours):
             return None

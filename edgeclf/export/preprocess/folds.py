@@ -1,5 +1,6 @@
 """Cross-validation of a compiled tokenizer: a text is read with the words of other texts only."""
 
+import string
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -29,10 +30,11 @@ class Folds:
         for words in {tuple(self._split(text)) for text in texts}:
             counts[_fold_of(words)].update(set(words))
 
-        own = [*trained.index, *spec.dropped, *dict(spec.rewrites), *public_words()]
+        own = [*trained.index, *spec.dropped, *dict(spec.rewrites)]
         alone = word_splitter(replace(splitting.spec, cleaning=None, longest_match=False), ())
-        listed = {word for word in own if alone(word) == [word] or (len(word) == 1 and word.isalnum())}
-        listed.update(word for line in word_list for word in self._split(line))
+        listed = {word for word in own if alone(word) == [word]}
+        listed.update(word for line in (*word_list, *public_words()) for word in self._split(line))
+        listed.update(string.ascii_lowercase + string.digits if spec.split == "word" else ())
         total = sum(counts, Counter())
         self._without_fold = [Candidates(trained, listed, total - each) for each in counts]
         self._all = Candidates(trained, listed, total)

@@ -12,7 +12,7 @@ from edgeclf.support.attributes import replaced_attribute
 Result = str | tuple[str, ...] | tuple[int, ...]
 
 UNREPEATABLE_HASH = (
-    "Python's hash, which Keras's one_hot uses, gives a word another id in every process, so no tool can "
+    "Python's hash, as in Keras's one_hot, gives a word another id in every process, so no tool can "
     "repeat the ids of that training. Train again with a Tokenizer, or with hashing_trick(text, n, 'md5')."
 )
 
@@ -60,7 +60,7 @@ class UserFunction:
         if any(
             is_ids(before := self(text)) and before != each for text, each in zip(texts, results, strict=True)
         ):
-            raise EdgeclfError(f"{self.name} uses Python's hash. {UNREPEATABLE_HASH}")
+            raise EdgeclfError(f"{self.name} calls hash(). {UNREPEATABLE_HASH}")
 
 
 def is_ids(result: Result) -> bool:

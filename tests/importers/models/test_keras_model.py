@@ -117,7 +117,7 @@ def regression():
     ("build", "message"),
     [
         (lambda: classifier(layers.LSTM(3, stateful=True), batch=1), "stateful"),
-        (two_inputs, "several inputs"),
+        (two_inputs, "not token ids"),
         (lambda: classifier(lambda x: layers.Dropout(0.5)(x, training=True), Mean()), "training=True"),
         (lambda: classifier(), "every token"),
         (lambda: classifier(Mean(), head=(1, "softmax")), "one unit"),

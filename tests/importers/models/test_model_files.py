@@ -222,7 +222,8 @@ def unpacks_to_too_much(path):
     [
         (lambda path: path.unlink(), "Cannot read"),
         (lambda path: path.write_bytes(b""), "is empty"),
-        (lambda path: path.write_bytes(b"\x80\x04}."), "not a Keras model"),
+        (lambda path: path.write_bytes(b"\x80\x04}."), "a pickle without a Keras model"),
+        (lambda path: path.write_bytes(b"some text"), "not a Keras model"),
         (lambda path: path.write_text('{"the": 1}'), "not from a model's to_json"),
         (lambda path: path.write_text("version https://git-lfs.example/spec/v1"), "git lfs pull"),
         (cut_short, "damaged"),
