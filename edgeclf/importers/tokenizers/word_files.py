@@ -36,9 +36,12 @@ def read_word_file(path: Path) -> Any:
             problem = f"{path} is not a pickle, a .txt file or valid JSON"
             raise explained(problem, error, "Save it as one of those.") from None
     try:
-        return decode(path, content, None).replace("\r\n", "\n").rstrip("\n").split("\n")
+        text = decode(path, content, None).replace("\r\n", "\n")
     except EdgeclfError:
         raise EdgeclfError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    line_end = "\n" if "\n" in text else "\r"
+    # A line of only white space may be an entry in a vocabulary of characters.
+    return [line.rstrip(" \t") or line for line in text.rstrip(line_end).split(line_end)]
 
 
 def _read_arrays(path: Path, content: bytes) -> dict[str, Any]:
@@ -112,6 +115,8 @@ def _as_names(value: Any) -> tuple[str, ...] | None:
 def read_names(path: Path, outputs: int | None = None) -> list[str]:
     """Return label names in output order. Of several lists in the file, take that of `outputs` names."""
     content = read_word_file(path)
+    while isinstance(content, list) and content and str(content[-1]).isspace():
+        content.pop()
     if names := _as_names(content):
         return list(names)
     found = list(dict.fromkeys(filter(None, map(_as_names, nested(content)))))

@@ -190,6 +190,12 @@ def test_one_list_of_names_is_found_in_any_plain_container(tmp_path, value):
     assert read_names(tmp_path / "labels", 3) == NAMES
 
 
+@pytest.mark.parametrize("text", ["glad\rsad\rsì\r", "glad \nsad\t\nsì \n   \n"])
+def test_names_on_lines_are_read_as_editors_leave_them(tmp_path, text):
+    (tmp_path / "labels.txt").write_bytes(text.encode())
+    assert read_names(tmp_path / "labels.txt") == NAMES
+
+
 def test_words_are_found_in_nested_json_and_in_npz(tmp_path):
     words = ["<PAD>", "good", "bad", "film"]
     (tmp_path / "words.json").write_text(json.dumps([{"model": {"labels": NAMES, "vocabulary": words}}]))
