@@ -7,12 +7,14 @@ BIN := .venv/bin
 WORKERS ?= auto --maxprocesses 4
 # tflite-runtime 2.14 needs that Python and NumPy 1, so the tests keep it in an environment of its own.
 OLD := .venv/tflite-2.14
-OLD_KERAS := .venv/keras-3.13
+LOWEST := .venv/lowest
+JAX := .venv/jax
+QEMU_10 := .venv/qemu-10
 # The tests start hundreds of processes. Python compiles only the modules that they use, and must keep the result.
 INSTALL := install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo results lint check test test-install test-oldest-keras test-c-thoroughly test-wild
+.PHONY: install demo results lint check test test-install test-lowest test-environments test-c-thoroughly test-wild
 
 install: .venv/installed
 
@@ -49,15 +51,22 @@ test: lint
 test-install: install
 	$(BIN)/pytest tests/install
 
-# The tests of loading and exporting again, on the oldest Python, Keras and TensorFlow that the export extra allows.
-test-oldest-keras: $(OLD_KERAS)/installed
-	$(OLD_KERAS)/bin/pytest -p no:cacheprovider tests/export/check tests/importers/models/test_keras_model.py
+# Loading, exporting and predicting again, on the oldest Python and the lowest versions that pyproject.toml allows.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -p no:cacheprovider tests/export/check tests/export/test_preprocess.py tests/cli/test_predict_stream.py \
+		tests/importers/models/test_keras_model.py tests/importers/models/test_user_models.py
 
-$(OLD_KERAS)/installed: pyproject.toml | install
-	$(BIN)/uv venv --quiet --clear --python $(OLD_PYTHON) $(OLD_KERAS)
-	$(BIN)/uv pip $(INSTALL) --python $(OLD_KERAS) --editable ".[demo]" pytest pytest-xdist hypothesis \
-		"keras==3.13.*" "tensorflow==2.20.*" "tf-keras==2.20.*"
+$(LOWEST)/installed: pyproject.toml | install
+	$(BIN)/uv venv --quiet --clear --python $(OLD_PYTHON) $(LOWEST)
+	$(BIN)/uv pip $(INSTALL) --python $(LOWEST) --resolution lowest-direct --editable ".[demo]"
+	$(BIN)/uv pip $(INSTALL) --python $(LOWEST) pytest pytest-xdist hypothesis nltk
 	touch $@
+
+# What a few tests of bench need, and skip without: Keras on JAX with no TensorFlow, and QEMU 10 with plugins.
+test-environments: install
+	$(BIN)/uv venv --quiet --clear --python .venv $(JAX)
+	$(BIN)/uv pip $(INSTALL) --python $(JAX) --editable ".[onnx]" keras h5py jax
+	! command -v micromamba >/dev/null || micromamba create --quiet --yes -p "$(CURDIR)/$(QEMU_10)" -c conda-forge "qemu-execve-aarch64=10"
 
 # Every pattern with every compiler and CPU, more random tokenizers, and 200 s for each of four fuzzers.
 test-c-thoroughly: install

@@ -31,6 +31,7 @@ from edgeclf.runtime.cache import cache_folder
 from edgeclf.support.safe_writes import new_folder, write_file
 
 GREETING = "edgeclf agent"
+_PLATFORM = "/sys/devices/platform"
 
 
 def _read(path: str) -> str:
@@ -81,7 +82,11 @@ class Agent:
 
     def state(self) -> dict[str, Any]:
         """Return the CPU governor, temperature and throttle flags, with None for any that is unknown."""
-        flags = _read("/sys/devices/platform/soc/soc:firmware/get_throttled")
+        # The firmware's node is soc/soc:firmware, but has the bus address in its name on a recent Pi 5.
+        nodes = (
+            node for depth in ("", "*/") for node in Path(_PLATFORM).glob(f"{depth}*firmware/get_throttled")
+        )
+        flags = _field(_read(str(next(nodes, ""))), r"^(?:0x)?([0-9a-fA-F]+)$")
         with contextlib.suppress(OSError, subprocess.SubprocessError):
             answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5)
             flags = _field(answer.stdout, r"^throttled=0x([0-9a-fA-F]+)") or flags

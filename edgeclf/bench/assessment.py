@@ -9,7 +9,7 @@ from edgeclf.reports.measures import main_measure
 from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.tasks import TASKS
 
-_NOISE_FACTOR = 1.1  # latencies within this factor of each other count as a tie
+NOISE_FACTOR = 1.1  # latencies within this factor of each other count as a tie
 
 Candidate = tuple[BundleReport, VariantReport]
 
@@ -84,7 +84,7 @@ def recommend(reports: Sequence[BundleReport], options: BenchOptions) -> list[Re
         eligible = [(report, variant) for report, variant in pairs if _is_eligible(variant, options)]
         if candidates := _from_accurate_bundles(eligible, options):
             fastest = min(variant.cost for _, variant in candidates)
-            tied = [pair for pair in candidates if pair[1].cost <= _NOISE_FACTOR * fastest]
+            tied = [pair for pair in candidates if pair[1].cost <= NOISE_FACTOR * fastest]
             report, variant = min(tied, key=lambda pair: pair[1].size_bytes)
             reason = _reason(report, variant, variant.cost == fastest)
             found.append(Recommendation(device, report.bundle, variant.name, str(variant.file), reason))
@@ -93,7 +93,9 @@ def recommend(reports: Sequence[BundleReport], options: BenchOptions) -> list[Re
 
 def _reason(report: BundleReport, variant: VariantReport, is_fastest: bool) -> str:
     best = "the file with the fewest instructions" if variant.emulation else "the fastest file"
-    speed = best if is_fastest else f"the smallest file within {_NOISE_FACTOR - 1:.0%} of {best}"
+    speed = best if is_fastest else f"the smallest file within {NOISE_FACTOR - 1:.0%} of {best}"
+    if not variant.cost:
+        speed = "the smallest file, and speed was not measured"
     scores = variant.scores
     ((measure, value),) = main_measure(report.task, scores).items()
     accuracy = "" if scores.quality is None else f"reaches {measure} {value} and "

@@ -1,13 +1,15 @@
-"""Runs ONNX files on onnxruntime's CUDA provider.
+"""Finds what can use a GPU, and runs ONNX files on onnxruntime's CUDA provider.
 
 Each call returns host arrays, so its time includes waiting for the GPU.
 """
 
 import json
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,21 @@ import numpy as np
 
 from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import Backend
-from edgeclf.runtime.errors import EdgeclfError, root_cause
+from edgeclf.runtime.errors import EdgeclfError, install_line, root_cause
 
 GPU_FORMAT = "onnx"
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_SEES_GPU = {
+    "tensorflow": "tensorflow.config.list_physical_devices('GPU')",
+    "jax": "jax.default_backend() == 'gpu'",
+    "torch": "torch.cuda.is_available()",
+}
+_STARTS_CUDA = f"""
+import onnxruntime, onnxruntime.datasets
+getattr(onnxruntime, "preload_dlls", lambda: None)()
+session = onnxruntime.InferenceSession(onnxruntime.datasets.get_example("sigmoid.onnx"), providers=["{CUDA}"])
+assert "{CUDA}" in session.get_providers()
+"""
 
 
 def gpu_name() -> str | None:
@@ -28,6 +41,26 @@ def gpu_name() -> str | None:
         result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30)
         return result.stdout.partition("\n")[0]
     return None
+
+
+def backend_with_gpu() -> str | None:
+    """Return the name of the first Keras backend that sees a GPU, or None.
+
+    Each is tried in a child process, because a framework that finds a GPU reserves most of its memory.
+    """
+    for name, condition in _SEES_GPU.items():
+        if find_spec(name) and _succeeds(f"import {name}; assert {condition}"):
+            return name
+    return None
+
+
+def cuda_provider_starts() -> bool:
+    """Return whether onnxruntime can use a GPU. It lists the provider even without CUDA's libraries."""
+    return _succeeds(_STARTS_CUDA)
+
+
+def _succeeds(script: str) -> bool:
+    return not subprocess.run([sys.executable, "-P", "-c", script], capture_output=True).returncode
 
 
 def nodes_by_provider(model: bytes, providers: list[Any], row: Array) -> Counter[str]:
@@ -56,7 +89,9 @@ class CudaBackend(Backend):
         import onnxruntime
 
         if CUDA not in onnxruntime.get_available_providers():
-            raise EdgeclfError("This onnxruntime has no CUDA provider. Replace it with onnxruntime-gpu.")
+            raise EdgeclfError(
+                f"This onnxruntime has no CUDA provider. In a new environment, run: {install_line('gpu')}"
+            )
         getattr(onnxruntime, "preload_dlls", lambda: None)()  # finds the CUDA libraries that pip installed
         providers: list[Any] = [(CUDA, {"use_tf32": 0}), CPU]  # TF32 is less precise than float32
         try:

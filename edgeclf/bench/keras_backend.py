@@ -3,6 +3,8 @@
 import json
 from dataclasses import replace
 
+import numpy as np
+
 from edgeclf.importers.bag import Bag
 from edgeclf.importers.frameworks import tf
 from edgeclf.importers.models.keras_model import load_keras_model
@@ -26,15 +28,24 @@ class KerasBackend(Backend):
         self._model = load_keras_model(
             path, trust_code, weights, custom_objects, device, bundle.rule.task, source.output
         )
-        if device == "GPU":
-            # cuDNN supports a mask only with post-padding.
-            masked = any(getattr(layer, "mask_zero", False) for layer in self._model.all_layers)
-            self._model = replace(self._model, cudnn=not masked or bundle.text.padding == "post")
         if self._model.bag:
             self._model = replace(self._model, bag=Bag(**json.loads(bundle.read(BAG))))
+        self._with_cudnn = replace(self._model, cudnn=True) if device == "GPU" else None
+        self._is_masked = any(getattr(layer, "mask_zero", False) for layer in self._model.all_layers)
 
     def run(self, row: Array) -> Array:
-        return self._model.scores(row)
+        return self.run_batch(row)
 
     def run_batch(self, rows: Array) -> Array:
-        return self._model.scores(rows)
+        if self._with_cudnn is None:
+            return self._model.scores(rows)
+        # With a mask, cuDNN refuses an empty text, and any padding before a token.
+        is_token = rows != 0
+        fits = is_token[:, 0] & (is_token[:, :-1] >= is_token[:, 1:]).all(axis=1)
+        if not self._is_masked or fits.all():
+            return self._with_cudnn.scores(rows)
+        scores = np.empty((len(rows), self._model.outputs), np.float32)
+        scores[~fits] = self._model.scores(rows[~fits])
+        if fits.any():
+            scores[fits] = self._with_cudnn.scores(rows[fits])
+        return scores

@@ -5,8 +5,6 @@ Each call returns host arrays, so its time includes waiting for the GPU.
 
 import json
 import os
-import subprocess
-import sys
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from edgeclf.bench.gpu import backend_with_gpu
 from edgeclf.importers.models.description import ModelDescription
 from edgeclf.reports.export_record import ExportRecord
 from edgeclf.runtime.arrays import Array
@@ -22,24 +21,7 @@ from edgeclf.runtime.bundle import BAG, SELF_CHECK, Bundle
 from edgeclf.runtime.errors import EdgeclfError, require, root_cause
 from edgeclf.runtime.self_check import score_scale
 
-_SEES_GPU = {
-    "tensorflow": "tensorflow.config.list_physical_devices('GPU')",
-    "jax": "jax.default_backend() == 'gpu'",
-    "torch": "torch.cuda.is_available()",
-}
 _MAX_SCORE_ERROR = 0.1  # mean absolute error, compared with the bundle's quantized self-check scores
-
-
-def backend_with_gpu() -> str | None:
-    """Return the name of the first Keras backend that sees a GPU, or None.
-
-    Each is tried in a child process, because a framework that finds a GPU reserves most of its memory.
-    """
-    for name, condition in _SEES_GPU.items():
-        command = [sys.executable, "-P", "-c", f"import {name}; assert {condition}"]
-        if find_spec(name) and not subprocess.run(command, capture_output=True).returncode:
-            return name
-    return None
 
 
 def open_keras(bundle: Bundle, trust_code: bool, custom_objects: list[str]) -> tuple[Backend, str]:

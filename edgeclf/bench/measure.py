@@ -56,10 +56,15 @@ _EMULATED = _Schedule(
 )
 
 
-def was_throttled(states: Sequence[State]) -> bool:
-    """Return whether the board was throttled during the run. Throttling before the run does not count."""
-    flags = [state.throttle_flags or 0 for state in states]
-    return any(each & _THROTTLED_NOW or (each & ~flags[0] & _THROTTLED_SINCE_BOOT) for each in flags)
+def was_throttled(states: Sequence[State]) -> bool | None:
+    """Return whether the board was throttled during the run, or None if its flags do not show that.
+
+    Throttling before the run does not count.
+    """
+    flags = [state.throttle_flags for state in states if state.throttle_flags is not None]
+    if any(each & _THROTTLED_NOW or (each & ~flags[0] & _THROTTLED_SINCE_BOOT) for each in flags):
+        return True
+    return False if states and len(flags) == len(states) else None
 
 
 def _for_each(place: Place, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -124,11 +129,11 @@ def measure(
     with ExitStack() as workers:
         record_state()
         runners, skipped = _load_variants(place, bundle, inputs, options, workers, progress)
-        progress(Detail("Counting instructions" if place.profile else "Timing single texts", 0))
+        progress(Detail("Emulating" if place.profile else "Timing single texts", 0))
         # Instruction counts are deterministic, so no text needs to be repeated under emulation.
         rows = iter(range(count)) if place.profile else cycle(range(count))
         deadline, timeout = monotonic() + schedule.seconds_for_rounds, schedule.seconds_per_timing
-        for round in range(schedule.rounds[1]):
+        for round in range(schedule.rounds[1] if place.measures_speed else 0):
             chosen = list(islice(rows, schedule.texts_per_round))
             if not chosen or (round >= schedule.rounds[0] and monotonic() > deadline):
                 break
@@ -156,7 +161,7 @@ def measure(
         notes.append("No float32 variant ran, so drop and agreement do not show the cost of quantization.")
     if len(scores) < count:
         notes.append(f"Time ran out after {len(scores):,} of the {count:,} texts. Pass --limit for more.")
-    if profile := place.profile:
+    if (profile := place.profile) and place.measures_speed:
         slow, fast = profile.instructions_per_cycle
         notes.append(
             f"Latencies are estimated from instruction counts, at {profile.clock_ghz:g} GHz and {slow:g} to "
@@ -164,6 +169,8 @@ def measure(
         )
     if throttled:
         notes.append("THROTTLED: heat or low voltage slowed the board down, so its latencies are too high.")
+    elif throttled is None and states and place.facts["model"].startswith("Raspberry Pi"):
+        notes.append("The board's throttle flags cannot be read, so it is unknown whether it was throttled.")
     return BundleReport(
         bundle=str(bundle.folder),
         device=place.device,

@@ -59,7 +59,8 @@ def render_page(result: BenchReport) -> str:
     devices: dict[str, list[BundleReport]] = {}
     for report in result.bundles:
         devices.setdefault(report.device, []).append(report)
-    overview = [*map(charts.accuracy_against_latency, devices.values()), charts.sizes(result.bundles)]
+    timed = [reports for reports in devices.values() if reports[0].variants[0].cost]
+    overview = [*map(charts.accuracy_against_latency, timed), charts.sizes(result.bundles)]
     return render(
         "bench.html",
         result=result,

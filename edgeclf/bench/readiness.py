@@ -1,13 +1,15 @@
 """Finds out which devices this machine can measure, for `edgeclf devices`."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from edgeclf.bench.agent import Agent
-from edgeclf.bench.gpu import CUDA, GPU_FORMAT, gpu_name
+from edgeclf.bench.gpu import backend_with_gpu, cuda_provider_starts, gpu_name
 from edgeclf.bench.places.arm_system import system_folder, what_is_missing
 from edgeclf.bench.places.choice import is_this_machine
+from edgeclf.bench.places.qemu import find_qemu
 from edgeclf.runtime.backends import FORMATS, installed_library, missing_runtime
-from edgeclf.runtime.errors import EdgeclfError
+from edgeclf.runtime.errors import EdgeclfError, install_line
 from edgeclf.support.profiles import DEFAULT_BOARD, find_profile, profile_files
 
 
@@ -39,13 +41,14 @@ def _gpu() -> Device:
     name = gpu_name()
     if not name:
         return Device("gpu", "an NVIDIA GPU", "missing: nvidia-smi finds none")
-    if installed_library(GPU_FORMAT):
-        import onnxruntime
-
-        if CUDA in onnxruntime.get_available_providers():
-            return Device("gpu", name, "ready, measured")
-    advice = "To run ONNX files on the GPU, replace onnxruntime with onnxruntime-gpu."
-    return Device("gpu", name, "missing onnxruntime-gpu", advice)
+    advice = (
+        f"To run Keras and the ONNX files on the GPU, make a new environment, and run: {install_line('gpu')}"
+    )
+    usable = {"Keras": bool(find_spec("keras") and backend_with_gpu()), "ONNX": cuda_provider_starts()}
+    if all(usable.values()):
+        return Device("gpu", name, "ready, measured")
+    only = next((f"measures only {each}" for each in usable if usable[each]), "missing the CUDA libraries")
+    return Device("gpu", name, only, advice)
 
 
 def _board(name: str) -> Device:
@@ -56,7 +59,8 @@ def _board(name: str) -> Device:
     title = f"{profile.title}, {profile.core} at {profile.clock_ghz:g} GHz"
     if is_this_machine(name):
         return _local(name, title)
-    if missing := what_is_missing():
+    if (missing := what_is_missing()) or not (qemu := find_qemu()):
         return Device(name, title, "missing the emulator", missing)
-    state = "ready, emulated" if system_folder().is_dir() else "emulated, after a one-time download"
-    return Device(name, title, state)
+    kind = "emulated, scores only" if qemu.why_no_counts else "emulated"
+    state = f"ready, {kind}" if system_folder().is_dir() else f"{kind}, after a one-time download"
+    return Device(name, title, state, qemu.why_no_counts)

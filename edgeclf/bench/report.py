@@ -86,8 +86,8 @@ class VariantReport:
 
     @property
     def cost(self) -> float:
-        """The mean cost per text. It is comparable only between variants on the same device."""
-        return sum(self.details.costs) / len(self.details.costs)
+        """The mean cost per text, or 0 if none was measured. It is comparable only on the same device."""
+        return sum(self.details.costs) / max(len(self.details.costs), 1)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class BundleReport:
     tuned_on_this_data: bool
     before: State | None
     after: State | None
-    throttled: bool
+    throttled: bool | None  # None if the machine has no throttle flags that can be read
     notes: list[str]
     slim: SlimRecord | None = None  # from the manifest
     task: TaskName = TaskName.SINGLE_LABEL

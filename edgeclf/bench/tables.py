@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
+from edgeclf.bench.assessment import NOISE_FACTOR
 from edgeclf.bench.report import BundleReport, State, VariantReport
 from edgeclf.reports.measures import all_measures, drop_heading, label_rows, main_measure
 from edgeclf.reports.tables import WITH_TOKENIZING, Row
@@ -16,7 +17,7 @@ def mean_latency(variant: VariantReport) -> str:
     if variant.emulation:
         low, high = (float(f"{each:.2g}") for each in variant.emulation.estimated_text_in_us)
         return f"{low:,g} to {high:,.0f}"
-    return micros(variant.cost)
+    return micros(variant.cost) if variant.cost else "-"
 
 
 def _sensors(state: State | None) -> str:
@@ -40,7 +41,7 @@ def summary_rows(reports: Sequence[BundleReport]) -> list[Row]:
             "agreement": "reference" if each.name == report.reference else percent(each.scores.agreement),
             "size": size(each.size_bytes),
             WITH_TOKENIZING: mean_latency(each),
-            "method": "estimated" if each.emulation else "THROTTLED" if report.throttled else "measured",
+            "method": "estimated" if each.emulation else "THROTTLED" if report.throttled else report.method,
         }
         for report in reports
         for each in report.variants
@@ -95,6 +96,28 @@ def machine_lines(report: BundleReport) -> list[str]:
     return lines
 
 
+def _model_cost(variant: VariantReport) -> float:
+    if variant.emulation:
+        return variant.emulation.ids_in_instructions
+    return variant.ids_in_us.p50 if variant.ids_in_us else 0
+
+
+def _slower_than_float(report: BundleReport) -> Iterator[str]:
+    """Yield a sentence for each quantized file that is slower than its float32 one by more than noise."""
+    floats = {each.format: each for each in report.variants if not each.shipped and _model_cost(each)}
+    for variant in (each for each in report.variants if each.shipped and each.format in floats):
+        baseline, cost = floats[variant.format], "as many instructions" if variant.emulation else "as long"
+        if (ratio := _model_cost(variant) / _model_cost(baseline)) > NOISE_FACTOR:
+            yield (
+                f"{variant.name} is slower than {baseline.name}: the model takes {ratio:.2f} times {cost}. "
+                "If speed matters more than size, export with --quantize none."
+            )
+
+
 def warnings(report: BundleReport) -> list[str]:
     """Return the skipped variants and the notes that qualify the results."""
-    return [*(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()), *report.notes]
+    return [
+        *(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()),
+        *report.notes,
+        *_slower_than_float(report),
+    ]

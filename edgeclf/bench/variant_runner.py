@@ -61,7 +61,9 @@ class VariantRunner:
         scores, costs, variant = self.scores, self._costs, self.variant
         single = {row: each for row, each in self._single_scores.items() if row < len(scores)}
         tolerance = _SCORE_TOLERANCE * score_scale(scores)
-        if not np.allclose(scores[list(single)], list(single.values()), 0, tolerance, equal_nan=True):
+        if single and not np.allclose(
+            scores[list(single)], list(single.values()), 0, tolerance, equal_nan=True
+        ):
             raise EdgeclfError(f"{variant.name} gives different scores for a batch than for single texts.")
         truth = None if self._inputs.truth is None else self._inputs.truth[: len(scores)]
         reference, scores = map(self._inputs.screened, (reference, scores))
@@ -83,6 +85,8 @@ class VariantRunner:
             timed_texts=len(costs["predict"]),
             details=self._details(task, reference, scores, truth, 1 if emulated else 1e6),
         )
+        if not costs["predict"]:  # the emulator gives only scores
+            return report
         if emulated:
             mean = {kind: float(np.mean(values)) for kind, values in costs.items()}
             counts = mean["model"], mean["predict"], mean["full_predict"]

@@ -103,7 +103,7 @@ class Worker:
         bundle = Bundle(folder)
         self._backend, library = load_backend(bundle)
         self._classifier = classifier_class(bundle, format)(bundle, self._backend)
-        self._classifier.predict_ids([])
+        self._classifier.predict_ids([min(1, bundle.id_count - 1)])
         seconds = perf_counter() - start
         self._pad, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full
         self._predict = getattr(self._classifier, "predict" if isinstance(full, str) else "predict_ids")

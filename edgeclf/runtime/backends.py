@@ -3,7 +3,6 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from queue import Empty, SimpleQueue
@@ -29,19 +28,6 @@ class Backend(ABC):
     def run_batch(self, rows: Array) -> Array:
         """Return scores of shape `[n, labels]` for token ids of shape `[n, length]`, where n >= 1."""
         return np.concatenate([self.run(row) for row in rows[:, None]])
-
-    def run_in_threads(self, rows: Array, shares: Sequence["slice | Array"]) -> Array:
-        """Run each share of the rows in a thread. That helps because the runtimes release the GIL."""
-        if len(shares) == 1:
-            return self.run_batch(rows)
-        from concurrent.futures import ThreadPoolExecutor  # imported late, to keep start-up fast
-
-        with ThreadPoolExecutor(len(shares)) as pool:
-            results = list(pool.map(self.run_batch, [rows[share] for share in shares]))
-        scores = np.empty((len(rows), results[0].shape[1]), np.float32)
-        for share, result in zip(shares, results, strict=True):
-            scores[share] = result
-        return scores
 
 
 class FileBackend(Backend):

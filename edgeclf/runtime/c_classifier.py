@@ -26,11 +26,4 @@ class CClassifier(Classifier):
         return self._result(self.labels, *self._backend.classify(text.encode("utf-8", "surrogatepass")))
 
     def _predict_all(self, texts: list[str]) -> Iterable[Result]:
-        if self._threads == 1:
-            return map(self.predict, texts)
-        from concurrent.futures import ThreadPoolExecutor  # imported late, to keep start-up fast
-
-        size = -(-len(texts) // self._threads)
-        shares = [map(self.predict, texts[at : at + size]) for at in range(0, len(texts), size)]
-        with ThreadPoolExecutor(len(shares)) as pool:
-            return [result for results in pool.map(list[Result], shares) for result in results]
+        return self._threads.map(lambda share: list(map(self.predict, share)), texts)

@@ -13,6 +13,7 @@ from edgeclf.runtime.bundle import Bundle
 from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError, root_cause
 from edgeclf.runtime.result import Result
+from edgeclf.runtime.threads import Threads
 from edgeclf.runtime.tokenizer import Tokenizer
 
 # Tokenizing this many texts at a time bounds the memory, and is still enough to batch them by length.
@@ -23,7 +24,7 @@ class Classifier:
     """Classifies texts with a bundle's tokenizer and model. Create one with `Classifier.load`."""
 
     def __init__(self, bundle: Bundle, backend: Backend, threads: int = 1) -> None:
-        self._bundle, self._threads = bundle, threads
+        self._bundle, self._threads = bundle, Threads(threads)
         self.labels, self.task = bundle.labels, bundle.rule.task.value
         self._result = bundle.rule.result
         self._tokenizer = self._load_tokenizer()
@@ -33,14 +34,14 @@ class Classifier:
         return self._bundle.tokenizer()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._bundle, self._backend, self._threads)
+        return type(self), (self._bundle, self._backend, self._threads.count)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], backend: str | None = None, threads: int = 1) -> "Classifier":
         """Open a bundle with `backend`, or else with the first installed backend that its manifest lists.
 
         The backend "c" compiles and runs the bundle's code, so it is used only when you name it.
-        `threads` is the number of threads that `predict_batch` uses.
+        `threads` is the most threads that `predict_batch` uses. A quick model is faster on one, and gets one.
         """
         bundle = Bundle(path)
         if backend is None:
@@ -79,17 +80,18 @@ class Classifier:
             raise EdgeclfError("predict_batch needs a list of texts. For one text, call predict.")
         results: list[Result] = []
         remaining = iter(texts)
-        while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads)):
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE * self._threads.count)):
             results += self._predict_all(batch)
         return results
 
     def _predict_all(self, texts: list[str]) -> Iterable[Result]:
         ids, truncated, unknown = zip(*map(self._tokenizer.read, texts), strict=True)
         rows = self._tokenizer.as_rows(b"".join(ids), len(ids))
-        # Interleaving the rows balances the work, even if the texts are sorted by length.
-        shares = [slice(first, None, self._threads) for first in range(min(self._threads, len(rows)))]
-        scores = self._backend.run_in_threads(rows, shares)
+        scores = self._threads.map(self._run_batch, rows)
         return map(self._result, repeat(self.labels), scores, truncated, unknown)
+
+    def _run_batch(self, rows: Array) -> Any:
+        return self._backend.run_batch(np.ascontiguousarray(rows))
 
     def predict_ids(self, ids: "Sequence[int] | Array") -> Result:
         """Classify one text's token ids, after padding or truncating them as the bundle specifies."""

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,4 +79,5 @@ class Format:
     def run(self, content: bytes, ids: Array) -> Array:
         """Return a file's scores on its real runtime, using all cores."""
         threads = min(os.cpu_count() or 1, _MAX_THREADS, len(ids) // _ROWS_PER_THREAD + 1)
-        return self.open(content).run_in_threads(ids, np.array_split(np.arange(len(ids)), threads))
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(self.open(content).run_batch, np.array_split(ids, threads))))

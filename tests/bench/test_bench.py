@@ -51,16 +51,25 @@ def test_a_drop_limit_needs_something_to_drop_from(shipped):
 
 
 @pytest.mark.slow
-def test_on_a_pi_it_measures_the_board_itself(topics, monkeypatch):
+@pytest.mark.parametrize("node", ["soc/soc:firmware", "soc@107c000000/soc@107c000000:firmware", "none"])
+def test_on_a_pi_it_measures_the_board_itself(topics, monkeypatch, tmp_path, node):
+    (tmp_path / node).mkdir(parents=True)
+    (tmp_path / node / "get_throttled").touch()
+    monkeypatch.setattr(agent, "_PLATFORM", str(tmp_path))
     files = {
         "/proc/device-tree/model": "Raspberry Pi 5 Model B Rev 1.0",
         "/sys/class/thermal/thermal_zone0/temp": "61350",
         "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor": "ondemand",
-        "/sys/devices/platform/soc/soc:firmware/get_throttled": "50000",
+        str(tmp_path / node / "get_throttled"): "50000",
     }
     monkeypatch.setattr(agent, "_read", lambda path: files.get(path, ""))
     (report,) = bench(BenchOptions(bundles=[topics.out], device=["pi"], max_latency=1e4)).bundles
-    assert (report.device, report.method, report.throttled) == ("pi", "measured", False)
+    assert (report.device, report.method, report.throttled) == (
+        "pi",
+        "measured",
+        None if node == "none" else False,
+    )
+    assert any("unknown whether it was throttled" in note for note in report.notes) == (node == "none")
     assert report.machine.startswith("Raspberry Pi 5")
     assert (report.before.governor, report.after.temperature_c) == ("ondemand", 61.35)
 

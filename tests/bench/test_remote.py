@@ -77,7 +77,7 @@ def boards(tmp_path_factory):
         "".join(f"Host {name}\nSetEnv BOARD={name}\n" for name in BOARDS)
         + f"Host off\nPort {free_port()}\nHost stranger\nUserKnownHostsFile /dev/null\n"
         f"Host *\nHostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/user_key\n"
-        f"UserKnownHostsFile {folder}/known_hosts\n"
+        f"UserKnownHostsFile {folder}/known_hosts\nRemoteCommand exit 3\nRequestTTY force\n"
     )
     script(folder / "client" / "ssh", f'exec {shutil.which("ssh")} -F {folder}/ssh_config "$@"')
     if os.geteuid() == 0:

@@ -11,6 +11,7 @@ from edgeclf.bench.assessment import recommend
 from edgeclf.bench.measure import was_throttled
 from edgeclf.bench.page import render_page
 from edgeclf.bench.report import Details, Emulation, Example, GpuRun, State
+from edgeclf.bench.tables import warnings
 from edgeclf.cli.bench import print_report
 from edgeclf.metrics.intervals import Drop
 from tests.helpers.pages import HOSTILE, Page
@@ -54,6 +55,19 @@ def test_the_changed_texts_are_those_that_disagree_and_stay_out_of_the_json(resu
         assert variant.details.change_count == round(6 * (100 - variant.scores.agreement))
         assert sum(map(sum, variant.confusion)) == 600
     assert "details" not in result.as_json()["bundles"][0]["variants"][0]
+
+
+@pytest.mark.parametrize(("ratio", "is_named"), [(0.5, False), (1.05, False), (2, True)])
+def test_an_int8_file_that_is_slower_than_float_is_named(result, ratio, is_named):
+    (report,) = result.bundles
+    variants = [
+        replace(each, ids_in_us=replace(each.ids_in_us, p50=ratio if each.name == "onnx int8" else 1))
+        for each in report.variants
+    ]
+    found = [
+        line.partition(":")[0] for line in warnings(replace(report, variants=variants)) if "slower" in line
+    ]
+    assert found == ["onnx int8 is slower than onnx float32"] * is_named
 
 
 def with_every_part(result):
@@ -135,7 +149,15 @@ def test_a_quick_bundle_does_not_win_with_a_worse_model(result):
 
 @pytest.mark.parametrize(
     ("flags", "expected"),
-    [([0, 0], False), ([None], False), ([0x50000, 0x50000], False), ([0, 0x20000], True), ([0, 8, 0], True)],
+    [
+        ([0, 0], False),
+        ([None], None),
+        ([0, None], None),
+        ([None, 4], True),
+        ([0x50000, 0x50000], False),
+        ([0, 0x20000], True),
+        ([0, 8, 0], True),
+    ],
 )
 def test_only_throttling_during_the_run_counts(flags, expected):
     assert was_throttled([State(None, None, each) for each in flags]) == expected

@@ -36,6 +36,7 @@ class Place:
     # Makes a bundle available on the machine, and returns its folder there.
     stage: Callable[[Bundle], str] = lambda bundle: str(bundle.folder.resolve())
     profile: Profile | None = None  # set only for an emulated board
+    measures_speed: bool = True  # an emulator without plugins gives only scores
     notes: tuple[str, ...] = ()
     # Compiles C to a shared library for the machine. Without it, the worker compiles the C itself.
     cross_compile: Callable[[bytes], Path] | None = None

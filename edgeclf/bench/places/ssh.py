@@ -17,7 +17,8 @@ from edgeclf.bench.places.wheels import last_line
 from edgeclf.runtime import cache
 from edgeclf.support import safe_writes
 
-_OPTIONS = ("ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=6")
+# ssh refuses a command if the user's config has a RemoteCommand, such as one that starts tmux.
+_OPTIONS = ("RemoteCommand=none", "ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=6")
 
 
 class _Connection:
