@@ -65,7 +65,7 @@ $(LOWEST)/installed: pyproject.toml | install
 # What a few tests of bench need, and skip without: Keras on JAX with no TensorFlow, and QEMU 10 with plugins.
 test-environments: install
 	$(BIN)/uv venv --quiet --clear --python .venv $(JAX)
-	$(BIN)/uv pip $(INSTALL) --python $(JAX) --editable ".[onnx]" keras h5py jax
+	$(BIN)/uv pip $(INSTALL) --python $(JAX) --editable ".[onnx]" keras h5py jax scipy
 	! command -v micromamba >/dev/null || micromamba create --quiet --yes -p "$(CURDIR)/$(QEMU_10)" -c conda-forge "qemu-execve-aarch64=10"
 
 # Every pattern with every compiler and CPU, more random tokenizers, and 200 s for each of four fuzzers.
