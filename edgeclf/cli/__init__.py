@@ -1,6 +1,9 @@
 """The command line. Each command has a module with a `run` function that calls the library and prints."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -12,6 +15,7 @@ from edgeclf.reports.tables import printable
 from edgeclf.runtime.errors import EdgeclfError
 
 _COMMANDS = ("demo", "train", "inspect", "export", "bench", "predict", "verify", "devices")
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 class _Commands(click.Group):
@@ -36,6 +40,11 @@ def main() -> None:
     """Run the command line, and turn expected errors into a short message and an exit status."""
     # Turn SIGTERM into an exception, so that a terminated export restores the previous bundle.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Garbage collections during the imports and at shutdown would take a tenth of a short run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["predict"]:  # it multiplies no matrix in NumPy, which would start a thread per core
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     try:

@@ -7,8 +7,7 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
-from edgeclf.data.lines import STANDARD_INPUT, BadLine, read_lines
-from edgeclf.data.options import ENCODING_HELP
+from edgeclf.cli.lines import STANDARD_INPUT, BadLine, read_lines
 from edgeclf.reports.tables import printable
 from edgeclf.runtime.backends import ALL_FORMATS
 from edgeclf.runtime.bundle import Bundle
@@ -17,7 +16,7 @@ from edgeclf.runtime.decision import NO_LABEL, TaskName
 from edgeclf.runtime.errors import EdgeclfError
 from edgeclf.runtime.result import Result
 from edgeclf.runtime.token_marks import TokenMarker
-from edgeclf.support.options import FlagGroup, Options
+from edgeclf.support.options import ENCODING_HELP, FlagGroup, Options
 from edgeclf.support.processes import silenced
 
 _LINES_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 4_000_000

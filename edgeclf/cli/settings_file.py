@@ -1,6 +1,5 @@
 """Applies edgeclf.toml as the defaults of the flags, except settings that are unsafe or do not apply."""
 
-import filecmp
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from typing import Any, NoReturn
 import click
 from click.core import ParameterSource
 
-from edgeclf.data.labels import joined
 from edgeclf.reports.tables import printable
 from edgeclf.runtime.c_source import C_FORMAT
 from edgeclf.runtime.errors import EdgeclfError
@@ -29,6 +27,8 @@ def apply_settings(context: click.Context, _: click.Parameter, config: Path | No
     """Use the settings from --config, or else from ./edgeclf.toml, as the defaults of the command's flags."""
     if config is None and not DEFAULT_FILE.exists():
         return
+    from edgeclf.data.labels import joined  # imported late, so that `predict` starts fast
+
     file, command = config or DEFAULT_FILE, str(context.command.name)
     if command in ("export", "bench"):
         from edgeclf.support.folder_updates import finish_killed_update
@@ -74,7 +74,7 @@ def _outside_destination(command: str, key: str, values: list[Any]) -> str | Non
     if key == "host" and values:
         return f"the host {values[0]}"
     if key in _OUTPUTS and command != "predict":  # predict's --json is a switch, not a path
-        path = Path(joined(values) if len(values) != 1 else str(values[0]))
+        path = Path(",".join(map(str, values)))
         if not path.resolve().is_relative_to(Path.cwd().resolve()):
             return str(path)
     return None
@@ -96,6 +96,8 @@ class _Refused:
 
 
 def _is_same_model(first: Path, second: Path) -> bool:
+    import filecmp
+
     with suppress(OSError):
         return (
             first.resolve() == second.resolve()

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeclf.support.options import FlagGroup, Options
+from edgeclf.support.options import ENCODING_HELP, FlagGroup, Options
 
-ENCODING_HELP = "The file's text encoding. Default: UTF-8."
 NONE_LABEL_HELP = "The label that marks texts in --data which should get no label."
 
 _data = FlagGroup("Data")

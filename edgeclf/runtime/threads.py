@@ -29,6 +29,8 @@ class Threads:
         if self._seconds_per_text is None and len(items) > _PROBED_TEXTS:
             return [*self._timed(run, items[:_PROBED_TEXTS]), *self.map(run, items[_PROBED_TEXTS:])]
         seconds = self._seconds_per_text or 0
+        if 0 < seconds * len(items) < _MIN_SECONDS_PER_THREAD / 2:  # even reading the clock would show
+            return run(items)
         count = min(self.count, len(items), int(seconds * len(items) / _MIN_SECONDS_PER_THREAD))
         if seconds < _MIN_SECONDS_PER_TEXT or (count := min(count, _usable_cores())) < 2:
             return self._timed(run, items)

@@ -1,7 +1,5 @@
 """Reading of a user's file, plain or gzipped, within the size limit."""
 
-import gzip
-import zlib
 from pathlib import Path
 
 from edgeclf.runtime.errors import EdgeclfError
@@ -21,6 +19,9 @@ def unreadable(path: Path | str, encoding: str | None, error: Exception) -> Edge
 
 def read_bytes(path: Path) -> bytes:
     """Return the file's content, decompressed if its name ends in .gz."""
+    import gzip  # imported late, so that `predict` starts fast
+    import zlib
+
     try:
         check_unpacked_size(path, path.stat().st_size)
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:

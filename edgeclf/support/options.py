@@ -8,6 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from edgeclf.runtime.errors import EdgeclfError, check_choice
 
+ENCODING_HELP = "The file's text encoding. Default: UTF-8."
+
 
 @dataclass(frozen=True)
 class Flag:

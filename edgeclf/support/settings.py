@@ -1,7 +1,6 @@
 """The settings file, edgeclf.toml. It has one table per command, whose keys are that command's flags."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ _PATH_KEYS = _MODEL_KEYS | {"data", "word_list", "test", "input", "out", "json",
 
 
 def read_toml(file: Path) -> dict[str, Any]:
+    import tomllib  # imported late, so that `predict` starts fast
+
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

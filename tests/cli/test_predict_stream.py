@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from edgeclf.data import lines
+from edgeclf.cli import lines
 from tests.helpers.commands import assert_refused, edgeclf
 
 

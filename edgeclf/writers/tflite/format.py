@@ -11,7 +11,7 @@ from edgeclf.writers.tflite.ops import write_tflite
 
 
 def _full_integer_notes(content: bytes) -> list[str]:
-    note = "model.tflite has 16-bit activations, which tflite-runtime 2.14 and some NPUs do not support."
+    note = "model.tflite has 16-bit activations, which tflite-runtime 2.14 does not support."
     notes = [note] if has_wide_activations(content) else []
     if find_spec("tflite_micro") and (arena := arena_bytes(content)):
         notes.append(
