@@ -31,15 +31,17 @@ _MIN_AGREEMENT = 90  # percent; a stock file below this agreement with Keras was
 
 def valid_files(model: BenchmarkModel, ids: Array) -> list[Path]:
     """Return the stock files that convert, run and agree with Keras."""
-    ids = ids[:_CHECKED_ROWS]
-    expected, files = model.keras.scores(ids).argmax(axis=1), []
-    (model.work / "stock").mkdir(exist_ok=True)
-    for route in ROUTES:
-        file = model.work / "stock" / route
-        scores = _convert(model, ids, file)
+    expected, files = model.keras.scores(ids[:_CHECKED_ROWS]).argmax(axis=1), []
+    for file, scores in convert_all(model, ids).items():
         if scores is not None and 100 * np.mean(scores.argmax(axis=1) == expected) >= _MIN_AGREEMENT:
             files.append(file)
     return files
+
+
+def convert_all(model: BenchmarkModel, ids: Array) -> "dict[Path, Array | None]":
+    """Convert the model by each route. Return each file with its scores for the first rows of `ids`."""
+    (folder := model.work / "stock").mkdir(exist_ok=True)
+    return {folder / route: _convert(model, ids[:_CHECKED_ROWS], folder / route) for route in ROUTES}
 
 
 def _convert(model: BenchmarkModel, ids: Array, file: Path) -> "Array | None":

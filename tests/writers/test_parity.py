@@ -39,7 +39,8 @@ def variants(case, format):
             with pytest.MonkeyPatch.context() as patch:
                 network = replace(case.network, padding=padding)
                 if padding == "post" or name.startswith("integer"):
-                    patch.setattr(onnx_ops, "_EXPANDED_AT_LOAD", 0)
+                    patch.setattr(onnx_ops, "EXPANDED_AT_LOAD", 0)
+                    patch.setattr(onnx_plan, "EXPANDED_AT_LOAD", 0)
                     patch.setattr(tflite_weights, "_SMALL_TABLE", 0)
                 if name != "int8":
                     patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
@@ -49,6 +50,8 @@ def variants(case, format):
                 if name.startswith("integer"):
                     patch.setattr(plans, "LARGE_MATRIX", 0)
                     patch.setattr(tflite_plan, "_LARGE_CONV", 0)
+                    patch.setattr(onnx_plan, "_LARGE_LOOKUP_CONV", 0)
+                    patch.setattr(onnx_plan, "_MANY_FILTERS", 0)
                     patch.setattr(tflite_weights, "_PARTED_INPUTS", 0 if padding == "pre" else 2048)
                 if name.endswith("uneven"):
                     patch.setattr(plans, "has_even_channels", lambda *_, **__: False)

@@ -10,6 +10,7 @@ import onnx
 from onnx import ValueInfoProto, helper, numpy_helper
 
 from edgeclf.network.weight import Weight
+from edgeclf.optimize.dead_code import live_operators
 from edgeclf.runtime.arrays import Array
 
 OPSET, IR_VERSION = 17, 8
@@ -102,7 +103,10 @@ class Graph:
 
     def to_proto(self, inputs: Sequence[ValueInfoProto], *outputs: ValueInfoProto) -> onnx.GraphProto:
         name = self.new_value(0).name
-        return helper.make_graph(self._nodes, name, inputs, outputs, list(self._initializers.values()))
+        nodes = live_operators(
+            self._nodes, [each.name for each in outputs], lambda node: (_reads(node), node.output)
+        )
+        return helper.make_graph(nodes, name, inputs, outputs, list(self._initializers.values()))
 
     def to_body(self, output: Value, *inputs: ValueInfoProto) -> onnx.GraphProto:
         return self.to_proto(inputs, float_info(output))
@@ -123,6 +127,12 @@ def every_graph(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 yield from every_graph(attribute.g)
+
+
+def _reads(node: onnx.NodeProto) -> list[str]:
+    """Return the names of the values that a node reads, with those that its bodies read."""
+    bodies = (body for each in node.attribute if each.HasField("g") for body in every_graph(each.g))
+    return [*node.input, *(name for body in bodies for inner in body.node for name in inner.input)]
 
 
 def contrib_operators(model: bytes) -> list[str]:

@@ -1,6 +1,6 @@
 """The primitives as ONNX operators, for any batch size. A row's result never depends on the other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +13,10 @@ from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, U
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import Graph, Value
+from edgeclf.writers.onnx.int8_plan import EXPANDED_AT_LOAD, has_table_per_tap
 from edgeclf.writers.onnx.recurrence import recur
 
 _END = 2**31 - 1
-_EXPANDED_AT_LOAD = 1_000_000  # elements of the largest table that is expanded to float32 in memory
 
 
 def write_onnx(network: Network) -> bytes:
@@ -61,6 +61,20 @@ def _float(value: float) -> Array:
 class OnnxOps(Ops[Value]):
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        # The values that are an increasing function of another, each with that value and function.
+        self._increasing: dict[Value, tuple[Value, Callable[[Value], Value]]] = {}
+
+    def _then_increasing(self, x: Value, scale: "Array | None", bias: "Array | None", relu: bool) -> Value:
+        """Scale, shift and rectify `x`. A maximum that follows is taken first, which saves work."""
+
+        def finish(y: Value) -> Value:
+            y = y if scale is None else self.binary("mul", y, scale)
+            y = y if bias is None else self.binary("add", y, bias)
+            return self.unary("relu", y) if relu else y
+
+        if (result := finish(x)) is not x:
+            self._increasing[result] = x, finish
+        return result
 
     def unary(self, kind: Unary, x: Value) -> Value:
         if kind != "gelu":
@@ -73,6 +87,12 @@ class OnnxOps(Ops[Value]):
         return self.graph.add(kind.title(), x, y if isinstance(y, Value) else self.graph.constant(y))
 
     def reduce(self, kind: Reduction, x: Value) -> Value:
+        if kind == "max" and x in self._increasing:
+            source, finish = self._increasing[x]
+            return finish(self.reduce(kind, source))
+        if kind == "max" and x.rank == 3:  # this is three times as fast as ReduceMax
+            by_channel = self.graph.add("Transpose", x, perm=[0, 2, 1])
+            return self.graph.squeeze(self.graph.add("GlobalMaxPool", by_channel), 2)
         if kind == "sum":
             return self.graph.add("ReduceSum", x, self.graph.ints(1), rank=x.rank - 1, keepdims=0)
         return self.graph.add(f"Reduce{kind.title()}", x, rank=x.rank - 1, axes=[1], keepdims=0)
@@ -133,7 +153,7 @@ class OnnxOps(Ops[Value]):
 
     def lookup(self, table: Weight, ids: Value) -> Value:
         graph = self.graph
-        if table.stored.size <= _EXPANDED_AT_LOAD or table.stored.dtype == np.float32:
+        if table.stored.size <= EXPANDED_AT_LOAD or table.stored.dtype == np.float32:
             return graph.gather(graph.dequantize(table), ids)
         rows = graph.cast(self.gather(table.stored, ids), "float32")
         if table.scale is None:
@@ -148,10 +168,8 @@ class OnnxOps(Ops[Value]):
         graph = self.graph
         if x.rank == 2 and bias is not None and not kernel.integer:
             result = graph.add("Gemm", x, graph.dequantize(kernel), graph.constant(bias))
-        else:
-            result = self._matmul(x, kernel)
-            result = result if bias is None else self.binary("add", result, bias)
-        return self.unary("relu", result) if relu else result
+            return self.unary("relu", result) if relu else result
+        return self._then_increasing(self._matmul(x, kernel), None, bias, relu)
 
     def _matmul(self, x: Value, kernel: Weight) -> Value:
         graph = self.graph
@@ -169,8 +187,10 @@ class OnnxOps(Ops[Value]):
 
     def lookup_conv(self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool) -> Value:
         """Write the convolution as a sum of lookups, in one table per kernel position built at load."""
-        graph, (words, channels) = self.graph, table.shape
-        if kernel.integer or words * layer.size * len(layer.bias) > _EXPANDED_AT_LOAD:
+        graph, channels = self.graph, table.shape[1]
+        if table.integer and kernel.integer:
+            return self._integer_lookup_conv(table, ids, kernel, layer, relu)
+        if kernel.integer or not has_table_per_tap(table, layer):
             return super().lookup_conv(table, ids, kernel, layer, relu)
         terms, rows = [], graph.dequantize(table)
         for tap, tap_ids in enumerate(self.taps(ids, layer)):
@@ -178,10 +198,25 @@ class OnnxOps(Ops[Value]):
             products = graph.add("MatMul", rows, tap_kernel)
             products = self.binary("add", products, layer.bias) if tap == 0 else products
             terms.append(graph.gather(products, tap_ids))
-        total = self.combine("add", terms)
-        return self.unary("relu", total) if relu else total
+        return self._then_increasing(self.combine("add", terms), None, None, relu)
+
+    def _integer_lookup_conv(
+        self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool
+    ) -> Value:
+        """Multiply the table's own codes, which have one scale, so that no call has to quantize."""
+        assert table.scale is not None and kernel.scale is not None
+        graph, codes = self.graph, (table.stored.astype(np.int16) + 128).astype(np.uint8)
+        windows = self.concat(self.taps(self.gather(codes, ids), layer), -1)
+        zero_point = graph.constant(np.array(128, np.uint8))
+        sums = graph.cast(
+            graph.add("MatMulInteger", windows, graph.constant(kernel.stored), zero_point), "float32"
+        )
+        return self._then_increasing(sums, table.scale[0] * kernel.scale[0], layer.bias, relu)
 
     def pool(self, x: Value, layer: Pool) -> Value:
+        if layer.kind == "max" and x in self._increasing:
+            source, finish = self._increasing[x]
+            return finish(self.pool(source, layer))
         # Treat the input as a one-channel image of steps by channels, which needs no transposes.
         operator = "MaxPool" if layer.kind == "max" else "AveragePool"
         image = self.graph.unsqueeze(x, 1)
