@@ -3,7 +3,9 @@
 import os
 import shutil
 import sys
+import threading
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +133,31 @@ def test_the_arm64_packages_of_ubuntu_come_from_the_ports_of_its_own_mirrors():
         ["http://ports.ubuntu.example/ubuntu-ports", "noble"],
         ["https://mirror.example/ubuntu-ports", "noble-updates"],
     ]
+
+
+def test_apt_asks_for_the_ports_if_the_mirror_has_no_arm64_packages(tmp_path, monkeypatch):
+    if not shutil.which("apt-get"):
+        lacking("apt")
+    asked = []
+
+    class EmptyMirror(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), EmptyMirror) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        (tmp_path / "own.list").write_text(f"deb http://127.0.0.1:{server.server_port}/ubuntu noble main\n")
+        (tmp_path / "apt.conf").write_text(
+            f'Dir::Etc::SourceList "{tmp_path}/own.list"; Dir::Etc::SourceParts "{tmp_path}/none";'
+            'Acquire::http::Proxy::127.0.0.1 "DIRECT";'
+        )
+        monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+        monkeypatch.setattr(arm_system, "_UBUNTU_KEYS", tmp_path / "own.list")
+        with pytest.raises(EdgeclfError, match="a mirror that has arm64 packages"):
+            arm_system._download_packages(tmp_path / "downloads", print)
+        server.shutdown()
+    assert "/ubuntu-ports/dists/noble/InRelease" in asked
 
 
 def test_a_latency_limit_refuses_estimates(shipped):

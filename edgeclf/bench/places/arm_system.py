@@ -69,7 +69,9 @@ def _download_packages(folder: Path, progress: Progress) -> list[Path]:
     attempts = [
         apt := ["apt-get", "-qq", "-c", str(config), *(f"-o{key}={value}" for key, value in settings.items())]
     ]
-    if _UBUNTU_KEYS.exists() and (ports := ports_sources(run(*apt, "--print-uris", "update").stdout)):
+    if _UBUNTU_KEYS.exists() and (
+        ports := ports_sources(run(*apt, "--quiet=0", "--print-uris", "update").stdout)
+    ):
         (folder / "ports.list").write_text("".join(ports))
         own = [f"-oDir::Etc::SourceList={folder}/ports.list", f"-oDir::Etc::SourceParts={folder}/archives"]
         attempts.append([*apt, *own])
