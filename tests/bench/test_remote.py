@@ -102,7 +102,7 @@ def test_a_board_is_set_up_once_and_keeps_none_of_the_texts(boards, shipped):
     assert (report.device, report.method, report.throttled, result.failures) == (
         "good",
         "measured",
-        False,
+        None,  # this machine has no throttle flags
         [],
     )
     assert any("is not a Raspberry Pi" in note for note in report.notes)
