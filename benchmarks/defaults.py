@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks import command
 from benchmarks.measurements import Figures
-from benchmarks.models import BenchmarkModel, C, data_files, read_rows
+from benchmarks.models import BenchmarkModel, C, data_files, read_rows, scores_of
 from benchmarks.pages.defaults import SHORT_TEXTS, TARGETS
 from benchmarks.processes import EDGECLF, measure_commands
 from benchmarks.speed import interleaved
@@ -17,7 +17,6 @@ from edgeclf import Classifier
 from edgeclf.data import Data
 from edgeclf.data.records import write_json_lines
 from edgeclf.metrics.classification import auroc
-from edgeclf.runtime.arrays import Array
 from edgeclf.runtime.backends import ALL_FORMATS, open_backend
 from edgeclf.runtime.bundle import Bundle
 from edgeclf.tasks import TASKS
@@ -31,10 +30,6 @@ def _train(folder: Path, *flags: object) -> Figures:
     return asdict(usage) | {"test": model["scores"]["test"], "solution": model["solution"]}
 
 
-def _scores(classifier: Classifier, texts: list[str]) -> Array:
-    return np.array([list(each.scores.values()) for each in classifier.predict_batch(texts)], np.float32)
-
-
 def _train_and_export(folder: Path, data: Path, name: str) -> Figures:
     """Return the training's figures, and the test metrics of each exported file."""
     train_file, test_file = data_files(data, name)
@@ -46,10 +41,10 @@ def _train_and_export(folder: Path, data: Path, name: str) -> Figures:
     task = TASKS[bundle.rule.task](thresholds=bundle.rule.thresholds).for_text(bundle.text)
     for format in ALL_FORMATS:
         classifier = Classifier.load(bundle.folder, format)
-        scores = task.screened(_scores(classifier, test.texts), bundle.tokenizer().rows(test.texts))
+        scores = task.screened(scores_of(classifier, test.texts), bundle.tokenizer().rows(test.texts))
         result = task.compare(scores, scores, task.truth(test, bundle.labels))
         if name.startswith("intents"):
-            others = _scores(classifier, read_rows(data / "intents_none.csv.gz").texts)
+            others = scores_of(classifier, read_rows(data / "intents_none.csv.gz").texts)
             result = replace(result, auroc=auroc(scores.max(axis=1), others.max(axis=1)))
         files[format] = {
             "quality": result.quality,

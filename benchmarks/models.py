@@ -4,11 +4,15 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from edgeclf import Classifier
 from edgeclf.data import Data, DataOptions, read_data
 from edgeclf.data.records import write_json_lines
 from edgeclf.runtime.arrays import Array
@@ -86,6 +90,10 @@ def read_rows(file: Path, label_column: str | None = None) -> Data:
     data = read_data(DataOptions(data=file, label_column=label_column))
     assert data is not None
     return data
+
+
+def scores_of(classifier: Classifier, texts: Sequence[str]) -> Array:
+    return np.array([list(each.scores.values()) for each in classifier.predict_batch(texts)], np.float32)
 
 
 def data_files(data: Path, name: str) -> tuple[Path, Path]:

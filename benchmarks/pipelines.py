@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from benchmarks import command
 from benchmarks.measurements import Figures
-from benchmarks.models import data_files, read_rows
+from benchmarks.models import data_files, read_rows, scores_of
 from benchmarks.speed import interleaved
 from edgeclf import Classifier
 from edgeclf.data import Data
@@ -86,10 +86,6 @@ def _fit(
     return model, ExportOptions(model=file, labels=names.tolist(), data=data, format=ALL_FORMATS, out=out)
 
 
-def _scores(classifier: Classifier, texts: Sequence[str]) -> Array:
-    return np.array([list(each.scores.values()) for each in classifier.predict_batch(texts)])
-
-
 def _stemmed(
     work: Path, data: Path, name: str, function: Callable[[str], str], oov_token: str | None, all_texts: bool
 ) -> Figures:
@@ -119,7 +115,7 @@ def _stemmed(
     expected = model.predict(ids(test.texts), 512, verbose=0).argmax(axis=1)
     stems_only = {word: number for word, number in tokenizer.word_index.items() if number < 10_000}
     before, after = Tokenizer(replace(bundle.text, dropped=(), rewrites=()), stems_only), bundle.tokenizer()
-    scores = {each: _scores(Classifier.load(options.out, each), test.texts) for each in ALL_FORMATS}
+    scores = {each: scores_of(Classifier.load(options.out, each), test.texts) for each in ALL_FORMATS}
     scores["stems only"] = model.predict(before.rows(test.texts), 512, verbose=0)
     texts = test.texts[:1000]
     times = interleaved({"before": (before.read, texts), "after": (after.read, texts)}, runs=15)
@@ -169,7 +165,7 @@ def _vectorized(work: Path, data: Path, name: str, settings: dict[str, Any]) -> 
     texts, bundle = test.texts[:_COMPARED_TEXTS], Bundle(options.out)
     expected = model.predict(vectorizer.transform(texts).toarray(), verbose=0)
     errors = {
-        each: abs(_scores(Classifier.load(in_float.out, each), texts) - expected).max()
+        each: abs(scores_of(Classifier.load(in_float.out, each), texts) - expected).max()
         for each in ALL_FORMATS
     }
     calls: dict[str, Any] = {each: Classifier.load(options.out, each).predict for each in ALL_FORMATS}

@@ -49,13 +49,14 @@ class JaxOrTorchBackend(Backend):
         from edgeclf.importers.models.head import to_probabilities
         from edgeclf.importers.models.model_files import read_model
 
-        saved = read_model(*ExportRecord.of(bundle).keras.find(bundle.folder, trust_code)[:2])
+        source = ExportRecord.of(bundle).keras
+        saved = read_model(*source.find(bundle.folder, trust_code)[:2])
         has_lambda = bool(saved.layers("Lambda")) and not find_spec("tensorflow")
         if saved.version < (3,) or saved.path.is_dir() or BAG in bundle.checksums or has_lambda:
             raise EdgeclfError(f"Only {name} sees the GPU, and this model needs TensorFlow.")
         feed_ids_directly(saved)
         self._model = build(saved, trust_code, custom_objects).model
-        if len(getattr(self._model, "inputs", ())) > 1 or ExportRecord.of(bundle).keras.output:
+        if len(getattr(self._model, "inputs", ())) > 1 or source.output:
             raise EdgeclfError(f"Only {name} sees the GPU, and several inputs or outputs need TensorFlow.")
         examples = json.loads(bundle.read(SELF_CHECK))[1:]  # the first is the empty text
         expected = np.array([next(iter(each["scores"].values())) for each in examples])

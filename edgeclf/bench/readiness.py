@@ -5,9 +5,8 @@ from importlib.util import find_spec
 
 from edgeclf.bench.agent import Agent
 from edgeclf.bench.gpu import backend_with_gpu, cuda_provider_starts, gpu_name
-from edgeclf.bench.places.arm_system import system_folder, what_is_missing
+from edgeclf.bench.places.arm_system import require_emulator, system_folder
 from edgeclf.bench.places.choice import is_this_machine
-from edgeclf.bench.places.qemu import find_qemu
 from edgeclf.runtime.backends import FORMATS, installed_library, missing_runtime
 from edgeclf.runtime.errors import EdgeclfError, install_line
 from edgeclf.support.profiles import DEFAULT_BOARD, find_profile, profile_files
@@ -59,8 +58,10 @@ def _board(name: str) -> Device:
     title = f"{profile.title}, {profile.core} at {profile.clock_ghz:g} GHz"
     if is_this_machine(name):
         return _local(name, title)
-    if (missing := what_is_missing()) or not (qemu := find_qemu()):
-        return Device(name, title, "missing the emulator", missing)
+    try:
+        qemu = require_emulator()
+    except EdgeclfError as error:
+        return Device(name, title, "missing the emulator", str(error))
     kind = "emulated, scores only" if qemu.why_no_counts else "emulated"
     state = f"ready, {kind}" if system_folder().is_dir() else f"{kind}, after a one-time download"
     return Device(name, title, state, qemu.why_no_counts)

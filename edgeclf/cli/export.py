@@ -41,8 +41,8 @@ def _preprocessing_findings(compiled: Preprocessing, task: TaskName) -> Iterator
     yield f"With {name} compiled in, the vocabulary has {after:,} entries instead of {before:,}."
     loss = f" The {TASKS[task].drop_name} is {check.drop}." if check.drop else ""
     yield (
-        f"On texts that gave it no words, {percent(compiled.same_ids)} get the same ids as with {name}, "
-        f"and {percent(check.agreement)} the same answer.{loss}"
+        f"On held-out texts, {percent(compiled.same_ids)} get the same ids as with {name}, "
+        f"and {percent(check.agreement)} get the same answer.{loss}"
     )
 
 
@@ -56,7 +56,7 @@ def _findings(report: ExportReport) -> Iterator[str]:
         yield from _preprocessing_findings(compiled, report.rule.task)
     elif report.same_ids_as_keras:
         texts = "those texts" if report.real_text else "synthetic texts"
-        yield f"On {texts}, the bundle's tokenizer gives the same ids as training's own."
+        yield f"On {texts}, the bundle's tokenizer gives the same ids as the one used in training."
     if scores := report.keras_scores:
         for name, value in main_measure(report.rule.task, scores).items():
             yield f"Keras's own {name} is {value}."

@@ -39,7 +39,7 @@ class PredictOptions(Options):
     backend: str | None = _runtime(
         None, "The format to run. Default: the fastest installed, other than c.", "|".join(ALL_FORMATS)
     )
-    threads: int = _runtime(1, "The most threads that classify the lines of a file.")
+    threads: int = _runtime(1, "The maximum number of threads that classify the lines of a file.")
 
 
 def run(options: PredictOptions) -> None:

@@ -37,7 +37,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """How the bundle's tokenizer compares with the steps of training, on texts that gave it no words."""
+    """How the bundle's tokenizer compares with the steps of training, on held-out texts."""
 
     function: str  # its name only
     words_before: int  # the entries of training's vocabulary

@@ -41,7 +41,7 @@ class Classifier:
         """Open a bundle with `backend`, or else with the first installed backend that its manifest lists.
 
         The backend "c" compiles and runs the bundle's code, so it is used only when you name it.
-        `threads` is the most threads that `predict_batch` uses. A quick model is faster on one, and gets one.
+        `threads` is the maximum number of threads for `predict_batch`, which uses one for a quick model.
         """
         bundle = Bundle(path)
         if backend is None:

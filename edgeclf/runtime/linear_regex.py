@@ -77,7 +77,7 @@ class LinearSubstitution:
         self._unsafe_runs = [compiled(item, flags, self._safe_length) for item, flags in repeats]
         self._always_safe = bool(self._safe_length) and not repeats
         self._required = [compiled(item, tree.state.flags) for item in tree if str(item[0]) in CHARACTERS]
-        # A rule such as [^a-z] matches at every word, and on ASCII, translating is tens of times as fast.
+        # A rule such as [^a-z] matches at every word, and on ASCII, translating is much faster.
         self._ascii_table: dict[int, str | None] | None = None
         if len(tree) == len(self._required) == 1 and len(replacement) <= 1:
             replaced = (self._pattern.sub(replacement, chr(code)) for code in range(128))

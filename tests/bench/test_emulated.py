@@ -31,8 +31,10 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def emulator():
-    if missing := arm_system.what_is_missing():
-        lacking(missing)
+    try:
+        arm_system.require_emulator()
+    except EdgeclfError as error:
+        lacking(str(error))
 
 
 def test_an_emulated_board_gives_the_same_labels_but_no_times(emulator, shipped, monkeypatch):

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from edgeclf.bench.agent import unpack_wheel
-from edgeclf.bench.places.qemu import find_qemu, run
+from edgeclf.bench.places.qemu import Qemu, find_qemu, run
 from edgeclf.bench.places.wheels import fetch_wheels, last_line
 from edgeclf.runtime.cache import cache_folder
 from edgeclf.runtime.errors import EdgeclfError
@@ -24,15 +24,17 @@ def system_folder() -> Path:
     return cache_folder() / "arm64"
 
 
-def what_is_missing() -> str | None:
-    """Return a message that says what this machine lacks to emulate a board, or None if it is ready."""
+def require_emulator() -> Qemu:
+    """Return the QEMU to use, or raise an error that says what this machine lacks to emulate a board."""
     if sys.platform != "linux":
-        return "Emulating a board needs Linux. Measure a real one with --host USER@BOARD."
+        raise EdgeclfError("Emulating a board needs Linux. Measure a real one with --host USER@BOARD.")
     if not system_folder().is_dir() and not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-        return f"Emulating a board needs a system with apt, to fetch its arm64 packages. {_OTHER_WAY}"
-    if not find_qemu():
-        return f"To emulate a board, run: sudo apt install qemu-user gcc\n{_OTHER_WAY}"
-    return None
+        raise EdgeclfError(
+            f"Emulating a board needs a system with apt, to fetch its arm64 packages. {_OTHER_WAY}"
+        )
+    if not (qemu := find_qemu()):
+        raise EdgeclfError(f"To emulate a board, run: sudo apt install qemu-user gcc\n{_OTHER_WAY}")
+    return qemu
 
 
 def ports_sources(uris: str) -> list[str]:

@@ -16,7 +16,6 @@ from pathlib import Path
 import edgeclf
 from edgeclf.bench.places import WORKER, Place, arm_system
 from edgeclf.bench.places.local import local_agent
-from edgeclf.bench.places.qemu import find_qemu
 from edgeclf.bench.places.wheels import last_line
 from edgeclf.runtime.c_compiler import cached_library, zig_compiler
 from edgeclf.runtime.errors import EdgeclfError, install_line
@@ -82,8 +81,7 @@ def _cross_compile(content: bytes, core: str) -> Path:
 @contextmanager
 def emulated_place(profile: Profile, progress: Progress) -> Iterator[Place]:
     """Yield a place whose workers run under QEMU as the board in `profile`."""
-    if (missing := arm_system.what_is_missing()) or not (qemu := find_qemu()):
-        raise EdgeclfError(missing)
+    qemu = arm_system.require_emulator()
     system = arm_system.install(progress)
     guest, no_counts = arm_system.guest_python(system), qemu.why_no_counts
     plugin = [] if no_counts else qemu.counting_options(["-L", system, guest, "-V"])

@@ -68,7 +68,7 @@ class Candidates:
         # A function that returns ids has no stems to show, so the shortest word of each id stands in.
         by_length = sorted(certain if trained.gives_ids else (), key=lambda word: (-len(word), word))
         self._stems = {trained.effect(word)[0]: word for word in by_length if len(trained.effect(word)) == 1}
-        self._stems |= {at: word for word, at in trained.index.items()}
+        self._stems |= trained.spelling
         self._stems.pop(UNKNOWN, None)
         endings = Endings({word: stem for word in certain if (stem := self._stem_of(word))})
         regular = (

@@ -28,7 +28,7 @@ _WRONG_WORD_SHARE = 0.01  # a missing cleaning rule that changes this share of a
 
 
 class Compiled(NamedTuple):
-    """The bundle's tokenizer, and the texts as it reads them when they gave it no words."""
+    """The bundle's tokenizer, and each text's token ids from the fold in which it was held out."""
 
     spec: TextSpec
     vocabulary: dict[str, int]

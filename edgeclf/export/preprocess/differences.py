@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from os.path import commonprefix
 
-from edgeclf.export.preprocess.splitting import Splitting, count_mismatches, word_splitter
+from edgeclf.export.preprocess.splitting import MARK, Splitting, count_mismatches, word_splitter
 from edgeclf.export.preprocess.trained import UNKNOWN, TrainedPipeline
 from edgeclf.runtime.cleaning import Cleaning, Replacement
 from edgeclf.runtime.errors import shortened
@@ -53,6 +53,7 @@ class Differences:
         self._splitting, self._trained, self._known = splitting, trained, known
         self._spec, self._texts = splitting.plain, list(known)[:_TRIED_TEXTS]
         self._keeps_unknown = self._spec.unknown_id is not None or self._spec.ngrams != (1,)
+        self._in_training = {text: self._kept(trained.indices(text)) for text in self._texts}
         self._found: dict[_Kind, Replacement] = {}
         at_first = left = self._mismatches(self._found)
         while left and len(self._found) < len(_KINDS):
@@ -100,7 +101,7 @@ class Differences:
             effects = (
                 self._effect(word, word in self._known[text] or _is_plain(word)) for word in split(text)
             )
-            total += count_mismatches(chain(*effects), self._kept(self._trained.indices(text)))
+            total += count_mismatches(chain(*effects), self._in_training[text])
         return total
 
     def examples(self) -> list[str]:
@@ -111,7 +112,7 @@ class Differences:
 
     def _example(self, text: str, words: list[str]) -> str | None:
         """Return a line with the words at which the ids start to differ, and what each side makes of them."""
-        theirs, known = self._kept(self._trained.indices(text)), self._known[text]
+        theirs, known = self._in_training[text], self._known[text]
         # If a rule is missing, show its effect, and not that of a word which more data could add.
         effects = [
             self._effect(word, word in known or bool(self._found and _is_plain(word))) for word in words
@@ -126,9 +127,8 @@ class Differences:
             ours[same][0] if same < len(ours) else len(words) - 1,
         )
         first = next((at for at in range(start, end) if self._effect(words[at], True)), max(end, 0))
-        spelling = {at: word for word, at in self._trained.index.items()} | {UNKNOWN: "[UNK]"}
         shown = [
-            [spelling.get(index, index) for index in indices[same : same + _SHOWN_WORDS]]
+            [self._trained.spelling.get(index, index) for index in indices[same : same + _SHOWN_WORDS]]
             for indices in ([index for _, index in ours], theirs)
         ]
         place = shortened(self._spec.word_separator.join(words[first : first + _SHOWN_WORDS]), 50)
@@ -148,7 +148,7 @@ class Differences:
         if not self._spec.has_spaced_words:
             return f"The model reads characters, so only [export.cleaning] can repeat what {name} does."
         if self._spec.longest_match:
-            return f"Longest match splits those texts in another way than {name}. More --data may help."
+            return f"Longest match splits those texts differently from {name}. More --data may help."
         return (
             "Words that the bundle lacks can come from more --data or from --word-list. If the result for "
             f"a word depends on what is around it, declare that part of {name} under [export.cleaning]."
@@ -156,7 +156,7 @@ class Differences:
 
 
 def _is_plain(word: str) -> bool:
-    return word.isascii() and word.rstrip(",").isalpha()
+    return word.isascii() and word.rstrip(MARK).isalpha()
 
 
 def _as_toml(rule: Replacement) -> str:

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from edgeclf.export.check.stems import needs_segmenter
-from edgeclf.export.preprocess.trained import UNKNOWN, TrainedPipeline
+from edgeclf.export.preprocess.trained import UNKNOWN, UNKNOWN_WORD, TrainedPipeline
 from edgeclf.runtime.text_spec import TextSpec
-
-_PLACEHOLDER = "[UNK]"  # an unknown word in a replacement, which so does not spell that word out
 
 Effects = dict[str, tuple[int, ...]]
 
@@ -49,7 +47,7 @@ def _with_ids_of_stems(
     order = sorted(
         vocabulary, key=lambda word: (vocabulary[word], word not in trained.index, len(word), word)
     )
-    spelling = {vocabulary[word]: word for word in reversed(order)} | {UNKNOWN: _PLACEHOLDER}
+    spelling = {vocabulary[word]: word for word in reversed(order)} | {UNKNOWN: UNKNOWN_WORD}
     rewrites = [
         (word, " ".join(map(spelling.__getitem__, ids)))
         for word, ids in several.items()
@@ -61,10 +59,9 @@ def _with_ids_of_stems(
 
 def _with_rewrites(spec: TextSpec, trained: TrainedPipeline, effects: Effects) -> TextSpec:
     """Replace each word before the n-grams are formed. An entry for each pair of forms would be too many."""
-    spelling = {at: word for word, at in trained.index.items()} | {UNKNOWN: _PLACEHOLDER}
     rewrites = []
     for word, effect in effects.items():
         unchanged = () if _is_too_short(spec, word) else (trained.index.get(word, UNKNOWN),)
         if effect != unchanged and (set(effect) != {UNKNOWN} or word in trained.index):
-            rewrites.append((word, " ".join(map(spelling.__getitem__, effect))))
+            rewrites.append((word, " ".join(map(trained.spelling.__getitem__, effect))))
     return replace(spec, rewrites=tuple(rewrites))

@@ -15,7 +15,7 @@ from edgeclf.runtime.tokenizer import Tokenizer
 _TEXTS = 150  # the most on which two ways of splitting are compared
 _MIN_GAIN = 0.002  # a way that needs more entries must put this share of all words right
 _SEGMENTED = 1.2  # a function is a segmenter if it finds this many times as many words as there are
-_MARK = ","  # stands for any punctuation after a word
+MARK = ","  # stands for any punctuation after a word
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Splitting:
             return spec
         cleaning = spec.cleaning or Cleaning()
         cleaning = replace(cleaning, replace=(*cleaning.replace, self.marking))
-        return replace(spec, cleaning=cleaning, filters=spec.filters.replace(_MARK, ""))
+        return replace(spec, cleaning=cleaning, filters=spec.filters.replace(MARK, ""))
 
     def spellings(self, words: Iterable[str]) -> set[str]:
         found = set(words)
         if self.is_cased:
             found |= {each for word in found for each in (word.lower(), word.capitalize(), word.upper())}
-        return found | {word + _MARK for word in ("", *found)} if self.marking else found
+        return found | {word + MARK for word in ("", *found)} if self.marking else found
 
 
 def single_words(spec: TextSpec) -> TextSpec:
@@ -88,10 +88,10 @@ def choose_splitting(spec: TextSpec, trained: TrainedPipeline, texts: Sequence[s
 
 def _marking(spec: TextSpec) -> Replacement | None:
     """Return a rule that keeps the trace of filtered punctuation, which may keep a stemmer from a word."""
-    if _MARK not in spec.filters or (spec.cleaning and spec.cleaning.stop_words):
+    if MARK not in spec.filters or (spec.cleaning and spec.cleaning.stop_words):
         return None
     punctuation = re.escape("".join(each for each in spec.filters if not each.isspace()))
-    return read_cleaning({"replace": [[f"[{punctuation}]+", f"{_MARK} "]]}).replace[0]
+    return read_cleaning({"replace": [[f"[{punctuation}]+", f"{MARK} "]]}).replace[0]
 
 
 def _with_known_punctuation(spec: TextSpec, trained: TrainedPipeline) -> TextSpec:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from edgeclf.runtime.errors import EdgeclfError, shortened
 from edgeclf.runtime.tokenizer import Tokenizer
 
 UNKNOWN = -1  # the index of a word that the model does not know
+UNKNOWN_WORD = "[UNK]"  # stands for such a word, so that the bundle need not spell it out
 _PROBED_TEXTS = 20
 _NONSENSE = ("qzxjvk", "xkqzwj", "jvqxzk", "wqkzxv")
 
@@ -48,6 +50,11 @@ class TrainedPipeline:
             self.index, spec = {word: at for at, word in enumerate(words)}, replace(spec, ngrams=(1,))
         self._split, self._dropped = Tokenizer(spec, {}).words, frozenset(spec.dropped)
         self._effects: dict[str, tuple[int, ...]] = {}
+
+    @cached_property
+    def spelling(self) -> dict[int, str]:
+        """The word of each index."""
+        return {at: word for word, at in self.index.items()} | {UNKNOWN: UNKNOWN_WORD}
 
     def _with_reserved_ids(self, tokenizer: ImportedTokenizer, model: KerasModel) -> ImportedTokenizer:
         """Return the tokenizer with the start id and the out-of-vocabulary id that the function uses."""

@@ -9,6 +9,8 @@ from edgeclf.importers.models.weight_files import count_stored_values
 from edgeclf.importers.user_code import explained_failure, import_object
 from edgeclf.runtime.errors import EdgeclfError
 
+SAME_LAYERS = "Make that function build the same layers as training did."
+
 
 def call_builder(reference: Path) -> Any:
     """Return the untrained model of the function that FILE.py:FUNCTION names."""
@@ -29,10 +31,10 @@ def call_builder(reference: Path) -> Any:
 
 
 def check_all_weights_used(reference: Path, model: Any, weights: Path) -> None:
-    """Raise if the file has weights that the model lacks. Keras would load the others without a word."""
+    """Raise if the file has weights that the model lacks. Keras would load the others silently."""
     own = sum(math.prod(weight.shape) for weight in model.weights if getattr(weight, "shape", None))
     if not layers_of(model, "TextVectorization") and (stored := count_stored_values(weights)) > own:
         raise EdgeclfError(
             f"{weights} holds {stored:,} weights, but the model of {reference} has only {own:,}. "
-            "Make that function build the same layers as training did."
+            + SAME_LAYERS
         )

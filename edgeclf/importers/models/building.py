@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeclf.importers.frameworks import as_keras, framework_of, is_a, keras, keras2, layers_of, tf
-from edgeclf.importers.models.builder import call_builder, check_all_weights_used
+from edgeclf.importers.models.builder import SAME_LAYERS, call_builder, check_all_weights_used
 from edgeclf.importers.models.custom_objects import drop_unaccepted_settings, resolve
 from edgeclf.importers.models.description import MODEL_CLASSES, ModelDescription
 from edgeclf.importers.models.masks import masks_as_in
@@ -26,7 +26,6 @@ from edgeclf.support.processes import silenced
 
 _ATTENTION_MASKS = (2, 10)  # from this version on, MultiHeadAttention uses the mask of its inputs
 _TF_ACTIVATIONS = ("leaky_relu", "relu6", "silu")
-_SAME_LAYERS = "Make that function build the same layers as training did."
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def _from_builder(saved: ModelDescription) -> Built:
     """Build the model with the user's function, which may choose tf-keras itself."""
     model = call_builder(saved.path)
     assert saved.weights
-    with reported_as(f"{saved.weights} does not fit the model of {saved.path}", _SAME_LAYERS):
+    with reported_as(f"{saved.weights} does not fit the model of {saved.path}", SAME_LAYERS):
         _load_weights(model, saved)
     if not checkpoint_prefix(saved.weights):
         check_all_weights_used(saved.path, model, saved.weights)

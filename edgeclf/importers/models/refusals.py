@@ -22,7 +22,10 @@ def check_layers(name: str, model: Any) -> None:
     layers = layers_of(model, "Layer")
     flags = [*layers, *(getattr(model, "inputs", None) or ())]
     if any(getattr(each, "ragged", False) or getattr(each, "_ragged", False) for each in flags):
-        raise ragged_ids(name)
+        raise EdgeclfError(
+            f"{name} uses ragged ids, so padding to a fixed length would change its scores. "
+            "Retrain it on padded ids with ragged=False, and with mask_zero=True to ignore the padding."
+        )
     if stateful := [layer.name for layer in layers_of(model, "RNN") if layer.stateful]:
         raise EdgeclfError(
             f"Layer {stateful[0]!r} in {name} is stateful, but each text must be classified independently. "
@@ -41,13 +44,6 @@ def check_layers(name: str, model: Any) -> None:
             f"{name} has NaN or infinite weights, so its training diverged. "
             "Retrain it with a lower learning rate."
         )
-
-
-def ragged_ids(name: object) -> EdgeclfError:
-    return EdgeclfError(
-        f"{name} uses ragged ids, so padding to a fixed length would change its scores. "
-        "Retrain it on padded ids with ragged=False, and with mask_zero=True to ignore the padding."
-    )
 
 
 def _in_training(name: str, layer: Any) -> EdgeclfError:

@@ -90,7 +90,7 @@ class OnnxOps(Ops[Value]):
         if kind == "max" and x in self._increasing:
             source, finish = self._increasing[x]
             return finish(self.reduce(kind, source))
-        if kind == "max" and x.rank == 3:  # this is three times as fast as ReduceMax
+        if kind == "max" and x.rank == 3:  # this is up to three times as fast as ReduceMax
             by_channel = self.graph.add("Transpose", x, perm=[0, 2, 1])
             return self.graph.squeeze(self.graph.add("GlobalMaxPool", by_channel), 2)
         if kind == "sum":
