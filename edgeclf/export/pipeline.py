@@ -160,7 +160,8 @@ def _route(options: ExportOptions, resolved: ResolvedModel) -> Route:
     if model.unsupported_reason:
         return GeneralRoute(*shared, model, options.quantize)
     route_class = FullIntegerRoute if options.quantize is QuantizationMode.INT8_FULL else FastRoute
-    return route_class(*shared, fold(Network(model.layers, spec.length, spec.padding)))
+    padding_share = float((reference.ids == 0).mean())
+    return route_class(*shared, fold(Network(model.layers, spec.length, spec.padding, padding_share)))
 
 
 def _remaining_limits(limits: Limits, resolved: ResolvedModel) -> Limits:

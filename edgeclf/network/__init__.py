@@ -16,6 +16,7 @@ class Network:
     layers: tuple[Layer, ...]
     length: int
     padding: Literal["pre", "post"] = "pre"  # the side to optimize for; results are right for either
+    padding_share: float = 0.5  # of the ids of a typical text; it decides where skipping the padding pays
     # Lossy, set by --slim: a recurrent layer that skips padding treats this many ids on that side as padding.
     ignored_ids: int = 0
 
@@ -39,6 +40,10 @@ class Network:
     def readers(self, layer: Layer) -> list[Layer]:
         """Return the layers that have `layer` as an input."""
         return [reader for reader in self.layers if layer.name in reader.inputs]
+
+    def feeds_recurrent(self, layer: Layer) -> bool:
+        """Return whether a recurrent layer comes anywhere after `layer`."""
+        return any(isinstance(each, Recurrent) or self.feeds_recurrent(each) for each in self.readers(layer))
 
     def weighted_rows(self, layer: Layer) -> Embedding | None:
         """Return the embedding that `layer` sums as a bag of words, unless each repeat simply counts once."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edgeclf.network import Network, cells
 from edgeclf.network.layers import Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 
@@ -107,6 +107,13 @@ class NumpyOps(Ops[Any]):
 
     def batch_min(self, x: Array) -> Array:
         return np.full_like(x, x.min())
+
+    def reduce_rest(
+        self, kind: Literal["sum", "max"], steps: LazySequence[Any], skipped: SkippedSteps[Any]
+    ) -> Any:
+        count = int(skipped.count[0])
+        window = steps.window(self, 0 if skipped.at_end else count, steps.count - count)
+        return self.reduce(kind, steps.compute(self, window))
 
     def if_less(self, x: Array, limit: int, source: Array, then: Compute[Any], default: Array) -> Array:
         return self.where(x[:, None] < limit, then(self, source), default)

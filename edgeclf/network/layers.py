@@ -153,11 +153,22 @@ class Block:
     constant: "Array | None" = None
 
 
+@dataclass(frozen=True, eq=False)
+class PaddingStates:
+    """Precomputed states of a layer on padding, which let it start near the first real token."""
+
+    entries: Array  # for each padding length, the row of `states` to start from
+    spacing: int  # time steps between two stored states
+    # A table each for a recurrent layer's hidden state and cell state, or one for an aggregation's total.
+    states: tuple[Array, ...]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Aggregation(Layer):
     """A layer that reduces a whole sequence to a vector, and can do so one block of steps at a time."""
 
     blocks: tuple[Block, ...] = ()
+    padding_states: PaddingStates | None = None  # set if the blocks run in a loop, and not as branches
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -181,15 +192,6 @@ class FlatDense(Linear, Aggregation):
 class Flatten(Layer):
     def output_shape(self, x: Shape, *others: Shape) -> Shape:
         return Shape(None, (x.steps or 1) * x.channels)
-
-
-@dataclass(frozen=True, eq=False)
-class PaddingStates:
-    """Precomputed states of a recurrent layer on padding, which let it start near the first real token."""
-
-    entries: Array  # for each padding length, the row of `states` to start from
-    spacing: int  # time steps between two stored states
-    states: tuple[Array, ...]  # one table for the hidden state and, for an LSTM, one for the cell state
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,7 +10,7 @@ from edgeclf.network import Network, bags, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block, Layer
 from edgeclf.network.masking import Mask
-from edgeclf.network.ops import Compute, LazySequence, Ops, StepRange, T
+from edgeclf.network.ops import Compute, LazySequence, Ops, SkippedSteps, StepRange, T
 
 _LOWEST = np.array(np.finfo(np.float32).min, np.float32)
 _ZERO = np.array(0, np.float32)
@@ -105,13 +105,10 @@ class Lowering(Generic[T]):
         relu = layer.activation == "relu"
 
         def compute(ops: Ops[T], window: T) -> T:
-            if layer.kernel is None:
-                products = ops.split(padded.compute(ops, window), layer.size, len(layer.bias))
-                taps = [ops.taps(product, layer)[tap] for tap, product in enumerate(products)]
-                total = ops.binary("add", ops.combine("add", taps), layer.bias)
-                return activate(ops, layer.activation, total)
             if on_ids and isinstance(producer, layers.Embedding):
                 result = ops.lookup_conv(producer.table, window, layer.kernel, layer, relu)
+            elif layer.kernel is None:
+                result = ops.sum_taps(padded.compute(ops, window), layer, relu)
             else:
                 result = ops.conv(padded.compute(ops, window), layer.kernel, layer, relu)
             return result if relu else activate(ops, layer.activation, result)
@@ -140,8 +137,10 @@ class Lowering(Generic[T]):
         return ops.recur(layer, x, StepRange(skipped, [ops.gather(table, entry) for table in stored.states]))
 
     def aggregate(self, layer: layers.Aggregation, x: LazySequence[T]) -> T:
-        """Combine the layer's blocks of time steps, with one branch per block that may be all padding."""
-        ops = self.ops
+        """Reduce the sequence to a vector, and skip the blocks of time steps that are all padding."""
+        ops, is_post = self.ops, self.network.padding == "post"
+        if isinstance(layer, layers.GlobalPool) and layer.padding_states:
+            return self._pool_after_padding(layer, x, layer.padding_states)
         contributions = []
         for block in layer.blocks or [Block(0, x.count)]:
             compute = partial(block_contribution, layer, x, block)
@@ -149,11 +148,24 @@ class Lowering(Generic[T]):
             if block.min_padding is None or block.constant is None:
                 contributions.append(compute(ops, window))
             else:
-                padding = self.padding_length(at_end=self.network.padding == "post")
+                padding = self.padding_length(at_end=is_post)
                 contributions.append(ops.if_less(padding, block.min_padding, window, compute, block.constant))
-        is_max = isinstance(layer, layers.GlobalPool) and layer.kind == "max"
-        total = ops.combine("max" if is_max else "add", contributions)
+        total = ops.combine("add", contributions)
         return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
+
+    def _pool_after_padding(
+        self, layer: layers.GlobalPool, x: LazySequence[T], stored: layers.PaddingStates
+    ) -> T:
+        ops, is_post = self.ops, self.network.padding == "post"
+        padding = ops.batch_min(self.padding_length(at_end=is_post))
+        skipped = SkippedSteps(ops.gather(stored.entries * stored.spacing, padding), stored.spacing, is_post)
+        rest = ops.reduce_rest("max" if layer.kind == "max" else "sum", x, skipped)
+        if layer.kind == "mean":
+            rest = ops.binary("mul", rest, np.array(1 / x.count, np.float32))
+        # A maximum over padding soon stops changing, so equal totals are stored once.
+        totals, rows = np.unique(stored.states[0], axis=0, return_inverse=True)
+        on_padding = ops.gather(totals, ops.gather(rows.ravel()[stored.entries].astype(np.int32), padding))
+        return ops.binary("max" if layer.kind == "max" else "add", rest, on_padding)
 
 
 def block_contribution(

@@ -31,6 +31,11 @@ class LazySequence(Generic[T]):
     width: int = 1
     convolutions: int = 0  # how many of them `compute` applies, one after the other
 
+    @property
+    def overlap(self) -> int:
+        """How many of the following steps start within the positions that one step reads."""
+        return (self.width - self.stride) // self.stride
+
     def span(self, count: int) -> int:
         """Return how many positions of `source` are read by `count` consecutive steps."""
         return (count - 1) * self.stride + self.width
@@ -43,6 +48,15 @@ class LazySequence(Generic[T]):
     def materialize(self, ops: "Ops[T]") -> T:
         """Compute the whole sequence."""
         return self.compute(ops, self.window(ops, 0, self.count))
+
+
+@dataclass(frozen=True)
+class SkippedSteps(Generic[T]):
+    """The time steps at one end of a sequence that a reduction leaves out. At least one step remains."""
+
+    count: T  # [batch], equal in all rows
+    spacing: int  # `count` is a multiple of this
+    at_end: bool
 
 
 @dataclass(frozen=True)
@@ -145,6 +159,10 @@ class Ops(ABC, Generic[T]):
         """
 
     @abstractmethod
+    def reduce_rest(self, kind: Literal["sum", "max"], steps: LazySequence[T], skipped: SkippedSteps[T]) -> T:
+        """Reduce over the time steps that are not skipped, and compute only those."""
+
+    @abstractmethod
     def if_less(self, x: T, limit: int, source: T, then: Compute[T], default: Array) -> T:
         """Return `then(source)` for the rows where `x < limit`, and the vector `default` for the others."""
 
@@ -161,6 +179,13 @@ class Ops(ABC, Generic[T]):
         """Apply the convolution to an input that is already padded."""
         return self.affine(self.concat(self.taps(x, layer), -1), kernel, layer.bias, relu)
 
+    def sum_taps(self, products: T, layer: Conv, relu: bool) -> T:
+        """Finish a convolution from each time step's products with every kernel position, side by side."""
+        parts = self.split(products, layer.size, len(layer.bias))
+        total = self.combine("add", [self.taps(part, layer)[tap] for tap, part in enumerate(parts)])
+        total = self.binary("add", total, layer.bias)
+        return self.unary("relu", total) if relu else total
+
     def repeats(self, ids: T, id_count: int) -> T:
         """Return how often each position's id occurs in its row, or 0 for padding, as `[batch, steps, 1]`."""
         return self.gather_steps(self.histogram(ids, id_count), ids)
@@ -173,9 +198,10 @@ class Ops(ABC, Generic[T]):
         """Return the sum of the embeddings of `ids`, each multiplied by its entry in `weights`."""
         return self.reduce("sum", self.binary("mul", self.lookup(table, ids), weights))
 
-    def lookup_conv(self, table: Weight, ids: T, kernel: Weight, layer: Conv, relu: bool) -> T:
+    def lookup_conv(self, table: Weight, ids: T, kernel: Weight | None, layer: Conv, relu: bool) -> T:
         """Apply an embedding lookup and then a convolution. Each writer has a faster, fused form."""
-        return self.conv(self.lookup(table, ids), kernel, layer, relu)
+        rows = self.lookup(table, ids)
+        return self.conv(rows, kernel, layer, relu) if kernel else self.sum_taps(rows, layer, relu)
 
     def combine(self, kind: Binary, parts: Sequence[T]) -> T:
         """Reduce `parts` from left to right with a binary operator."""

@@ -37,3 +37,8 @@ class Weight:
 
     def transposed(self) -> "Weight":
         return replace(self, stored=self.stored.T, scale=None if self.scale is None else self.scale.T)
+
+    def side_by_side(self, parts: int) -> "Weight":
+        """Cut the rows into equal parts, such as a kernel's positions, and put the parts side by side."""
+        scale = self.scale if self.scale is None or self.scale.size == 1 else np.tile(self.scale, parts)
+        return replace(self, stored=np.hstack(np.split(self.stored, parts)), scale=scale)

@@ -14,6 +14,8 @@ from edgeclf.runtime.arrays import Array
 # A bag of words stays a matrix product if it has fewer vocabulary entries per input position, or fewer
 # weights, than these. That measures faster than summing embedding rows.
 _VOCABULARY_PER_POSITION, _LARGE_BAG = 8, 1_000_000
+# A convolution that is folded into the table multiplies nothing, which is worth a slightly larger file.
+_GROWTH_FOR_CONVOLUTIONS = 1.25
 _KNOWN_LAYERS = (
     *(layers.Embedding, layers.Bag, layers.Pointwise, layers.Conv, layers.Pool, layers.GlobalPool),
     *(layers.Flatten, layers.FlatDense, layers.Recurrent, layers.Merge, layers.Reverse),
@@ -103,16 +105,18 @@ def _next_linear(network: Network, reader: Layer) -> tuple[layers.Linear, Array]
     if not isinstance(reader, layers.Dense | layers.Conv | layers.Recurrent) or reader.kernel is None:
         return None
     taps = reader.size if isinstance(reader, layers.Conv) else 1
-    return reader, np.hstack(np.split(reader.kernel.values, taps))
+    return reader, reader.kernel.side_by_side(taps).values
 
 
 def _fold_embedding(network: Network, layer: Layer) -> Network | None:
-    """Multiply an embedding table into the matrices that read it, if the table does not grow."""
+    """Multiply an embedding table into the matrices that read it, if the table stays about as small."""
     if not isinstance(layer, layers.Embedding):
         return None
     readers = network.readers(layer)
     found = [pair for reader in readers if (pair := _next_linear(network, reader))]
-    if len(found) < len(readers) or sum(matrix.shape[1] for _, matrix in found) > layer.table.shape[1]:
+    growth = _GROWTH_FOR_CONVOLUTIONS if all(isinstance(each, layers.Conv) for each in readers) else 1
+    columns = sum(matrix.shape[1] for _, matrix in found)
+    if len(found) < len(readers) or columns > growth * layer.table.shape[1]:
         return None
     tables = []
     for reader, (linear, matrix) in zip(readers, found, strict=True):

@@ -5,7 +5,6 @@ stored constants; see network/masking.py.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,18 +13,14 @@ import numpy as np
 
 from edgeclf.network import Network, layers
 from edgeclf.network.evaluate import NumpyOps
-from edgeclf.network.layers import Block, Layer
+from edgeclf.network.layers import Block
 from edgeclf.network.lowering import Lowering, block_contribution
 from edgeclf.network.ops import LazySequence, StepRange
+from edgeclf.optimize.block_sizes import BlockSteps, branch_bounds, loop_block_steps
 from edgeclf.runtime.arrays import Array
 
 _SPACING = 8  # time steps between stored states
 _MAX_STATES = 128
-# In weights read once. A branch costs about a tenth of this, which limits the slowdown on a full-length text.
-_WORK_PER_BLOCK = 1_000_000
-_MAX_BLOCKS = 8
-_CONV_DISCOUNT = 4  # a convolution reuses its weights, so its products are this much cheaper
-_LOOKUP_COST = 24  # the cost of looking up, scaling and summing one entry of an embedding table
 # `_receptive_fields` handles each of these.
 _KNOWN_LAYERS = (
     *(layers.Embedding, layers.Pointwise, layers.Conv, layers.Pool, layers.Reverse, layers.Recurrent),
@@ -47,11 +42,10 @@ class _ReceptiveField(NamedTuple):
         return np.maximum.accumulate(length - self.first[::-1] if at_end else self.last + 1)
 
 
-def skip_padding(network: Network, block_steps: Callable[[LazySequence[Any]], int] | None = None) -> Network:
+def skip_padding(network: Network, block_steps: BlockSteps = loop_block_steps) -> Network:
     """Return the network with the stored states and constant blocks that let it skip padding.
 
-    By default, only an expensive layer is split, into a few blocks. A writer that loops over blocks passes
-    `block_steps`, which returns their size for a layer's input.
+    `block_steps` chooses which aggregations loop over blocks of time steps, and the size of those blocks.
     """
     network.check_layers("skip_padding", _KNOWN_LAYERS)
     on_padding = Lowering[Any](network, NumpyOps(), np.zeros((1, network.length), np.int32))
@@ -66,12 +60,15 @@ def skip_padding(network: Network, block_steps: Callable[[LazySequence[Any]], in
             states = _padding_states(network, layer, steps, needed)
             network = network.swap(layer, replace(layer, padding_states=states))
         elif isinstance(layer, layers.Aggregation) and not getattr(layer, "masked", False):
-            if block_steps:
-                bounds = [*range(0, steps.count, block_steps(steps)), steps.count]
-            else:
-                bounds = _few_bounds(on_padding.network, layer, steps.count)
-            blocks = _blocks(network, layer, steps, needed, bounds)
-            network = network.swap(layer, replace(layer, blocks=blocks))
+            if size := block_steps(on_padding.network, layer, steps):
+                blocks = _blocks(network, layer, steps, needed, [*range(0, steps.count, size), steps.count])
+                totals = _padding_totals(network, layer, blocks)
+                network = network.swap(layer, replace(layer, blocks=blocks, padding_states=totals))
+            elif isinstance(layer, layers.FlatDense):
+                bounds = branch_bounds(on_padding.network, layer, steps.count)
+                network = network.swap(
+                    layer, replace(layer, blocks=_blocks(network, layer, steps, needed, bounds))
+                )
     return network
 
 
@@ -112,7 +109,9 @@ def _receptive_fields(network: Network) -> dict[str, _ReceptiveField]:
 def _can_skip(network: Network, layer: layers.Recurrent) -> bool:
     """Return whether the layer sees the padding first, and nothing needs its outputs on that padding."""
     padding_first = layer.backward == (network.padding == "post")
-    readers_skip = all(getattr(reader, "padding_states", None) for reader in network.readers(layer))
+    readers_skip = all(
+        isinstance(each, layers.Recurrent) and each.padding_states for each in network.readers(layer)
+    )
     return padding_first and not layer.masked and (readers_skip or not layer.sequences)
 
 
@@ -132,24 +131,6 @@ def _padding_states(
     return layers.PaddingStates(entries, spacing, tuple(stored.swapaxes(0, 1)))
 
 
-def _work(layer: Layer, network: Network) -> float:
-    """Return the cost of a layer, and of the layers before it that are skipped together with it."""
-    own = float(sum(weight.stored.size for weight in layer.weights().values()))
-    if steps := network.shapes[layer.name].steps:
-        own *= steps / _CONV_DISCOUNT
-    producer = network[layer.inputs[0]]
-    if isinstance(producer, layers.Embedding) and isinstance(layer, layers.GlobalPool):
-        return _LOOKUP_COST * network.length * producer.table.shape[1]
-    lazy = isinstance(producer, layers.Window | layers.Pointwise)
-    return own + (_work(producer, network) if lazy and len(network.readers(producer)) == 1 else 0)
-
-
-def _few_bounds(network: Network, layer: layers.Aggregation, steps: int) -> list[int]:
-    """Return the bounds of as many blocks as are worth a branch each, or none for a cheap layer."""
-    count = int(min(_work(layer, network) // _WORK_PER_BLOCK, _MAX_BLOCKS, steps))
-    return np.linspace(0, steps, count + 1).astype(int).tolist() if count > 1 else []
-
-
 def _blocks(
     network: Network, layer: layers.Aggregation, steps: LazySequence[Any], needed: Array, bounds: list[int]
 ) -> tuple[Block, ...]:
@@ -163,3 +144,21 @@ def _blocks(
             block = replace(block, min_padding=int(needed[far - 1]), constant=constant)
         blocks.append(block)
     return tuple(blocks)
+
+
+def _padding_totals(
+    network: Network, layer: layers.Aggregation, blocks: tuple[Block, ...]
+) -> layers.PaddingStates:
+    """Return, for each number of skipped blocks, what they and any bias add up to."""
+    skippable = [block for block in blocks[:-1] if block.min_padding is not None]
+    is_max = isinstance(layer, layers.GlobalPool) and layer.kind == "max"
+    nothing = np.full(network.shapes[layer.name].channels, np.finfo(np.float32).min if is_max else 0)
+    parts = np.array([nothing, *(block.constant for block in skippable)], np.float64)
+    if isinstance(layer, layers.FlatDense):
+        # The constant of the sequence's first block includes the bias, but a loop never adds it.
+        parts[0] += layer.bias
+        parts[[False, *(block.first == 0 for block in skippable)]] -= layer.bias
+    totals = (np.maximum if is_max else np.add).accumulate(parts).astype(np.float32)
+    needed = [block.min_padding or 0 for block in skippable]
+    entries = np.searchsorted(needed, np.arange(network.length), side="right").astype(np.int32)
+    return layers.PaddingStates(entries, blocks[0].count, (totals,))

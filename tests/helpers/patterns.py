@@ -113,6 +113,15 @@ PATTERNS = {
     "conv, strided": lambda: classifier(Conv(40, 3, 2, activation="relu"), Flatten(), mask=True, length=17),
     "conv, causal": lambda: classifier(Conv(7, 3, padding="causal", dilation_rate=2), Largest()),
     "conv, folded table": lambda: classifier(Conv(2, 4, 3, "same", activation="tanh"), Mean(), columns=8),
+    "conv, largest": lambda: classifier(Conv(8, 5, activation="relu"), Largest(), length=38),
+    "conv, mean": lambda: classifier(Conv(8, 4, padding="same", activation="relu"), Mean(), length=29),
+    "conv, few windows": lambda: classifier(Conv(8, 5), Largest(), length=7),
+    "conv, strided and pooled": lambda: classifier(
+        Conv(8, 3, 2, activation="relu"), layers.MaxPooling1D(3), Conv(5, 2), Largest(), length=70
+    ),
+    "conv, table that grows": lambda: classifier(
+        Conv(3, 3, dilation_rate=2, activation="relu"), Largest(), columns=8
+    ),
     "conv stack": lambda: classifier(
         Conv(8, 4, activation="relu"),
         layers.AveragePooling1D(3, 2, "same"),

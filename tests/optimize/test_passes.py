@@ -1,9 +1,16 @@
 """Tests that the rewrites are applied. writers/test_parity.py checks that they change no score."""
 
+from dataclasses import replace
+
+import pytest
+
 from edgeclf.importers.models.keras_model import load_keras_model
 from edgeclf.network import Network
 from edgeclf.optimize.fold import fold
 from edgeclf.optimize.skip_padding import skip_padding
+from edgeclf.runtime.backends import FORMATS
+from edgeclf.support.profiles import find_target
+from edgeclf.writers import load_format
 from tests.helpers.models import classifier, layers, save
 
 
@@ -38,3 +45,39 @@ def test_a_large_flatten_and_dense_skips_blocks_of_padding(tmp_path):
 def test_a_bag_of_words_becomes_one_narrow_table(tmp_path):
     folded = network(tmp_path, layers.GlobalAveragePooling1D(), columns=10)
     assert [weight.shape for *_, weight in folded.weights()] == [(60, 3)]
+
+
+def pooled_conv(tmp_path, padding_share, columns=64, filters=128):
+    body = layers.Conv1D(filters, 5, name="conv"), layers.GlobalMaxPooling1D(name="pool")
+    return replace(network(tmp_path, *body, length=100, columns=columns), padding_share=padding_share)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_global_pooling_skips_padding_only_if_typical_texts_have_enough(tmp_path, format):
+    prepare = load_format(format).prepare
+    assert prepare(pooled_conv(tmp_path, 0.05))["pool"].padding_states is None
+    assert prepare(pooled_conv(tmp_path, 0.8, columns=8, filters=8))["pool"].padding_states is None
+    stored = prepare(pooled_conv(tmp_path, 0.8))["pool"].padding_states
+    # A window has five ids, so 84 ids of padding fill 80 windows.
+    assert (stored.entries[[0, 84]] * stored.spacing).tolist() == [0, 80]
+
+
+def test_a_sequence_of_states_is_computed_in_full_for_global_pooling(tmp_path):
+    body = (
+        layers.LSTM(64, return_sequences=True, name="lstm"),
+        layers.Conv1D(256, 5),
+        layers.GlobalMaxPooling1D(name="pool"),
+    )
+    skipping = skip_padding(network(tmp_path, *body, length=100))
+    assert skipping["pool"].padding_states and skipping["lstm"].padding_states is None
+
+
+@pytest.mark.parametrize(("filters", "columns"), [(16, 80), (17, 64)])
+def test_a_table_may_grow_by_a_quarter_to_absorb_a_convolution(tmp_path, filters, columns):
+    assert pooled_conv(tmp_path, 0.5, filters=filters).layers[0].table.shape[1] == columns
+
+
+def test_onnx_is_the_faster_file_where_it_looks_up_a_large_convolution(tmp_path):
+    is_fastest, target = load_format("onnx").is_fastest, find_target("any")
+    assert is_fastest(pooled_conv(tmp_path, 0.1), target)
+    assert not is_fastest(pooled_conv(tmp_path, 0.9), target)

@@ -9,13 +9,15 @@ from ai_edge_litert import schema_py_generated as schema
 
 from edgeclf.network import bags
 from edgeclf.network.evaluate import evaluate
-from edgeclf.optimize import skip_padding
+from edgeclf.optimize import block_sizes
 from edgeclf.optimize.quantize.plans import quantize
 from edgeclf.optimize.quantize.rounding import WeightEncoding
 from edgeclf.runtime.backends import FORMATS, open_backend
 from edgeclf.support.profiles import find_target
 from edgeclf.writers import load_format
+from edgeclf.writers.onnx import block_sizes as onnx_blocks
 from edgeclf.writers.onnx import int8_plan as onnx_plan
+from edgeclf.writers.onnx import integer_conv as onnx_conv
 from edgeclf.writers.onnx import ops as onnx_ops
 from edgeclf.writers.tflite import int8_plan as tflite_plan
 from edgeclf.writers.tflite import recurrence as tflite_loop
@@ -45,7 +47,11 @@ def variants(case, format):
                 if name != "int8":
                     patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
                     patch.setattr(tflite_loop, "_SEGMENT", 16)
-                    patch.setattr(skip_padding, "_WORK_PER_BLOCK", 100)
+                    patch.setattr(block_sizes, "_WORK_PER_BRANCH", 100)
+                    patch.setattr(block_sizes, "_TILE_STEPS", 3)
+                    patch.setattr(block_sizes, "_ITERATION_COST", 0)
+                    patch.setattr(block_sizes, "_LOOP_COST", 0)
+                    patch.setattr(onnx_blocks, "_SLICE_COST", 0)
                     patch.setattr(bags, "_SHORTEST_PREFIX", 5)
                 if name.startswith("integer"):
                     patch.setattr(plans, "LARGE_MATRIX", 0)
@@ -53,6 +59,8 @@ def variants(case, format):
                     patch.setattr(onnx_plan, "_LARGE_LOOKUP_CONV", 0)
                     patch.setattr(onnx_plan, "_MANY_FILTERS", 0)
                     patch.setattr(tflite_weights, "_PARTED_INPUTS", 0 if padding == "pre" else 2048)
+                    if padding == "post":
+                        patch.setattr(onnx_conv, "_MAX_PRODUCT_BYTES", 0)
                 if name.endswith("uneven"):
                     patch.setattr(plans, "has_even_channels", lambda *_, **__: False)
                 plan = plans.int8_plan(network, find_target("cpu"))

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from edgeclf.network import bags, layers
+from edgeclf.network import Network, bags, layers
 from edgeclf.network.activations import activate
 from edgeclf.network.layers import Block
 from edgeclf.network.lowering import Lowering, block_contribution
 from edgeclf.network.ops import Binary, LazySequence
-from edgeclf.runtime.arrays import Array
 from edgeclf.writers.c.ops import COps
 from edgeclf.writers.c.products import Product
 from edgeclf.writers.c.program import padded
@@ -18,9 +15,9 @@ from edgeclf.writers.c.tensors import Tensor, allocate_like, assign, consecutive
 _TILE_ROWS, _MAX_BLOCKS, _BLOCK_PER_OVERLAP = 4, 128, 3
 
 
-def block_steps(steps: LazySequence[Any]) -> int:
+def block_steps(network: Network, layer: layers.Aggregation, steps: LazySequence[Any]) -> int:
     """Return the time steps per block. Small blocks need little memory, and skip padding more closely."""
-    overlap = (steps.width - steps.stride) // steps.stride
+    overlap = steps.overlap
     if steps.convolutions > 1:  # each block computes the earlier convolutions again on its overlap
         overlap *= _BLOCK_PER_OVERLAP
     return min(padded(max(overlap, steps.count // _MAX_BLOCKS, 1), _TILE_ROWS), steps.count)
@@ -40,13 +37,12 @@ class StreamingLowering(Lowering[Tensor]):
         kind: Binary = "max" if isinstance(layer, layers.GlobalPool) and layer.kind == "max" else "add"
         source, size = outside_loop(program, x.source), layer.blocks[0].count
         even = [block for block in layer.blocks if block.count == size]
-        skippable = [block for block in even if block.min_padding is not None]
+        stored = layer.padding_states
+        assert stored
         skipped = filled("0", None, is_integer=True)
-        if skippable:
-            needed = [block.min_padding or 0 for block in skippable]
-            by_padding = np.searchsorted(needed, np.arange(self.network.length), side="right")
-            skipped = ops.gather(by_padding, self.padding_length(at_end=is_post))
-        start = ops.gather(self._totals(layer, kind, skippable), skipped)
+        if stored.entries.any():
+            skipped = ops.gather(stored.entries, self.padding_length(at_end=is_post))
+        start = ops.gather(stored.states[0], skipped)
         assign(program, (total := allocate_like(program, start), start))
 
         def add(blocks: list[Block], first: str, choice: str) -> None:
@@ -69,14 +65,3 @@ class StreamingLowering(Lowering[Tensor]):
             with program.block(""):
                 add([rest], str(rest.first), "0")
         return activate(ops, layer.activation, total) if isinstance(layer, layers.FlatDense) else total
-
-    def _totals(self, layer: layers.Aggregation, kind: Binary, skippable: list[Block]) -> Array:
-        """Return, for each number of skipped blocks, what they and any bias add up to."""
-        channels = self.network.shapes[layer.name].channels
-        nothing = np.full(channels, np.finfo(np.float32).min if kind == "max" else 0, np.float32)
-        parts = np.array([nothing, *(block.constant for block in skippable)], np.float64)
-        if isinstance(layer, layers.FlatDense):
-            # The constant of the sequence's first block includes the bias, but the loop never adds it.
-            parts[0] += layer.bias
-            parts[[False, *(block.first == 0 for block in skippable)]] -= layer.bias
-        return np.asarray((np.maximum if kind == "max" else np.add).accumulate(parts), np.float32)

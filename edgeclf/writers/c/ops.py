@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
-from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.c import recurrence
@@ -279,6 +280,11 @@ class COps(Ops[Tensor]):
 
     def recur(self, layer: Recurrent, steps: LazySequence[Tensor], run: StepRange[Tensor]) -> Tensor:
         return recurrence.recur(self, self.program, layer, steps, run)
+
+    def reduce_rest(
+        self, kind: Literal["sum", "max"], steps: LazySequence[Tensor], skipped: SkippedSteps[Tensor]
+    ) -> Tensor:
+        raise NotImplementedError("C pools in the loop over blocks that StreamingLowering emits.")
 
     def if_less(self, x: Tensor, limit: int, source: Tensor, then: Compute[Tensor], default: Array) -> Tensor:
         raise NotImplementedError("C skips blocks of padding in a loop, which StreamingLowering emits.")

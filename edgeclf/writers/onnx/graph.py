@@ -23,7 +23,7 @@ class Value:
 
     name: str
     rank: int
-    steps: int | None = None  # the size of axis 1 if known, so that a slice of the whole axis can be omitted
+    steps: int | None = None  # the largest size that axis 1 can have, if that is known
     constant: bool = False
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -9,11 +10,12 @@ from onnx import TensorProto, helper
 from edgeclf.network import Network
 from edgeclf.network.layers import Aggregation, Conv, Dense, Normalize, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.onnx.graph import Graph, Value
 from edgeclf.writers.onnx.int8_plan import EXPANDED_AT_LOAD, has_table_per_tap
+from edgeclf.writers.onnx.integer_conv import integer_lookup_conv
 from edgeclf.writers.onnx.recurrence import recur
 
 _END = 2**31 - 1
@@ -43,15 +45,23 @@ def _batch_would_matter(network: Network) -> bool:
     """Return whether rows must run one at a time to get the same result in any batch.
 
     The integer LSTM uses one scale for its whole batch. Also, the last bit of a float sum varies with the
-    batch size, and a later rounding to int8 can magnify that.
+    batch size, and a later rounding to int8 can magnify that. Finally, a longer row makes global pooling
+    compute padding that it would skip, and int8 arithmetic gives other results there than those stored.
     """
-    summed = False
+    summed = rounded = False
     for layer in network.layers:
         integer = any(weight.integer for weight in layer.weights().values())
         if integer and (summed or isinstance(layer, Recurrent)):
             return True
+        if rounded and isinstance(layer, Aggregation) and layer.padding_states:
+            return True
+        rounded |= integer
         summed |= not integer and isinstance(layer, Recurrent | Dense | Aggregation | Normalize)
     return False
+
+
+def _int(value: int) -> Array:
+    return np.array([value], np.int32)
 
 
 def _float(value: float) -> Array:
@@ -63,6 +73,7 @@ class OnnxOps(Ops[Value]):
         self.graph = graph
         # The values that are an increasing function of another, each with that value and function.
         self._increasing: dict[Value, tuple[Value, Callable[[Value], Value]]] = {}
+        self._codes: dict[Value, Value] = {}
 
     def _then_increasing(self, x: Value, scale: "Array | None", bias: "Array | None", relu: bool) -> Value:
         """Scale, shift and rectify `x`. A maximum that follows is taken first, which saves work."""
@@ -74,6 +85,12 @@ class OnnxOps(Ops[Value]):
 
         if (result := finish(x)) is not x:
             self._increasing[result] = x, finish
+        return result
+
+    def _from_codes(self, codes: Value) -> Value:
+        """Return uint8 codes `[batch, channels, steps]` as a float sequence, and keep them for pooling."""
+        result = self.graph.cast(self.graph.add("Transpose", codes, perm=[0, 2, 1]), "float32")
+        self._codes[result] = codes
         return result
 
     def unary(self, kind: Unary, x: Value) -> Value:
@@ -90,12 +107,30 @@ class OnnxOps(Ops[Value]):
         if kind == "max" and x in self._increasing:
             source, finish = self._increasing[x]
             return finish(self.reduce(kind, source))
+        if kind == "max" and x in self._codes and (steps := self._codes[x].steps):
+            # One window covers the sequence, however much shorter than `steps` it is.
+            pooled = self.graph.add(
+                "MaxPool", self._codes[x], kernel_shape=[steps], strides=[steps], auto_pad="SAME_UPPER"
+            )
+            return self.graph.cast(self.flatten(pooled), "float32")
         if kind == "max" and x.rank == 3:  # this is up to three times as fast as ReduceMax
             by_channel = self.graph.add("Transpose", x, perm=[0, 2, 1])
             return self.graph.squeeze(self.graph.add("GlobalMaxPool", by_channel), 2)
         if kind == "sum":
             return self.graph.add("ReduceSum", x, self.graph.ints(1), rank=x.rank - 1, keepdims=0)
         return self.graph.add(f"Reduce{kind.title()}", x, rank=x.rank - 1, axes=[1], keepdims=0)
+
+    def reduce_rest(
+        self, kind: Literal["sum", "max"], steps: LazySequence[Value], skipped: SkippedSteps[Value]
+    ) -> Value:
+        graph = self.graph
+        shift = graph.add("ReduceMin", skipped.count)
+        shift = shift if steps.stride == 1 else self.binary("mul", shift, _int(steps.stride))
+        start, stop = shift, graph.constant(_int(steps.span(steps.count)))
+        if skipped.at_end:
+            start, stop = graph.constant(_int(0)), graph.add("Sub", stop, shift)
+        window = graph.add("Slice", steps.source, start, stop, graph.constant(_int(1)))
+        return self.reduce(kind, steps.compute(self, replace(window, steps=steps.span(steps.count))))
 
     def channel_mean(self, x: Value) -> Value:
         return self.graph.add("ReduceMean", x, axes=[-1])
@@ -112,7 +147,8 @@ class OnnxOps(Ops[Value]):
     def pad(self, x: Value, before: int, after: int, value: Array) -> Value:
         rest = [0] * (x.rank - 2)
         pads = self.graph.ints(0, before, *rest, 0, after, *rest)
-        return self.graph.add("Pad", x, pads, self.graph.constant(value))
+        result = self.graph.add("Pad", x, pads, self.graph.constant(value))
+        return replace(result, steps=x.steps and before + x.steps + after)
 
     def flatten(self, x: Value) -> Value:
         return self.graph.add("Flatten", x, rank=2)
@@ -185,38 +221,38 @@ class OnnxOps(Ops[Value]):
         rescaled = self.binary("mul", graph.cast(sums, "float32"), peak)
         return self.binary("mul", rescaled, kernel.scale[0] / np.float32(127))
 
-    def lookup_conv(self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool) -> Value:
-        """Write the convolution as a sum of lookups, in one table per kernel position built at load."""
-        graph, channels = self.graph, table.shape[1]
-        if table.integer and kernel.integer:
-            return self._integer_lookup_conv(table, ids, kernel, layer, relu)
-        if kernel.integer or not has_table_per_tap(table, layer):
+    def lookup_conv(self, table: Weight, ids: Value, kernel: Weight | None, layer: Conv, relu: bool) -> Value:
+        """Multiply the table's int8 codes, or look up its products with the kernel, computed at load."""
+        graph = self.graph
+        if table.integer and (kernel is None or kernel.integer):
+            codes, step, lowest = integer_lookup_conv(graph, table, ids, kernel, layer, relu)
+            return self._then_increasing(
+                self._from_codes(codes), step, lowest if lowest.any() else None, False
+            )
+        if kernel is None or kernel.integer or not has_table_per_tap(table, layer):
             return super().lookup_conv(table, ids, kernel, layer, relu)
-        terms, rows = [], graph.dequantize(table)
-        for tap, tap_ids in enumerate(self.taps(ids, layer)):
-            tap_kernel = graph.dequantize(kernel.rows(slice(tap * channels, (tap + 1) * channels)))
-            products = graph.add("MatMul", rows, tap_kernel)
-            products = self.binary("add", products, layer.bias) if tap == 0 else products
-            terms.append(graph.gather(products, tap_ids))
-        return self._then_increasing(self.combine("add", terms), None, None, relu)
-
-    def _integer_lookup_conv(
-        self, table: Weight, ids: Value, kernel: Weight, layer: Conv, relu: bool
-    ) -> Value:
-        """Multiply the table's own codes, which have one scale, so that no call has to quantize."""
-        assert table.scale is not None and kernel.scale is not None
-        graph, codes = self.graph, (table.stored.astype(np.int16) + 128).astype(np.uint8)
-        windows = self.concat(self.taps(self.gather(codes, ids), layer), -1)
-        zero_point = graph.constant(np.array(128, np.uint8))
-        sums = graph.cast(
-            graph.add("MatMulInteger", windows, graph.constant(kernel.stored), zero_point), "float32"
+        products = graph.add(
+            "MatMul", graph.dequantize(table), graph.dequantize(kernel.side_by_side(layer.size))
         )
-        return self._then_increasing(sums, table.scale[0] * kernel.scale[0], layer.bias, relu)
+        return self.sum_taps(graph.gather(products, ids), layer, relu)
+
+    def sum_taps(self, products: Value, layer: Conv, relu: bool) -> Value:
+        graph, filters, terms = self.graph, len(layer.bias), []
+        for tap, offset in enumerate(range(0, layer.width, layer.dilation)):
+            starts, ends = (offset, tap * filters), (offset + 1 - layer.width or _END, (tap + 1) * filters)
+            bounds = (starts, ends, (1, 2), (layer.stride, 1))
+            terms.append(graph.add("Slice", products, *(graph.ints(*each) for each in bounds)))
+        return self._then_increasing(graph.add("Sum", *terms), None, layer.bias, relu)
 
     def pool(self, x: Value, layer: Pool) -> Value:
         if layer.kind == "max" and x in self._increasing:
             source, finish = self._increasing[x]
             return finish(self.pool(source, layer))
+        if layer.kind == "max" and x in self._codes:
+            codes = self.graph.add(
+                "MaxPool", self._codes[x], kernel_shape=[layer.size], strides=[layer.stride]
+            )
+            return self._from_codes(codes)
         # Treat the input as a one-channel image of steps by channels, which needs no transposes.
         operator = "MaxPool" if layer.kind == "max" else "AveragePool"
         image = self.graph.unsqueeze(x, 1)

@@ -1,6 +1,6 @@
 """A small builder for TFLite flatbuffers, on LiteRT's generated schema classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -199,6 +199,21 @@ class Graph:
         version = 2 if x.dtype == "int8" else 1
         return self.add("GATHER", [x, index], [result], schema.GatherOptionsT(axis=axis), version)
 
+    def slice(self, x: Tensor, kept: range, axis: int) -> Tensor:
+        """Return the consecutive positions `kept` of an axis."""
+        begin, shape = [0] * len(x.shape), list(x.shape)
+        begin[axis], shape[axis] = kept.start, len(kept)
+        inputs = [x, self.ints(begin), self.ints(shape)]
+        return self.add("SLICE", inputs, [self.like(x, shape)], version=2 if x.quantization else 1)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        if len(parts) == 1:
+            return parts[0]
+        shape = list(parts[0].shape)
+        shape[axis] = sum(part.shape[axis] for part in parts)
+        options, result = schema.ConcatenationOptionsT(axis=axis % len(shape)), self.like(parts[0], shape)
+        return self.add("CONCATENATION", parts, [result], options, 2 if result.quantization else 1)
+
     def split(self, x: Tensor, parts: int, axis: int) -> list[Tensor]:
         if parts == 1:
             return [x]
@@ -210,6 +225,21 @@ class Graph:
 
     def less(self, x: Tensor, y: Tensor) -> Tensor:
         return self.add("LESS", [x, y], [self.tensor(x.shape, "bool")])
+
+    def loop(
+        self,
+        inputs: Sequence[Tensor],
+        condition: "Callable[[Graph, list[Tensor]], Tensor]",
+        body: "Callable[[Graph, list[Tensor]], list[Tensor]]",
+    ) -> list[Tensor]:
+        """Add a WHILE, whose two subgraphs the functions write. Return the variables after the loop."""
+        test, step = Graph(self.model), Graph(self.model)
+        test.set_outputs(condition(test, [test.input(tensor) for tensor in inputs]))
+        step.set_outputs(*body(step, [step.input(tensor) for tensor in inputs]))
+        outputs = [self.like(tensor) for tensor in inputs]
+        options = schema.WhileOptionsT(condSubgraphIndex=test.index, bodySubgraphIndex=step.index)
+        self.add("WHILE", inputs, outputs, options)
+        return outputs
 
     def dequantize(self, x: Tensor) -> Tensor:
         """Return `x` as float32 if it is quantized or float16, and unchanged otherwise."""

@@ -1,7 +1,6 @@
 """Chooses the matrices that TFLite multiplies in int8. Nothing is timed, so the choice is repeatable."""
 
 from edgeclf.network import Network, layers
-from edgeclf.network.layers import Layer
 from edgeclf.optimize.quantize.plans import (
     LARGE_MATRIX,
     MANY_STEPS,
@@ -15,11 +14,6 @@ from edgeclf.support.profiles import Target
 _LARGE_CONV = 1_000_000  # multiplications per text; a quarter of that if the input is already int8
 
 
-def _feeds_recurrent(network: Network, layer: Layer) -> bool:
-    readers = network.readers(layer)
-    return any(isinstance(each, layers.Recurrent) or _feeds_recurrent(network, each) for each in readers)
-
-
 def int8_plan(network: Network, target: Target) -> Plan:
     """Store every matrix in int8, and use int8 arithmetic for those that are large enough to gain."""
     plan = int8_storage_plan(network)
@@ -30,7 +24,7 @@ def int8_plan(network: Network, target: Target) -> Plan:
             int8_output = (
                 isinstance(source, layers.Embedding)
                 and has_even_channels(source.table, axis=1)
-                and not _feeds_recurrent(network, layer)
+                and not network.feeds_recurrent(layer)
             )
             if network.uses(layer) * weight.stored.size * (4 if int8_output else 1) >= _LARGE_CONV:
                 plan[layer.name, field] = WeightEncoding(integer=True)

@@ -3,7 +3,9 @@
 Every operator and version here gives the right answer on tflite-runtime 2.14 too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -11,12 +13,13 @@ from ai_edge_litert import schema_py_generated as schema
 from edgeclf.network import Network
 from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.tflite import weights
 from edgeclf.writers.tflite.bidirectional import fuse_directions
 from edgeclf.writers.tflite.graph import Graph, Model, Tensor
+from edgeclf.writers.tflite.pooling_loop import reduce_rest
 from edgeclf.writers.tflite.recurrence import recur
 
 _OPERATORS = {"sigmoid": "LOGISTIC", "max": "MAXIMUM", "min": "MINIMUM"}  # others are the kind in upper case
@@ -47,6 +50,8 @@ class TFLiteOps(Ops[Tensor]):
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        # For some sequences, a function that writes them in a faster way if their order does not matter.
+        self._in_any_order: dict[Tensor, Callable[[], Tensor]] = {}
 
     def unary(self, kind: Unary, x: Tensor) -> Tensor:
         x = self.graph.dequantize(x)
@@ -60,10 +65,17 @@ class TFLiteOps(Ops[Tensor]):
         return graph.add(_OPERATORS.get(kind, kind.upper()), [x, y], [result], _OPTIONS.get(kind))
 
     def reduce(self, kind: Reduction, x: Tensor) -> Tensor:
-        graph, x = self.graph, self.graph.dequantize(x)
-        name = "REDUCE_MAX" if kind == "max" else kind.upper()
-        inputs = [x, graph.ints([1])]
-        return graph.add(name, inputs, [graph.like(x, (1, *x.shape[2:]))], schema.ReducerOptionsT())
+        graph = self.graph
+        x = self._in_any_order[x]() if x in self._in_any_order else x
+        x = x if kind == "max" else graph.dequantize(x)
+        name, result = "REDUCE_MAX" if kind == "max" else kind.upper(), graph.like(x, (1, *x.shape[2:]))
+        graph.add(name, [x, graph.ints([1])], [result], schema.ReducerOptionsT(), 2 if x.quantization else 1)
+        return graph.dequantize(result)
+
+    def reduce_rest(
+        self, kind: Literal["sum", "max"], steps: LazySequence[Tensor], skipped: SkippedSteps[Tensor]
+    ) -> Tensor:
+        return reduce_rest(self.graph, TFLiteOps, kind, steps, skipped)
 
     def channel_mean(self, x: Tensor) -> Tensor:
         graph, x = self.graph, self.graph.dequantize(x)
@@ -76,21 +88,13 @@ class TFLiteOps(Ops[Tensor]):
             return x
         if stride != 1:
             return graph.gather(x, graph.ints(kept), axis)
-        x, begin, shape = graph.dequantize(x), [0] * len(x.shape), list(x.shape)
-        begin[axis], shape[axis] = kept.start, len(kept)
-        return graph.add("SLICE", [x, graph.ints(begin), graph.ints(shape)], [graph.like(x, shape)])
+        return graph.slice(graph.dequantize(x), kept, axis)
 
     def split(self, x: Tensor, parts: int, size: int) -> list[Tensor]:
         return self.graph.split(x, parts, -1)
 
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
-        if len(parts) == 1:
-            return parts[0]
-        parts = [self.graph.dequantize(part) for part in parts]
-        shape = list(parts[0].shape)
-        shape[axis] = sum(part.shape[axis] for part in parts)
-        options = schema.ConcatenationOptionsT(axis=axis % len(shape))
-        return self.graph.add("CONCATENATION", parts, [self.graph.like(parts[0], shape)], options)
+        return self.graph.concat([self.graph.dequantize(part) for part in parts], axis)
 
     def pad(self, x: Tensor, before: int, after: int, value: Array) -> Tensor:
         def edge(count: int) -> list[Tensor]:
@@ -143,10 +147,18 @@ class TFLiteOps(Ops[Tensor]):
     def conv(self, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
         return weights.conv(self.graph, self.graph.dequantize(x), kernel, layer, relu)
 
-    def lookup_conv(self, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Tensor:
-        if table.integer and kernel.integer:
-            return weights.integer_lookup_conv(self.graph, table, ids, kernel, layer, relu)
-        return super().lookup_conv(table, ids, kernel, layer, relu)
+    def lookup_conv(
+        self, table: Weight, ids: Tensor, kernel: Weight | None, layer: Conv, relu: bool
+    ) -> Tensor:
+        if not (table.integer and kernel and kernel.integer):
+            return super().lookup_conv(table, ids, kernel, layer, relu)
+        write = partial(weights.integer_lookup_conv, self.graph, table, ids, kernel, layer, relu)
+        result = write()
+        self._in_any_order[result] = partial(write, any_order=True)
+        return result
+
+    def sum_taps(self, products: Tensor, layer: Conv, relu: bool) -> Tensor:
+        return weights.sum_taps(self.graph, self.graph.dequantize(products), layer, relu)
 
     def pool(self, x: Tensor, layer: Pool) -> Tensor:
         graph = self.graph

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 
 from edgeclf.network import cells
 from edgeclf.network.layers import Recurrent
@@ -67,15 +66,12 @@ class _Loop:
     def write(self, graph: Graph, length: Tensor | None, position: Tensor, *carried: Tensor) -> list[Tensor]:
         """Add the loop to `graph`, and return the position and the carried tensors after it."""
         inputs = [position, self._limit(graph, length), self.steps.source, *carried]
-        condition, body = Graph(graph.model), Graph(graph.model)
-        position, limit, *_ = [condition.input(tensor) for tensor in inputs]
-        lower, upper = (limit, position) if self.layer.backward else (position, limit)
-        condition.set_outputs(condition.less(lower, upper))
-        body.set_outputs(*self._body(body, [body.input(tensor) for tensor in inputs]))
-        outputs = [graph.like(tensor) for tensor in inputs]
-        options = schema.WhileOptionsT(condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
-        graph.add("WHILE", inputs, outputs, options)
-        return [outputs[0], *outputs[3:]]
+        position, _, _, *state = graph.loop(inputs, self._condition, self._body)
+        return [position, *state]
+
+    def _condition(self, graph: Graph, variables: list[Tensor]) -> Tensor:
+        position, limit, *_ = variables
+        return graph.less(limit, position) if self.layer.backward else graph.less(position, limit)
 
     def _body(self, graph: Graph, variables: list[Tensor]) -> list[Tensor]:
         position, limit, source, *carried = variables

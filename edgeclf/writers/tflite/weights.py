@@ -1,5 +1,6 @@
 """The TFLite operators that hold weights, for each way of storing and multiplying them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from edgeclf.network.layers import Conv, Pool
 from edgeclf.network.ops import Ops
 from edgeclf.network.weight import Weight
+from edgeclf.optimize.quantize.output_range import bias_codes, output_range, tap_ranges
 from edgeclf.runtime.arrays import Array
 from edgeclf.writers.tflite.graph import Graph, Quantization, Tensor
 
@@ -102,7 +104,7 @@ def _in_parts(
     Each part of `x` is multiplied with each part of the matrix, and a second product sums the matching pairs.
     """
     assert kernel.scale is not None
-    side_by_side = Weight(np.hstack(np.split(kernel.stored, _PARTS)), _UNIT_SCALE, integer=True)
+    side_by_side = replace(kernel.side_by_side(_PARTS), scale=_UNIT_SCALE)
     pairs = affine(ops, graph, graph.reshape(x, 1, _PARTS, x.shape[1] // _PARTS), side_by_side, None, False)
     sums = np.kron(np.eye(_PARTS).reshape(-1, 1), np.eye(kernel.shape[1]) * kernel.scale).astype(np.float32)
     return affine(ops, graph, graph.reshape(pairs, 1, len(sums)), Weight(sums), bias, relu)
@@ -133,23 +135,62 @@ def conv(graph: Graph, x: Tensor, kernel: Weight, layer: Conv, relu: bool) -> Te
     return _conv_2d(graph, [x, filters, graph.constant(layer.bias)], layer, relu)
 
 
+def sum_taps(graph: Graph, products: Tensor, layer: Conv, relu: bool) -> Tensor:
+    """Sum each window's products in one operator: a depthwise convolution with a kernel of ones.
+
+    With one row per time step and kernel position, the rows of a window are equally far apart.
+    """
+    _, steps, _ = products.shape
+    count, filters = (steps - layer.width) // layer.stride + 1, len(layer.bias)
+    options = schema.DepthwiseConv2DOptionsT(
+        padding=schema.Padding.VALID,
+        strideW=layer.size * layer.stride,
+        strideH=1,
+        depthMultiplier=1,
+        dilationWFactor=layer.size * layer.dilation + 1,
+        fusedActivationFunction=fused(relu),
+    )
+    rows = graph.reshape(products, 1, 1, steps * layer.size, filters)
+    inputs = [
+        rows,
+        graph.constant(np.ones((1, 1, layer.size, filters), np.float32)),
+        graph.constant(layer.bias),
+    ]
+    result = graph.add(
+        "DEPTHWISE_CONV_2D", inputs, [graph.tensor((1, 1, count, filters))], options, version=2
+    )
+    return graph.reshape(result, 1, count, filters)
+
+
 def integer_lookup_conv(
-    graph: Graph, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool
+    graph: Graph, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool, any_order: bool = False
 ) -> Tensor:
     """Write a lookup and a convolution that stay in int8 throughout.
 
-    The output range covers every possible text, so nothing is clipped.
+    The output range covers every possible text, so nothing is clipped. With `any_order`, the time steps may
+    come out in another order, which is faster.
     """
     assert table.scale is not None and kernel.scale is not None
-    lowest, highest = layer.bias, layer.bias
-    for tap in np.split(kernel.values, layer.size):
-        by_word = table.values @ tap
-        lowest, highest = lowest + by_word.min(axis=0), highest + by_word.max(axis=0)
-    low = 0.0 if relu else min(float(lowest.min()), 0.0)
+    lowest, highest = output_range(tap_ranges(table, kernel, layer), layer, relu)
+    low = min(float(lowest.min()), 0.0)
     step = max(float(highest.max()) - low, -low, 1e-6) / 254
     output = Quantization(np.array([step]), round(-low / step) - 128)
     bias_scale = table.scale[0] * kernel.scale[0]
-    bias_codes = np.clip(np.rint(layer.bias / bias_scale), -(2**30), 2**30).astype(np.int32)
-    bias = graph.constant(bias_codes, Quantization(bias_scale))
-    rows = graph.gather(_stored(graph, table), ids)
-    return _conv_2d(graph, [rows, _filters(graph, kernel, layer), bias], layer, relu, output)
+    bias = graph.constant(bias_codes(layer.bias, bias_scale), Quantization(bias_scale))
+    x = graph.gather(_stored(graph, table), ids)
+    if any_order and layer.size > 1 and layer.stride == layer.dilation == 1:
+        x, layer = _windows_by_phase(graph, x, layer.size), replace(layer, size=1)
+    return _conv_2d(graph, [x, _filters(graph, kernel, layer), bias], layer, relu, output)
+
+
+def _windows_by_phase(graph: Graph, x: Tensor, size: int) -> Tensor:
+    """Return each window of `size` time steps as one row, for a plain matrix product.
+
+    Every `size`-th window follows the previous one in memory, so `size` contiguous copies hold them all.
+    """
+    _, steps, channels = x.shape
+    lengths = [(steps - first) // size * size for first in range(size)]
+    parts = [
+        graph.slice(x, range(first, first + length), 1) for first, length in enumerate(lengths) if length
+    ]
+    return graph.reshape(graph.concat(parts, 1), 1, steps - size + 1, size * channels)

@@ -182,4 +182,4 @@ class Tracer(Ops[Traced]):
 
     # Only padding skipping, packed masks and the layers that `unsupported_reason` rejects use these.
     channel_mean = expand_to_float = squeeze_to_int = histogram = gather = cumsum = _unsupported
-    scatter = gather_steps = padding_length = batch_min = if_less = recur = _unsupported
+    scatter = gather_steps = padding_length = batch_min = if_less = recur = reduce_rest = _unsupported
