@@ -1,10 +1,11 @@
 """Times the TFLite and ONNX files of a grid of sizes, against the stock files and edgeclf's float files."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 from benchmarks import command, stock
-from benchmarks.held_out import Recipe, trained_models
+from benchmarks.held_out import Body, Recipe, trained_models
 from benchmarks.measurements import Figures
 from benchmarks.models import DEFAULT, BenchmarkModel
 from benchmarks.speed import fastest_stock_calls, interleaved
@@ -15,23 +16,32 @@ from edgeclf.runtime.text_spec import Side
 
 _TEXTS = 300
 _SIDES: tuple[Side, ...] = ("pre", "post")
-# The embedding dimension, the filters or units, and the sequence length.
-_CONVOLUTIONS = ((16, 32, 200), (64, 128, 100), (300, 64, 20), (100, 256, 500))
-_RECURRENT = {"LSTM": (32, 64, 400), "GRU": (128, 128, 50)}
+# The layer, the embedding dimension, the filters or units, and the sequence length.
+_Size = tuple[str, int, int, int]
+# The writers were tuned on these, each with both padding sides.
+_GRID: tuple[_Size, ...] = (
+    *(("conv", 16, 32, 200), ("conv", 64, 128, 100), ("conv", 300, 64, 20), ("conv", 100, 256, 500)),
+    *(("lstm", 32, 64, 400), ("gru", 128, 128, 50)),
+)
+# Nothing was tuned on these, by data set. Reviews fill most of their input, and titles leave much padding.
+_HELD_OUT: dict[str, tuple[tuple[_Size, Side], ...]] = {
+    "imdb": (
+        *((("conv", 40, 200, 300), "post"), (("conv", 256, 96, 150), "pre")),
+        *((("lstm", 24, 40, 250), "pre"), (("gru", 80, 224, 80), "post")),
+    ),
+    "titles": (
+        *((("conv", 50, 80, 40), "post"), (("conv", 120, 160, 120), "post"), (("conv", 180, 112, 60), "pre")),
+        *((("lstm", 96, 112, 50), "post"), (("gru", 48, 56, 36), "pre")),
+    ),
+}
 
 
-def _recipes() -> dict[str, Recipe]:
+def _recipes(sizes: Iterable[tuple[_Size, Side]]) -> dict[str, Recipe]:
     recipes: dict[str, Recipe] = {}
-    for (dimension, filters, length), side in product(_CONVOLUTIONS, _SIDES):
-        recipes[f"conv_{dimension}_{filters}_{length}_{side}"] = (
-            length,
-            side,
-            dimension,
-            [("Conv1D", (filters, 5), {"activation": "relu"}), ("GlobalMaxPooling1D", (), {})],
-        )
-    for (kind, (dimension, units, length)), side in product(_RECURRENT.items(), _SIDES):
-        name = f"{kind.lower()}_{dimension}_{units}_{length}_{side}"
-        recipes[name] = (length, side, dimension, [(kind, (units,), {})])
+    for (kind, dimension, width, length), side in sizes:
+        conv: Body = [("Conv1D", (width, 5), {"activation": "relu"}), ("GlobalMaxPooling1D", (), {})]
+        body = conv if kind == "conv" else [(kind.upper(), (width,), {})]
+        recipes[f"{kind}_{dimension}_{width}_{length}_{side}"] = length, side, dimension, body
     return recipes
 
 
@@ -52,14 +62,19 @@ def _speed(model: BenchmarkModel) -> Figures:
 def main() -> None:
     arguments = command.argument_parser(__doc__, with_models=False).parse_args()
     run = command.start("grid", arguments)
-    recipes = {name: recipe for name, recipe in _recipes().items() if run.lacks(f"speed/{name}")}
-    models = trained_models(recipes, arguments.data, arguments.work / "grid")
+    groups = [("speed", "imdb", _recipes(product(_GRID, _SIDES)))]
+    groups += [(f"held_out/{name}", name, _recipes(sizes)) for name, sizes in _HELD_OUT.items()]
+    models: dict[str, BenchmarkModel] = {}
+    for group, data_set, recipes in groups:
+        lacking = {name: recipe for name, recipe in recipes.items() if run.lacks(f"{group}/{name}")}
+        trained = trained_models(lacking, arguments.data, arguments.work / "grid", data_set)
+        models |= {f"{group}/{model.name}": model for model in trained}
     # Exports and conversions run in child processes, two at a time. Timing starts once they are all done.
     with ThreadPoolExecutor(2) as pool:
-        rows = list(pool.map(lambda model: model.sample_ids(DEFAULT), models))
-        list(pool.map(stock.convert_all, models, rows))
-    for model in models:
-        run.measure(f"speed/{model.name}", _speed, model)
+        rows = list(pool.map(lambda model: model.sample_ids(DEFAULT), models.values()))
+        list(pool.map(stock.convert_all, models.values(), rows))
+    for key, model in models.items():
+        run.measure(key, _speed, model)
     command.finish(run)
 
 

@@ -10,8 +10,8 @@ from edgeclf.runtime.text_spec import Side
 
 _WORDS, _TEXTS = 8000, 2500
 _CONV: dict[str, Any] = {"activation": "relu"}
-# The sequence length, the padding side, the embedding dimension, and each layer with its arguments.
-Recipe = tuple[int, Side, int, list[tuple[str, tuple[int, ...], dict[str, Any]]]]
+Body = list[tuple[str, tuple[int, ...], dict[str, Any]]]  # each layer with its arguments
+Recipe = tuple[int, Side, int, Body]  # with the sequence length, the padding side and the embedding dimension
 # The C was profiled and tuned on these. Once that happens to the held-out ones, they belong here too.
 TUNING: dict[str, Recipe] = {
     "wide_conv": (400, "pre", 100, [("Conv1D", (250, 5), _CONV), ("GlobalMaxPooling1D", (), {})]),
@@ -67,17 +67,21 @@ def _train(recipe: Recipe, train_file: Path, folder: Path) -> None:
     keras.utils.set_random_seed(0)
     layers = [getattr(keras.layers, kind)(*sizes, **settings) for kind, sizes, settings in body]
     start = [keras.Input((length,), dtype="int32"), keras.layers.Embedding(_WORDS, dimension)]
-    model = keras.Sequential([*start, *layers, keras.layers.Dense(2, "softmax")])
+    labels, truth = np.unique(data.labels or [], return_inverse=True)
+    model = keras.Sequential([*start, *layers, keras.layers.Dense(len(labels), "softmax")])
     model.compile(keras.optimizers.Adam(0.003), "sparse_categorical_crossentropy")
-    model.fit(ids, np.unique(data.labels or [], return_inverse=True)[1], verbose=0)
+    model.fit(ids, truth, verbose=0)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tokenizer.json").write_text(tokenizer.to_json())
     model.save(folder / "model.keras")
 
 
-def trained_models(recipes: dict[str, Recipe], data: Path, work: Path) -> list[BenchmarkModel]:
+def trained_models(
+    recipes: dict[str, Recipe], data: Path, work: Path, data_set: str = "imdb"
+) -> list[BenchmarkModel]:
     """Return the models, and train those that are not yet in `work`."""
-    found, files = [], data_files(data, "imdb")
+    found, files = [], data_files(data, data_set)
+    labels = ",".join(sorted(set(read_rows(files[0]).labels or ())))
     for name, recipe in recipes.items():
         folder, padding = work.resolve() / name, recipe[1]
         if not (folder / "model.keras").exists():
@@ -85,8 +89,6 @@ def trained_models(recipes: dict[str, Recipe], data: Path, work: Path) -> list[B
         # A model that is barely trained could seem to contradict its padding side or its label order.
         flags = ["--tokenizer", "tokenizer.json", "--padding", padding, "--truncating", "pre", "--insist"]
         found.append(
-            BenchmarkModel(
-                name, folder / "model.keras", [*flags, "--labels", "negative,positive"], *files, folder
-            )
+            BenchmarkModel(name, folder / "model.keras", [*flags, "--labels", labels], *files, folder)
         )
     return found

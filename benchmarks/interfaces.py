@@ -54,15 +54,16 @@ def _ours(model: BenchmarkModel, format: str | None) -> str:
 
 
 def _start(model: BenchmarkModel, format: str) -> Figures:
-    """Measure a whole process up to its first prediction, with edgeclf and with the bare runtime."""
+    """Measure a whole process up to its first prediction, with the bare runtime, the API and the command."""
     bundle = model.bundle(DEFAULT)
     script = f"import numpy; file = {str(bundle.folder / model_file(format))!r}" + _BARE[format]
-    bare, ours = measure_commands(
+    bare, ours, as_command = measure_commands(
         _python(script + f"run(numpy.ones((1, {bundle.text.length}), 'int32')).argmax()"),
         _python(_ours(model, format) + f"it.predict({model.sample_texts[0]!r})"),
-        runs=9,
+        [EDGECLF, "predict", bundle.folder, "--backend", format, "--", model.sample_texts[0]],
+        runs=15,
     )
-    return {"bare_start": asdict(bare), "our_start": asdict(ours)}
+    return {"bare_start": asdict(bare), "our_start": asdict(ours), "command_start": asdict(as_command)}
 
 
 def _calls(model: BenchmarkModel, format: str) -> Figures:

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks import stock
 from benchmarks.measurements import Figures
-from benchmarks.models import BenchmarkModel
+from benchmarks.models import DEFAULT, BenchmarkModel
 from edgeclf import Classifier
 from edgeclf.importers.frameworks import keras, tf
 from edgeclf.metrics.timing import time_calls
@@ -73,7 +73,7 @@ def with_keras_tokenizer(
 
 
 def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing: bool = True) -> Figures:
-    """Return latencies in µs, keyed by stock route, or by DEVICE.FORMAT for edgeclf's files."""
+    """Return latencies in µs, by stock route, or by DEVICE.FORMAT or float.FORMAT for edgeclf's files."""
     bundle, texts = model.bundle(devices[0]), model.sample_texts
     spec, ids = bundle.text, model.sample_ids(devices[0])
     stock_calls = fastest_stock_calls(model, ids)
@@ -82,6 +82,9 @@ def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing
         for device in devices
         for format in FORMATS
     }
+    for format in FORMATS:
+        in_float = model.bundle(DEFAULT).read(model_file(format, baseline=True))
+        calls[f"float.{format}"] = open_backend(format, in_float).run
     full = np.resize(ids[ids != 0], (3 * _TURN, 1, spec.length))
     mean, full_length = (
         interleaved({name: (call, list(rows)) for name, call in calls.items()})

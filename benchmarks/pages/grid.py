@@ -30,16 +30,25 @@ def _row(name: str, figures: Figures) -> list[str]:
     return cells
 
 
-def sections(measured: Measurements) -> list[str]:
-    runs, header = measured.figures("speed"), ["model", "precision"]
-    means = ["geometric mean", ""]
+def _table(title: str, runs: dict[str, Figures], note: str) -> str:
+    header, means = ["model", "precision"], ["geometric mean", ""]
     for format in FORMATS:
         header += [f"{format} (µs)", "speed-up over stock", "over edgeclf's float32"]
         means += ["", ratio(geometric_mean(_over_stock(each, format) for each in runs.values()), _MEAN), ""]
+    return table(title, header, [*(_row(*each) for each in runs.items()), means], note)
+
+
+def sections(measured: Measurements) -> list[str]:
     note = (
         "A name gives the layer, the embedding dimension, the filters or units, the length and the padding. "
-        f"No file may be over 10% slower than either peer, and the target for the mean is {_MEAN}x."
+        f"No file may be over 10% slower than either peer, and the target for each mean is {_MEAN}x."
     )
+    tables = {
+        "speed": ("Latency of the model only, on IMDB reviews", note),
+        "held_out": ("The same for sizes that nothing was tuned on", "A name starts with the data set."),
+    }
     return [
-        table("Latency of the model only", header, [*(_row(*each) for each in runs.items()), means], note)
+        _table(title, runs, note)
+        for kind, (title, note) in tables.items()
+        if (runs := measured.figures(kind))
     ]

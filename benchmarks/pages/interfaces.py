@@ -8,7 +8,8 @@ _CALL_HEADER = [
     "model",
     "format",
     "bare start-up (ms)",
-    "edgeclf start-up / bare",
+    "Classifier start-up / bare",
+    "edgeclf predict / bare",
     "extra memory (MB)",
     "predict (µs)",
     "predict overhead (µs)",
@@ -18,8 +19,8 @@ _CALL_HEADER = [
 _CALL_NOTE = (
     "The bare runtime is a script that only imports the runtime and runs the file. The overhead is the time "
     "of `predict` minus that of tokenizing and calling the bare runtime. The targets are at most 1.3x for "
-    "start-up, 15 MB of extra memory and 3 µs of overhead, and at least 1.6x on two threads for the "
-    "recurrent IMDB models."
+    "start-up, 15 MB of extra memory and 3 µs of overhead. Two threads must be 1.6x as fast as one for the "
+    "recurrent IMDB models, and never over 5% slower."
 )
 _TEXT_HEADER = [
     "model",
@@ -35,17 +36,19 @@ def _call_row(name: str, format: str, figures: Figures) -> list[str]:
         figures[key] for key in ("bare_start", "our_start", "call_us", "batch_us_a_text")
     )
     slower, more = ours["seconds"] / bare["seconds"], ours["megabytes"] - bare["megabytes"]
+    as_command = figures["command_start"]["seconds"] / bare["seconds"]
     added, recurrent = call["predict"] - call["bare"], name.startswith("imdb") and "lstm" in name
     return [
         name,
         format,
         f"{1000 * bare['seconds']:.0f}",
         bold_if_missed(f"{slower:.2f}x", slower <= 1.3),
+        bold_if_missed(f"{as_command:.2f}x", as_command <= 1.3),
         bold_if_missed(f"{more:+.1f}", more <= 15),
         f"{call['predict']:,.1f}",
         bold_if_missed(f"{added:+.1f}", added <= 3),
         f"{batch['one_thread']:,.1f}",
-        ratio(batch["one_thread"] / batch["two_threads"], 1.6 if recurrent else 0),
+        ratio(batch["one_thread"] / batch["two_threads"], 1.6 if recurrent else 1 / 1.05),
     ]
 
 

@@ -33,15 +33,20 @@ def _speed_table(speeds: dict[str, Figures], format: str) -> str:
         ours = [ratio(speed_up(speed, DEFAULT, format), target), f"{target:g}x"]
         full_length = ratio(speed_up(speed, DEFAULT, format, "full_length"), 1 / 1.1)
         for_board = ratio(speed_up(speed, BOARD, format))
-        rows.append([name, route, f"{speed['mean'][route]:,.1f}", *ours, full_length, for_board])
+        over_float = ratio(speed["mean"][f"float.{format}"] / speed["mean"][f"{DEFAULT}.{format}"], 1 / 1.1)
+        rows.append([name, route, f"{speed['mean'][route]:,.1f}", *ours, full_length, for_board, over_float])
     if speeds:
         default, board = (
             geometric_mean(speed_up(speed, device, format) for speed in speeds.values())
             for device in (DEFAULT, BOARD)
         )
-        rows.append(["geometric mean", "", "", ratio(default, 2), "2x", "", ratio(board)])
+        rows.append(["geometric mean", "", "", ratio(default, 2), "2x", "", ratio(board), ""])
     header = ["model", "fastest stock file", "stock latency (µs)", "speed-up", "target"]
-    header += ["speed-up on full-length texts", f"speed-up with --device {BOARD}"]
+    header += [
+        "speed-up on full-length texts",
+        f"speed-up with --device {BOARD}",
+        "speed-up over edgeclf's float32",
+    ]
     return table(f"Speed of model.{format}, model only", header, rows)
 
 

@@ -21,6 +21,8 @@ _MAX_PRODUCT_BYTES = 16_000_000  # of memory for one convolution
 
 @dataclass(frozen=True)
 class _Operands:
+    """The inputs and attributes of a QLinearConv."""
+
     rows: Value  # uint8 [batch, steps, channels]
     weights: Array  # int8 [filters, channels per group, kernel positions]
     scale: Array  # of each filter's sums
@@ -45,9 +47,8 @@ def integer_lookup_conv(
     ranges, table_scale = tap_ranges(table, kernel, layer), table.scale[0]
     words = graph.constant((table.stored.astype(np.int16) + _ZERO_POINT).astype(np.uint8))
     if kernel is None:
-        conv = _sum_of_products(
-            graph, graph.gather(words, ids), np.resize(table_scale, len(layer.bias)), layer
-        )
+        scale = np.resize(table_scale, len(layer.bias))
+        conv = _sum_of_products(graph, graph.gather(words, ids), scale, layer)
     elif has_room_for_products(table, layer):
         scale = np.maximum(np.abs(ranges).max(axis=(0, 1)) / 127, 1e-12).astype(np.float32)
         products = _products(graph, words, kernel.side_by_side(layer.size), table_scale / scale)
@@ -86,8 +87,6 @@ def _products(graph: Graph, words: Value, kernel: Weight, factors: Array) -> Val
 def _sum_of_products(graph: Graph, products: Value, scale: Array, layer: Conv) -> _Operands:
     """With one row per time step and kernel position, a depthwise kernel of ones sums each window."""
     size, filters = layer.size, len(layer.bias)
-    rows, ones = (
-        graph.add("Reshape", products, graph.ints(0, -1, filters)),
-        np.ones((filters, 1, size), np.int8),
-    )
+    rows = graph.add("Reshape", products, graph.ints(0, -1, filters))
+    ones = np.ones((filters, 1, size), np.int8)
     return _Operands(rows, ones, scale, size * layer.stride, size * layer.dilation + 1, groups=filters)

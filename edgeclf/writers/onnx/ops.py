@@ -13,7 +13,7 @@ from edgeclf.network.lowering import Lowering
 from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
-from edgeclf.writers.onnx.graph import Graph, Value
+from edgeclf.writers.onnx.graph import Graph, Value, int32
 from edgeclf.writers.onnx.int8_plan import EXPANDED_AT_LOAD, has_table_per_tap
 from edgeclf.writers.onnx.integer_conv import integer_lookup_conv
 from edgeclf.writers.onnx.recurrence import recur
@@ -58,10 +58,6 @@ def _batch_would_matter(network: Network) -> bool:
         rounded |= integer
         summed |= not integer and isinstance(layer, Recurrent | Dense | Aggregation | Normalize)
     return False
-
-
-def _int(value: int) -> Array:
-    return np.array([value], np.int32)
 
 
 def _float(value: float) -> Array:
@@ -125,11 +121,11 @@ class OnnxOps(Ops[Value]):
     ) -> Value:
         graph = self.graph
         shift = graph.add("ReduceMin", skipped.count)
-        shift = shift if steps.stride == 1 else self.binary("mul", shift, _int(steps.stride))
-        start, stop = shift, graph.constant(_int(steps.span(steps.count)))
+        shift = shift if steps.stride == 1 else self.binary("mul", shift, int32(steps.stride))
+        start, stop = shift, graph.constant(int32(steps.span(steps.count)))
         if skipped.at_end:
-            start, stop = graph.constant(_int(0)), graph.add("Sub", stop, shift)
-        window = graph.add("Slice", steps.source, start, stop, graph.constant(_int(1)))
+            start, stop = graph.constant(int32(0)), graph.add("Sub", stop, shift)
+        window = graph.add("Slice", steps.source, start, stop, graph.constant(int32(1)))
         return self.reduce(kind, steps.compute(self, replace(window, steps=steps.span(steps.count))))
 
     def channel_mean(self, x: Value) -> Value:

@@ -11,8 +11,7 @@ from edgeclf.network.activations import KERAS2_HARD_SIGMOID
 from edgeclf.network.layers import Recurrent
 from edgeclf.network.ops import LazySequence, Ops, StepRange
 from edgeclf.network.weight import Weight
-from edgeclf.runtime.arrays import Array
-from edgeclf.writers.onnx.graph import CONTRIB_DOMAIN, Graph, Value, float_info
+from edgeclf.writers.onnx.graph import CONTRIB_DOMAIN, Graph, Value, float_info, int32
 
 _OpsFor = Callable[[Graph], Ops[Value]]
 
@@ -28,10 +27,6 @@ _ACTIVATIONS: dict[str, tuple[str, tuple[float, float] | None]] = {
 }
 # For each gate in ONNX's order, its index in Keras's order.
 _GATES = {"lstm": [0, 3, 1, 2], "gru": [0, 1, 2], "rnn": [0]}
-
-
-def _int(value: int) -> Array:
-    return np.array([value], np.int32)
 
 
 def has_operator(layer: Recurrent) -> bool:
@@ -118,21 +113,23 @@ def recur(
     # The batch runs from step `first` up to step `end`. None means the start or end of the sequence.
     first = end = None
     if run.lengths:
-        end = ops.binary("max", graph.add("ReduceMax", run.lengths), _int(1))
+        end = ops.binary("max", graph.add("ReduceMax", run.lengths), int32(1))
     elif run.skipped:
         skipped = graph.add("ReduceMin", run.skipped)
         if layer.backward:
-            end = graph.add("Sub", graph.constant(_int(steps.count)), skipped)
+            end = graph.add("Sub", graph.constant(int32(steps.count)), skipped)
         else:
             first = skipped
 
     def position(step: Value, offset: int) -> Value:
-        step = step if steps.stride == 1 else ops.binary("mul", step, _int(steps.stride))
-        return ops.binary("add", step, _int(offset)) if offset else step
+        step = step if steps.stride == 1 else ops.binary("mul", step, int32(steps.stride))
+        return ops.binary("add", step, int32(offset)) if offset else step
 
-    start = position(first, 0) if first else graph.constant(_int(0))
-    stop = position(end, steps.width - steps.stride) if end else graph.constant(_int(steps.span(steps.count)))
-    window = replace(graph.add("Slice", steps.source, start, stop, graph.constant(_int(1))), steps=None)
+    start = position(first, 0) if first else graph.constant(int32(0))
+    stop = (
+        position(end, steps.width - steps.stride) if end else graph.constant(int32(steps.span(steps.count)))
+    )
+    window = replace(graph.add("Slice", steps.source, start, stop, graph.constant(int32(1))), steps=None)
     x = graph.add("Transpose", steps.compute(ops, window), perm=[1, 0, 2])
     inputs = (layer, x, run.lengths, list(run.state or []))
     result = _fused(graph, *inputs) if has_operator(layer) else _scanned(graph, ops_for, *inputs)
@@ -141,7 +138,7 @@ def recur(
 
     sequence = graph.add("Transpose", result, perm=[1, 0, 2])
     if first or end:
-        missing = graph.cast(first or graph.add("Sub", graph.constant(_int(steps.count)), end), "int64")
+        missing = graph.cast(first or graph.add("Sub", graph.constant(int32(steps.count)), end), "int64")
         side = graph.ints(0, 1, 0, 0, 0, 0) if first else graph.ints(0, 0, 0, 0, 1, 0)
         sequence = graph.add("Pad", sequence, graph.add("Mul", missing, side))
     return replace(sequence, steps=steps.count)
