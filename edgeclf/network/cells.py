@@ -10,7 +10,7 @@ from edgeclf.network.ops import Ops, T
 def project(ops: Ops[T], layer: Recurrent, x: T) -> T:
     """Return the input projection. It does not depend on the state, so it can cover many steps at once."""
     if layer.kernel is None:
-        return ops.binary("add", x, layer.bias)
+        return ops.binary("add", x, layer.bias) if layer.bias.any() else x
     return ops.affine(x, layer.kernel, layer.bias)
 
 

@@ -44,6 +44,8 @@ def variants(case, format):
                     patch.setattr(onnx_ops, "EXPANDED_AT_LOAD", 0)
                     patch.setattr(onnx_plan, "EXPANDED_AT_LOAD", 0)
                     patch.setattr(tflite_weights, "_SMALL_TABLE", 0)
+                if name in ("fp16", "integer, uneven") or (name, padding) == ("float32", "post"):
+                    patch.setattr(tflite_loop, "_projects_up_front", lambda *_: False)
                 if name != "int8":
                     patch.setattr(tflite_loop, "_STEPS_FOR_CHUNK", {8: 32, 4: 16, 2: 8})
                     patch.setattr(tflite_loop, "_SEGMENT", 16)

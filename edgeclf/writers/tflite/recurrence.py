@@ -1,10 +1,10 @@
 """Recurrent layers in TFLite: a WHILE over chunks of unrolled time steps, then one over the remainder.
 
-Each chunk looks up and projects its own inputs, so shapes stay static and the body runs on XNNPACK.
+Shapes stay static, so that the body runs on XNNPACK. To skip padding, each chunk computes its own inputs.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,9 @@ _CACHE_BYTES = 512 * 1024
 _STEPS_FOR_CHUNK = {8: 256, 4: 48, 2: 32}
 # Each chunk copies its loop's whole output sequence, so longer sequences are split into segments this long.
 _SEGMENT = 640
+# Costs in multiplications: of the largest projection that may include skipped padding, and of one lookup.
+_SMALL_PROJECTION, _LOOKUP_COST = 250_000, 300
+_MAX_PROJECTED = 128 * 1024  # values that are kept in memory while a loop runs
 
 
 def _chunk(layer: Recurrent, count: int) -> int:
@@ -32,6 +35,16 @@ def _chunk(layer: Recurrent, count: int) -> int:
     size = layer.recurrent.stored.size * (1 if layer.recurrent.integer else 4)
     worthwhile = [chunk for chunk, steps in _STEPS_FOR_CHUNK.items() if count >= steps]
     return max((chunk for chunk in worthwhile if chunk * size <= _CACHE_BYTES), default=1)
+
+
+def _projects_up_front(layer: Recurrent, steps: LazySequence[Tensor], run: StepRange[Tensor]) -> bool:
+    """Return whether to project all the inputs before the loop, which saves operators in each iteration."""
+    if steps.convolutions or isinstance(layer, FusedDirections):
+        return False
+    if not (run.skipped or run.lengths):
+        return steps.count * len(layer.bias) <= _MAX_PROJECTED
+    per_step = layer.kernel.stored.size if layer.kernel else len(layer.bias)
+    return steps.count * (per_step + _LOOKUP_COST) <= _SMALL_PROJECTION
 
 
 def _int(value: int) -> np.ndarray:
@@ -110,6 +123,9 @@ def recur(
 ) -> Tensor:
     """Write a recurrent layer, and return its last output or its output sequence."""
     ops = ops_for(graph)
+    if _projects_up_front(layer, steps, run):
+        steps = LazySequence(cells.project(ops, layer, steps.materialize(ops)), steps.count)
+        layer = replace(layer, kernel=None, bias=np.zeros_like(layer.bias))
     if isinstance(layer, FusedDirections) and (steps.stride, steps.width) != (1, 1):
         steps = LazySequence(steps.materialize(ops), steps.count)
     state = list(run.state or [graph.constant(np.zeros((1, layer.units), np.float32))] * layer.state_count)
