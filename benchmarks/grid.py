@@ -15,6 +15,7 @@ from edgeclf.runtime.manifest import QuantizationMode
 from edgeclf.runtime.text_spec import Side
 
 _TEXTS = 300
+_RUNS, _TURN = 25, 25  # many short turns, so that a burst of noise hits all the files alike
 _SIDES: tuple[Side, ...] = ("pre", "post")
 # The layer, the embedding dimension, the filters or units, and the sequence length.
 _Size = tuple[str, int, int, int]
@@ -55,7 +56,7 @@ def _speed(model: BenchmarkModel) -> Figures:
             calls[f"{name}.{format}"] = open_backend(
                 format, bundle.read(model_file(format, baseline=baseline))
             ).run
-    mean = interleaved({name: (call, list(ids[:, None])) for name, call in calls.items()})
+    mean = interleaved({name: (call, list(ids[:, None])) for name, call in calls.items()}, _RUNS, _TURN)
     return {"mean": mean, "stock": routes, "quantize": bundle.quantization}
 
 

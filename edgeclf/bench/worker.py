@@ -33,6 +33,7 @@ Input = str | list[int]  # a text, or its token ids
 Answer = dict[str, Any]
 
 _GPU_BATCHES, _GPU_CALLS, _GPU_SECONDS = (1, 32, 512), 20, 3.0
+_LONG_TEXT = 2000  # characters
 
 
 def _packed(scores: Any) -> str:
@@ -108,8 +109,10 @@ class Worker:
         self._pad, self._full_text = Tokenizer(bundle.text, {}).pad_or_truncate, full
         self._predict = getattr(self._classifier, "predict" if isinstance(full, str) else "predict_ids")
         self._measure = count_calls if place == "emulated" else time_calls
-        for _ in range(2):  # warm up: the tokenizer builds its word table on the second long text
-            self._predict(full)
+        # The tokenizer builds its word table on the second long text, which must not be a timed one.
+        long = f"{full} " * (_LONG_TEXT // (len(full) + 1) + 1) if isinstance(full, str) else full
+        for text in (long, long, full):
+            self._predict(text)
         runtime = "compiled C" if format == C_FORMAT else f"{library} {import_module(library).__version__}"
         return {"seconds": seconds, "runtime": runtime, "on_gpu": place == "gpu"}
 

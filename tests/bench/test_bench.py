@@ -7,6 +7,8 @@ import pytest
 from edgeclf import Classifier, EdgeclfError
 from edgeclf.bench import BenchOptions, agent, bench
 from edgeclf.bench.assessment import recommend
+from edgeclf.bench.worker import Worker
+from edgeclf.runtime.tokenizer import Tokenizer
 from tests.helpers.commands import edgeclf
 from tests.helpers.texts import topic_texts, write_csv
 
@@ -28,6 +30,13 @@ def test_every_variant_is_measured_in_its_own_process(topics):
     assert variants["tflite int8"].size_bytes == (topics.out / "model.tflite").stat().st_size
     assert 3 * variants["tflite int8"].peak_memory_bytes < variants["keras float32"].peak_memory_bytes
     assert all(0 < each.ids_in_us.p50 <= each.ids_in_us.p90 <= each.ids_in_us.p99 for each in report.variants)
+
+
+def test_no_timed_text_builds_the_word_table_though_the_input_is_short(topics, monkeypatch):
+    built, new_table = [], Tokenizer._new_word_table
+    monkeypatch.setattr(Tokenizer, "_new_word_table", lambda self: built.append(self) or new_table(self))
+    Worker().load(str(topics.out), "onnx", "model.onnx", "emulated", full="w5 " * 12)
+    assert len(built) == 1
 
 
 def test_without_keras_the_float_file_is_the_reference(shipped):
