@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,10 @@ def interleaved(jobs: Mapping[str, Job], runs: int = _RUNS, turn: int = _TURN) -
     return {name: float(np.median(total)) * 1e6 for name, total in totals.items()}
 
 
+def _is_masked(model: BenchmarkModel) -> bool:
+    return any(getattr(layer, "masked", False) for layer in model.keras.layers)
+
+
 def fastest_stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable[[Array], Array]]:
     """Return a scoring function for each of the fastest few valid stock files of each format."""
     files = stock.valid_files(model, ids)
@@ -40,7 +45,9 @@ def fastest_stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable
     times = interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
     ranked = sorted(times, key=times.__getitem__)
     finalists = [[route for route in ranked if route.endswith(format)][:_FINALISTS] for format in FORMATS]
-    # A file that takes over twice as long as the best of its format cannot win.
+    if _is_masked(model):  # either format counts, and the stock ONNX files would take an hour to time
+        finalists = [sorted(chain(*finalists), key=times.__getitem__)]
+    # A file that takes over twice as long as the best of those that it competes with cannot win.
     return {route: calls[route] for few in finalists for route in few if times[route] < 2 * times[few[0]]}
 
 
@@ -90,7 +97,7 @@ def measure_speed(model: BenchmarkModel, devices: Sequence[str], with_tokenizing
         interleaved({name: (call, list(rows)) for name, call in calls.items()})
         for rows in (ids[:, None], full)
     )
-    masked = any(getattr(layer, "masked", False) for layer in model.keras.layers)
+    masked = _is_masked(model)
     figures = {"mean": mean, "full_length": full_length, "stock": list(stock_calls), "masked": masked}
     if not with_tokenizing:
         return figures
