@@ -45,7 +45,7 @@ def fastest_stock_calls(model: BenchmarkModel, ids: Array) -> dict[str, Callable
     times = interleaved({route: (call, list(ids[:30, None])) for route, call in calls.items()}, runs=3)
     ranked = sorted(times, key=times.__getitem__)
     finalists = [[route for route in ranked if route.endswith(format)][:_FINALISTS] for format in FORMATS]
-    if _is_masked(model):  # either format counts, and the stock ONNX files would take an hour to time
+    if _is_masked(model):  # the baseline is then the fastest file of either format
         finalists = [sorted(chain(*finalists), key=times.__getitem__)]
     # A file that takes over twice as long as the best of those that it competes with cannot win.
     return {route: calls[route] for few in finalists for route in few if times[route] < 2 * times[few[0]]}

@@ -21,10 +21,10 @@ def test_every_saved_row_names_a_clean_commit_and_its_machine():
     assert all(row["commit"].isalnum() and row["machine"] for row in rows)
 
 
-def test_a_slowdown_is_shown_though_no_target_applies():
+def test_a_slowdown_on_two_threads_is_shown_as_a_miss():
     measured = measurements.Measurements(measurements.FOLDER / "interfaces.json")
     measured.figures("calls")["titles_bow/onnx"]["batch_us_a_text"].update(one_thread=1, two_threads=8)
-    assert "| 0.12x |" in render(measured)
+    assert "| **0.12x** |" in render(measured)
 
 
 def test_a_stopped_run_resumes_and_keeps_each_rows_commit(tmp_path):
