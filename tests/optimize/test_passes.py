@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from edgeclf.importers.models.keras_model import load_keras_model
 from edgeclf.network import Network
+from edgeclf.network.weight import Weight
 from edgeclf.optimize.fold import fold
+from edgeclf.optimize.quantize.plans import int8_storage_plan, quantize
 from edgeclf.optimize.skip_padding import skip_padding
 from edgeclf.runtime.backends import FORMATS
 from edgeclf.support.profiles import find_target
@@ -81,3 +84,12 @@ def test_onnx_is_the_faster_file_where_it_looks_up_a_large_convolution(tmp_path)
     is_fastest, target = load_format("onnx").is_fastest, find_target("any")
     assert is_fastest(pooled_conv(tmp_path, 0.1), target)
     assert not is_fastest(pooled_conv(tmp_path, 0.9), target)
+
+
+def test_a_lookup_before_a_tflite_loop_stores_a_scale_in_four_bytes(tmp_path):
+    small, tflite, sizes = network(tmp_path, layers.GRU(16), length=17, columns=10), load_format("tflite"), []
+    for words in (1000, 2000):
+        table = Weight(np.random.default_rng(0).normal(size=(words, 10)).astype(np.float32))
+        resized = small.swap(small.layers[0], replace(small.layers[0], table=table))
+        sizes.append(len(tflite.write(quantize(resized, int8_storage_plan(resized), {}))))
+    assert (sizes[1] - sizes[0]) / 1000 == pytest.approx(10 + 4, abs=0.1)

@@ -51,8 +51,9 @@ def _stored(graph: Graph, weight: Weight, *shape: int) -> Tensor:
 
 def lookup(ops: Ops[Tensor], graph: Graph, table: Weight, ids: Tensor) -> Tensor:
     """Write an embedding lookup."""
-    # A constant is dequantized once, but only in the main graph: bodies are prepared again at each call.
-    if table.scale is None or (graph.index == 0 and table.stored.size <= _SMALL_TABLE):
+    # A constant is dequantized once, but not in a body, which is prepared again at each call. A file with
+    # bodies is slow enough for two more operators, and so stores each row's scale in 4 bytes and not 12.
+    if table.scale is None or (not graph.model.has_bodies and table.stored.size <= _SMALL_TABLE):
         return graph.gather(graph.dequantize(_stored(graph, table)), ids)
     if table.scale.size == 1:
         return graph.dequantize(graph.gather(_stored(graph, table), ids))
