@@ -16,7 +16,8 @@ class Network:
     layers: tuple[Layer, ...]
     length: int
     padding: Literal["pre", "post"] = "pre"  # the side to optimize for; results are right for either
-    padding_share: float = 0.5  # of the ids of a typical text; it decides where skipping the padding pays
+    # The fraction of a typical input that is padding. It decides where skipping the padding is worthwhile.
+    padding_share: float = 0.5
     # Lossy, set by --slim: a recurrent layer that skips padding treats this many ids on that side as padding.
     ignored_ids: int = 0
 

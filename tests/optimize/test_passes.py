@@ -73,6 +73,9 @@ def test_a_sequence_of_states_is_computed_in_full_for_global_pooling(tmp_path):
     )
     skipping = skip_padding(network(tmp_path, *body, length=100))
     assert skipping["pool"].padding_states and skipping["lstm"].padding_states is None
+    body = layers.LSTM(4, return_sequences=True, name="lstm"), layers.GlobalMaxPooling1D(name="pool")
+    adjacent = skip_padding(network(tmp_path, *body, length=100), block_steps=lambda *_: 12)
+    assert adjacent["pool"].padding_states and adjacent["lstm"].padding_states is None
 
 
 @pytest.mark.parametrize(("filters", "columns"), [(16, 80), (17, 64)])

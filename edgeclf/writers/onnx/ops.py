@@ -69,6 +69,7 @@ class OnnxOps(Ops[Value]):
         self.graph = graph
         # The values that are an increasing function of another, each with that value and function.
         self._increasing: dict[Value, tuple[Value, Callable[[Value], Value]]] = {}
+        # The float sequences that are cast from uint8, each with its source, which is faster to pool.
         self._codes: dict[Value, Value] = {}
 
     def _then_increasing(self, x: Value, scale: "Array | None", bias: "Array | None", relu: bool) -> Value:
