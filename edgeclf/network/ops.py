@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Generic, Literal, TypeVar
 
+import numpy as np
+
 from edgeclf.network.layers import Conv, Pool, Recurrent, Reduction
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
@@ -15,6 +17,11 @@ T = TypeVar("T")  # the tensor type of an implementation
 Unary = Literal["sigmoid", "tanh", "relu", "softmax", "gelu", "exp", "log", "abs", "sign", "sqrt"]
 Binary = Literal["add", "sub", "mul", "div", "max", "min"]
 Compute = Callable[["Ops[T]", T], T]  # a function of one tensor that can be built in any graph or subgraph
+
+
+def int32(value: int) -> Array:
+    """Return one number as a vector of the type that positions and lengths have."""
+    return np.array([value], np.int32)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from edgeclf.runtime.arrays import Array
 
 def tap_ranges(table: Weight, kernel: Weight | None, layer: Conv) -> Array:
     """Return the lowest and the highest product of any word, as `[kernel positions, 2, filters]`."""
-    if kernel:
-        by_tap = (table.values @ tap for tap in np.split(kernel.values, layer.size))
-    else:
-        by_tap = (each for each in np.hsplit(table.values, layer.size))
+    by_tap = (
+        (table.values @ tap for tap in np.split(kernel.values, layer.size))
+        if kernel
+        else np.hsplit(table.values, layer.size)
+    )
     return np.array([(by_word.min(axis=0), by_word.max(axis=0)) for by_word in by_tap])
 
 

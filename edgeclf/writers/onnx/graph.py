@@ -30,11 +30,6 @@ class Value:
 _Values = Sequence[Value | None]  # None marks an omitted optional input or output
 
 
-def int32(value: int) -> Array:
-    """Return one number as a vector of the type that positions and lengths have."""
-    return np.array([value], np.int32)
-
-
 def float_info(value: Value) -> ValueInfoProto:
     return helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, None)
 

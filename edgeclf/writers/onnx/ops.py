@@ -10,10 +10,10 @@ from onnx import TensorProto, helper
 from edgeclf.network import Network
 from edgeclf.network.layers import Aggregation, Conv, Dense, Normalize, Pool, Recurrent, Reduction
 from edgeclf.network.lowering import Lowering
-from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary
+from edgeclf.network.ops import Binary, Compute, LazySequence, Ops, SkippedSteps, StepRange, Unary, int32
 from edgeclf.network.weight import Weight
 from edgeclf.runtime.arrays import Array
-from edgeclf.writers.onnx.graph import Graph, Value, int32
+from edgeclf.writers.onnx.graph import Graph, Value
 from edgeclf.writers.onnx.int8_plan import EXPANDED_AT_LOAD, has_table_per_tap
 from edgeclf.writers.onnx.integer_conv import integer_lookup_conv
 from edgeclf.writers.onnx.recurrence import recur

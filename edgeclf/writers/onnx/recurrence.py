@@ -9,9 +9,9 @@ import numpy as np
 from edgeclf.network import cells
 from edgeclf.network.activations import KERAS2_HARD_SIGMOID
 from edgeclf.network.layers import Recurrent
-from edgeclf.network.ops import LazySequence, Ops, StepRange
+from edgeclf.network.ops import LazySequence, Ops, StepRange, int32
 from edgeclf.network.weight import Weight
-from edgeclf.writers.onnx.graph import CONTRIB_DOMAIN, Graph, Value, float_info, int32
+from edgeclf.writers.onnx.graph import CONTRIB_DOMAIN, Graph, Value, float_info
 
 _OpsFor = Callable[[Graph], Ops[Value]]
 

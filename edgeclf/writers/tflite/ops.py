@@ -152,7 +152,8 @@ class TFLiteOps(Ops[Tensor]):
     ) -> Tensor:
         if not (table.integer and kernel and kernel.integer):
             return super().lookup_conv(table, ids, kernel, layer, relu)
-        write = partial(weights.integer_lookup_conv, self.graph, table, ids, kernel, layer, relu)
+        output = weights.output_quantization(table, kernel, layer, relu)
+        write = partial(weights.integer_lookup_conv, self.graph, table, ids, kernel, layer, relu, output)
         result = write()
         self._in_any_order[result] = partial(write, any_order=True)
         return result

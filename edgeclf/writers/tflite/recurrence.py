@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeclf.network import cells
 from edgeclf.network.layers import Recurrent
-from edgeclf.network.ops import LazySequence, Ops, StepRange
+from edgeclf.network.ops import LazySequence, Ops, StepRange, int32
 from edgeclf.writers.tflite.bidirectional import FusedDirections
 from edgeclf.writers.tflite.graph import Graph, Tensor
 
@@ -47,10 +47,6 @@ def _projects_up_front(layer: Recurrent, steps: LazySequence[Tensor], run: StepR
     return steps.count * (per_step + _LOOKUP_COST) <= _SMALL_PROJECTION
 
 
-def _int(value: int) -> np.ndarray:
-    return np.array([value], np.int32)
-
-
 @dataclass(frozen=True)
 class _Loop:
     """One WHILE loop over a segment of the time steps.
@@ -73,8 +69,8 @@ class _Loop:
             return graph.ints([self.segment.stop - self.chunk + 1])
         ops = self.ops_for(graph)
         is_last = self.segment.stop == self.steps.count
-        end = length if is_last else ops.binary("min", length, _int(self.segment.stop))
-        return end if self.chunk == 1 else ops.binary("sub", end, _int(self.chunk - 1))
+        end = length if is_last else ops.binary("min", length, int32(self.segment.stop))
+        return end if self.chunk == 1 else ops.binary("sub", end, int32(self.chunk - 1))
 
     def write(self, graph: Graph, length: Tensor | None, position: Tensor, *carried: Tensor) -> list[Tensor]:
         """Add the loop to `graph`, and return the position and the carried tensors after it."""
@@ -89,9 +85,9 @@ class _Loop:
     def _body(self, graph: Graph, variables: list[Tensor]) -> list[Tensor]:
         position, limit, source, *carried = variables
         layer, steps, chunk, ops = self.layer, self.steps, self.chunk, self.ops_for(graph)
-        following = ops.binary("add", position, _int(-chunk if layer.backward else chunk))
+        following = ops.binary("add", position, int32(-chunk if layer.backward else chunk))
         first = following if layer.backward else position
-        start = first if steps.stride == 1 else ops.binary("mul", first, _int(steps.stride))
+        start = first if steps.stride == 1 else ops.binary("mul", first, int32(steps.stride))
         span = steps.span(chunk)
         # SLICE at a computed offset would make the shapes dynamic.
         index = start if span == 1 else ops.binary("add", start, np.arange(span, dtype=np.int32))
@@ -111,7 +107,7 @@ class _Loop:
             state = cells.step(ops, layer, projected, state)
             outputs.append(state[0])
         if layer.sequences:
-            row = ops.binary("sub", first, _int(self.segment.start)) if self.segment.start else first
+            row = ops.binary("sub", first, int32(self.segment.start)) if self.segment.start else first
             place = ops.concat([row, graph.ints([0])], 0)
             update = [carried[-1], ops.concat(outputs[order], 0), place]
             state.append(graph.add("DYNAMIC_UPDATE_SLICE", update, [graph.like(carried[-1])]))

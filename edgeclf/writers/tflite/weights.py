@@ -163,19 +163,29 @@ def sum_taps(graph: Graph, products: Tensor, layer: Conv, relu: bool) -> Tensor:
     return graph.reshape(result, 1, count, filters)
 
 
-def integer_lookup_conv(
-    graph: Graph, table: Weight, ids: Tensor, kernel: Weight, layer: Conv, relu: bool, any_order: bool = False
-) -> Tensor:
-    """Write a lookup and a convolution that stay in int8 throughout.
-
-    The output range covers every possible text, so nothing is clipped. With `any_order`, the time steps may
-    come out in another order, which is faster.
-    """
-    assert table.scale is not None and kernel.scale is not None
+def output_quantization(table: Weight, kernel: Weight, layer: Conv, relu: bool) -> Quantization:
+    """Return an int8 range for the convolution's output that covers every text, so nothing is clipped."""
     lowest, highest = output_range(tap_ranges(table, kernel, layer), layer, relu)
     low = min(float(lowest.min()), 0.0)
     step = max(float(highest.max()) - low, -low, 1e-6) / 254
-    output = Quantization(np.array([step]), round(-low / step) - 128)
+    return Quantization(np.array([step]), round(-low / step) - 128)
+
+
+def integer_lookup_conv(
+    graph: Graph,
+    table: Weight,
+    ids: Tensor,
+    kernel: Weight,
+    layer: Conv,
+    relu: bool,
+    output: Quantization,
+    any_order: bool = False,
+) -> Tensor:
+    """Write a lookup and a convolution that stay in int8 throughout.
+
+    With `any_order`, the time steps may come out in another order, which is faster.
+    """
+    assert table.scale is not None and kernel.scale is not None
     bias_scale = table.scale[0] * kernel.scale[0]
     bias = graph.constant(bias_codes(layer.bias, bias_scale), Quantization(bias_scale))
     x = graph.gather(_stored(graph, table), ids)
