@@ -12,6 +12,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from edgeclf.bench.agent import Agent
 from edgeclf.bench.places.local import describe
 from edgeclf.support.safe_writes import write_file
@@ -90,4 +92,4 @@ class Run(Measurements):
             "figures": job(*arguments),
         }
         self.file.parent.mkdir(exist_ok=True)
-        write_file(self.file, json.dumps(self.rows, indent=1).encode() + b"\n")
+        write_file(self.file, json.dumps(self.rows, indent=1, default=np.generic.item).encode() + b"\n")

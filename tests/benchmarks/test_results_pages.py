@@ -1,5 +1,6 @@
 """Every results page must equal what its saved measurements render to."""
 
+import numpy as np
 import pytest
 
 from benchmarks import measurements
@@ -41,3 +42,10 @@ def test_a_stopped_run_resumes_and_keeps_each_rows_commit(tmp_path):
     saved = measurements.Measurements(tmp_path / "page.json")
     assert saved.figures("kind") == {"one": {"us": 1}, "two": {"us": 2}}
     assert [row["commit"] for row in saved.rows.values()] == ["aaa", "bbb"]
+
+
+def test_numpy_figures_are_saved_as_plain_numbers(tmp_path):
+    run = measurements.Run(tmp_path / "page.json", "aaa")
+    run.measure("kind/one", lambda: {"error": np.float32(0.25), "count": np.int64(3), "met": np.True_})
+    saved = measurements.Measurements(tmp_path / "page.json")
+    assert saved.figures("kind") == {"one": {"error": 0.25, "count": 3, "met": True}}
